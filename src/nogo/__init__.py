@@ -14,8 +14,6 @@ if TYPE_CHECKING:
     from nogo.continuous.result import ContinuousResult
     from nogo.demos.learn import learn
     from nogo.demos.learned import Learned
-    from nogo.demos.zone_result import Zone, Zones
-    from nogo.demos.zones import zones
     from nogo.errors import (
         ContradictionError,
         InfeasibleError,
@@ -29,6 +27,9 @@ if TYPE_CHECKING:
     from nogo.explore.infer import infer
     from nogo.explore.pcse import PCSE
     from nogo.explore.strategy import Strategy
+    from nogo.floors.find import zones
+    from nogo.floors.result import Zones
+    from nogo.floors.zone import Zone
     from nogo.inference import widths as paper
     from nogo.inference.feasible import FeasibleSet
     from nogo.inference.knowledge import Knowledge
@@ -49,8 +50,6 @@ _HOMES = {
     "continuous.result": "ContinuousResult",
     "demos.learn": "learn",
     "demos.learned": "Learned",
-    "demos.zone_result": "Zone Zones",
-    "demos.zones": "zones",
     "errors": "ContradictionError InfeasibleError InputError MissingExtraError NogoWarning",
     "evaluate.compare": "compare",
     "evaluate.comparison": "Comparison",
@@ -58,6 +57,9 @@ _HOMES = {
     "explore.infer": "infer",
     "explore.pcse": "PCSE",
     "explore.strategy": "Strategy",
+    "floors.find": "zones",
+    "floors.result": "Zones",
+    "floors.zone": "Zone",
     "inference.feasible": "FeasibleSet",
     "inference.knowledge": "Knowledge",
     "inference.verdict": "Verdict",

@@ -11,7 +11,7 @@ from nogo.formats.folder import read_folder, reading
 _KINDS = {
     "run": ("nogo.results.result", "Result"),
     "learned": ("nogo.demos.learned", "Learned"),
-    "zones": ("nogo.demos.zone_result", "Zones"),
+    "zones": ("nogo.floors.result", "Zones"),
     "continuous": ("nogo.continuous.result", "ContinuousResult"),
     "comparison": ("nogo.evaluate.comparison", "Comparison"),
 }

@@ -13,6 +13,13 @@ def command(
     routes: Annotated[list[Path], Argument(help="Logs of x and y in the map's frame.")],
     radius: Annotated[float, Option(metavar="METRES", help="The vehicle's radius.")],
     out: opt.NeededOut,
+    berth: Annotated[
+        float | None,
+        Option(
+            metavar="METRES",
+            help="How far the vehicle's centre stays from what it avoids. By default measured.",
+        ),
+    ] = None,
     since: Annotated[
         str | None, Option(metavar="TIME", help="Ignore earlier rows: seconds or an ISO date.")
     ] = None,
@@ -38,18 +45,19 @@ def command(
 ) -> None:
     """Turn a Nav2 map and recorded routes into a keep-out mask."""
     from nogo.cli import output
-    from nogo.demos.zones import zones
-    from nogo.report import summaries
+    from nogo.floors.find import zones
+    from nogo.report import zone_sentences
 
-    with output.working("Looking for detours"):
+    with output.working("Looking for detours") as update:
         result = zones(
             map_yaml, routes, radius=radius, since=since, until=until, min_stop=min_stop,
             columns=opt.column_names(column), review=review, compare=compare, merge=merge,
-            out=out, force=force,
+            berth=berth, out=out, force=force,
+            progress=lambda done, total: update("Looking for detours", done, total),
         )  # fmt: skip
     if json:
-        output.print_json(summaries.zones_json(result))
+        output.print_json(zone_sentences.zones_json(result))
         return
-    output.say(summaries.zones_sentences(result))
+    output.say(zone_sentences.zones_sentences(result))
     review_hint = ", and reject any wrong zone in review.yaml" if result.zones else ""
     output.say([f"Saved in {out}. Look at overlay.png{review_hint}."])

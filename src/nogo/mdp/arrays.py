@@ -19,6 +19,11 @@ def kernel(function: _F) -> _F:
     return cast("_F", numba.njit(cache=True, nogil=True, error_model="numpy")(function))
 
 
+def inlined(function: _F) -> _F:
+    """Compile a small function into each `kernel` that calls it: passing arrays is slow."""
+    return cast("_F", numba.njit(inline="always", error_model="numpy")(function))
+
+
 class Rows(NamedTuple):
     """A sparse matrix in CSR layout. Move (s, a) is row ``s * A + a``."""
 

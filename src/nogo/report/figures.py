@@ -9,8 +9,8 @@ from matplotlib.patches import Patch, Rectangle
 
 from nogo.continuous.result import ContinuousResult
 from nogo.demos.learned import Learned
-from nogo.demos.overlay import BELOW
 from nogo.evaluate.comparison import Comparison
+from nogo.floors.overlay import BELOW
 from nogo.report import plots
 from nogo.report.cells import STYLE, Kind, kinds_of, move_kinds
 from nogo.results.result import Result

@@ -11,12 +11,12 @@ from matplotlib.figure import Figure
 from PIL import Image
 
 from nogo.continuous.result import ContinuousResult
-from nogo.demos import overlay
 from nogo.demos.learned import Learned
-from nogo.demos.overlay import BELOW
-from nogo.demos.zone_result import Zones
 from nogo.evaluate.comparison import Comparison
-from nogo.report import figures, summaries
+from nogo.floors import overlay
+from nogo.floors.overlay import BELOW
+from nogo.floors.result import Zones
+from nogo.report import figures, summaries, zone_sentences
 from nogo.report.boards import board
 from nogo.report.sentences import run_sentences
 from nogo.results.result import Result
@@ -74,7 +74,7 @@ def _zones(result: Zones) -> Page:
     axes.set(xlabel="zone", title="Metres lost in detours")
     return {
         "title": result._about["map"],
-        "sentences": summaries.zones_sentences(result, each=False),
+        "sentences": zone_sentences.zones_sentences(result, each=False),
         "floor": {
             "height": frame.shape[0],
             "width": frame.shape[1],
@@ -90,9 +90,10 @@ def _zones(result: Zones) -> Page:
                     "id": z.id,
                     "points": points(z.polygon),
                     "at": points([z.centre]).split(","),
-                    "text": summaries.zone_sentence(z),
+                    "masked": kind == "Zone",
+                    "text": zone_sentences.zone_sentence(z, kind),
                 }
-                for z in result.zones
+                for kind, z in zone_sentences.findings(result)
             ],
         },
         "pictures": [_picture("Metres lost in detours round each zone", curve)]

@@ -9,10 +9,10 @@ from matplotlib.patches import Circle, Rectangle
 
 from nogo.continuous.result import ContinuousResult
 from nogo.continuous.rules import Rule
-from nogo.demos.overlay import BELOW
 from nogo.evaluate.comparison import Comparison
 from nogo.evaluate.maze import cost_map
 from nogo.evaluate.reproduce import running_score
+from nogo.floors.overlay import BELOW
 from nogo.report import plots
 from nogo.worlds import point_maze as maze
 from nogo.worlds.maps import GRIDWORLDS, World, open_world

@@ -1,4 +1,4 @@
-"""Learned constraints, zones, comparisons and continuous results, in sentences and as JSON."""
+"""Learned constraints, comparisons and continuous results, in sentences and as JSON."""
 
 from dataclasses import asdict
 from typing import Any
@@ -8,9 +8,7 @@ import numpy as np
 from nogo.continuous.result import NOT_CERTIFIED, ContinuousResult
 from nogo.continuous.rules import Rule
 from nogo.demos.learned import Evidence, Learned
-from nogo.demos.zone_result import Zone, Zones
 from nogo.evaluate.comparison import Comparison
-from nogo.formats import times
 from nogo.report.sentences import cell_names, count, listed
 
 
@@ -76,75 +74,6 @@ def learned_json(result: Learned) -> dict[str, Any]:
         "episodes": result.episodes,
         "noise": result.noise,
         "summary": learned_sentences(result),
-    }
-
-
-def _at(point: list[float]) -> str:
-    return f"({point[0]:.1f}, {point[1]:.1f})"
-
-
-def zone_sentence(zone: Zone) -> str:
-    """One zone with its evidence."""
-    when = ""
-    if zone.first_evidence is not None and zone.last_evidence is not None:
-        when = (
-            f" Evidence from {times.shown(zone.first_evidence)} to "
-            f"{times.shown(zone.last_evidence)}."
-        )
-    return (
-        f"Zone {zone.id} at {_at(zone.centre)}, {zone.area_m2:.1f} m²: "
-        f"{count(zone.trips_detoured, 'trip')} went round it and lost {zone.metres_lost:.0f} m; "
-        f"{zone.trips_crossed or 'none'} crossed it.{when}"
-    )
-
-
-def _unknown_area(result: Zones) -> float:
-    return round(float(result.no_evidence.sum()) * result._frame.resolution**2, 1)
-
-
-def zones_sentences(result: Zones, *, each: bool = True) -> list[str]:
-    """The zones, the checks, and what is still unknown."""
-    lines = [f"{count(len(result.zones), 'keep-out zone')} from {count(result.trips, 'trip')}."]
-    lines += map(zone_sentence, result.zones if each else [])
-    if result.rejected:
-        lines.append(
-            "Left out, as rejected in the review: "
-            f"{listed([_at(z.centre) for z in result.rejected])}."
-        )
-    for finding in result.comparison or []:
-        where = f"{finding['area_m2']:.1f} m² at {_at(finding['centre'])}"
-        status = {
-            "agrees": f"{where} agrees with the routes",
-            "missing": f"it is missing a zone of {where}",
-            "driven through": (
-                f"{where} is driven through by {count(finding['trips_crossed'], 'trip')}"
-            ),
-            "no evidence": f"the routes say nothing of {where}",
-        }
-        lines.append(f"Existing mask: {status[finding['status']]}.")
-    ends = (
-        "All trip ends stay free and connected."
-        if result.connected
-        else "The mask cuts off some trip ends."
-    )
-    lines.append(
-        f"{ends} The mask bounds the vehicle's body; keepout_centre.yaml bounds its centre."
-    )
-    lines.append(
-        f"No evidence on {_unknown_area(result):g} m² that no route swept "
-        "or needed: it is not known to be free."
-    )
-    if result.suggested_trips:
-        trips = (f"{_at(t['from'])} to {_at(t['to'])}" for t in result.suggested_trips)
-        lines.append(f"Trips that would reveal most: {'; '.join(trips)}.")
-    return lines
-
-
-def zones_json(result: Zones) -> dict[str, Any]:
-    """The object that ``nogo zones --json`` prints."""
-    return result._summary() | {
-        "no_evidence_m2": _unknown_area(result),
-        "summary": zones_sentences(result),
     }
 
 

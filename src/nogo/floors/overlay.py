@@ -6,14 +6,43 @@ import numpy as np
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.patches import Patch, Polygon
+from matplotlib.patches import Patch, PathPatch
+from matplotlib.path import Path
 from numpy.typing import NDArray
 
 if TYPE_CHECKING:
-    from nogo.demos.zone_result import Zones
+    from nogo.floors.result import Zones
 
 BELOW: Any = "outside lower center"  # a legend's place, which Matplotlib's stubs lack
 ZONE, ROUTE, BREAKER, UNKNOWN, PAINTED = "#d55e00", "#0072b2", "#8e3b9c", "#d9d2b0", "#009e73"
+_SMALL = 0.07  # of the map's width
+_STYLES: dict[str, dict[str, Any]] = {
+    "zones": {
+        "facecolor": ZONE + "80",
+        "edgecolor": ZONE,
+        "hatch": "///",
+        "label": "keep-out zone",
+    },
+    "candidates": {
+        "facecolor": "#e69f0040",
+        "edgecolor": "#a06e00",
+        "linestyle": "--",
+        "label": "candidate",
+    },
+    "temporary": {
+        "facecolor": "#cc79a740",
+        "edgecolor": "#a3457a",
+        "linestyle": "-.",
+        "label": "temporary",
+    },
+    "rejected": {
+        "fill": False,
+        "edgecolor": ZONE,
+        "linestyle": ":",
+        "linewidth": 1.6,
+        "label": "rejected",
+    },
+}
 
 
 def floor_image(result: "Zones") -> NDArray[np.uint8]:
@@ -43,7 +72,7 @@ def overlay(result: "Zones") -> Figure:
     axes = figure.subplots()
     axes.imshow(floor_image(result), extent=extent, interpolation="antialiased")
     key: list[Any] = [
-        Patch(facecolor=ZONE + "80", edgecolor=ZONE, hatch="///", label="keep-out zone"),
+        Patch(**_STYLES["zones"]),
         Patch(facecolor="#f0ecd6", edgecolor="#827846", hatch="..", label="no evidence"),
         Line2D([], [], color=ROUTE, linewidth=1, label="routes"),
     ]
@@ -57,25 +86,23 @@ def overlay(result: "Zones") -> Figure:
         painted = result._layers["painted"][::-1].astype(float)
         axes.contour(painted, [0.5], colors=PAINTED, linewidths=1.6, extent=extent)
         key.append(Line2D([], [], color=PAINTED, linewidth=1.6, label="existing mask"))
-    label = {"boxstyle": "circle", "facecolor": "white", "edgecolor": ZONE}
-    for zone in result.zones:
-        axes.add_patch(
-            Polygon(zone.polygon, facecolor=ZONE + "80", edgecolor=ZONE, hatch="///", zorder=3)
-        )
-        axes.annotate(
-            str(zone.id),
-            (zone.centre[0], zone.centre[1]),
-            ha="center",
-            va="center",
-            bbox=label,
-            zorder=5,
-        )
-    for zone in result.rejected:
-        axes.add_patch(
-            Polygon(zone.polygon, fill=False, edgecolor=ZONE, linestyle=":", linewidth=1.6)
-        )
-    if result.rejected:
-        key.append(Patch(fill=False, edgecolor=ZONE, linestyle=":", label="rejected"))
+    for name, style in _STYLES.items():
+        zones = getattr(result, name)
+        if zones and name != "zones":
+            key.append(Patch(**style))
+        label = {
+            "boxstyle": "circle,pad=0.2",
+            "facecolor": "white",
+            "edgecolor": style["edgecolor"],
+        }
+        for zone in zones:
+            rings = (Path([*ring, ring[0]], closed=True) for ring in (zone.polygon, *zone.holes))
+            axes.add_patch(PathPatch(Path.make_compound_path(*rings), zorder=3, **style))
+            # The number would hide a small zone, so it stands at the top of one.
+            is_small = zone.area_m2 < (_SMALL * (extent[1] - extent[0])) ** 2
+            x, y = max(zone.polygon, key=lambda corner: corner[1]) if is_small else zone.centre
+            va = "bottom" if is_small else "center"
+            axes.annotate(str(zone.id), (x, y), ha="center", va=va, bbox=label, zorder=5)
     for trip in result.suggested_trips:
         axes.annotate(
             "",
@@ -86,13 +113,13 @@ def overlay(result: "Zones") -> Figure:
         )
     if result.suggested_trips:
         key.append(Line2D([], [], color="black", marker=">", markersize=4, label="suggested trip"))
-    zones = f"{len(result.zones)} keep-out zone{'' if len(result.zones) == 1 else 's'}"
+    found = f"{len(result.zones)} keep-out zone{'' if len(result.zones) == 1 else 's'}"
     axes.set(xlim=extent[:2], ylim=extent[2:], xlabel="x (m)", ylabel="y (m)")
-    axes.set_title(f"{zones} from {result.trips:,} trips")
+    axes.set_title(f"{found} from {result.trips:,} trips")
     figure.legend(
         handles=key,
         loc=BELOW,
-        ncols=4 if width < 9 else 7,
+        ncols=4 if width < 9 else 6,
         frameon=False,
         fontsize=9,
     )

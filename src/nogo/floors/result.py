@@ -8,41 +8,18 @@ from typing import Any, Self
 import numpy as np
 import yaml
 
-from nogo.demos.floor import grown
-from nogo.demos.outlines import Polygon
-from nogo.demos.review import Rejection, review_text
+from nogo.floors.floor import grown
+from nogo.floors.review import Decision, Review, review_text
+from nogo.floors.zone import Zone
 from nogo.formats.files import PathLike, refuse_taken, staging, write_text
 from nogo.formats.folder import Arrays, tidy, write_folder
 from nogo.formats.nav2 import Frame, write_mask
 from nogo.mdp.arrays import Bools
 
-
-@dataclass(frozen=True)
-class Zone:
-    """A keep-out zone and its evidence. Coordinates are [x, y] in metres in the map's frame.
-
-    Attributes:
-        id: its number in this result.
-        polygon: its outline, anticlockwise, with ``holes`` where there is driven floor inside.
-        centre: a point on it.
-        area_m2: the floor that it covers.
-        trips_detoured: the trips that would have been shorter without it.
-        metres_lost: what those trips lost in all.
-        trips_crossed: the trips that drove through it all the same.
-        first_evidence: when the first detour began, in the log's seconds; None without times.
-        last_evidence: when the last one ended.
-    """
-
-    id: int
-    polygon: Polygon
-    holes: list[Polygon]
-    centre: list[float]
-    area_m2: float
-    trips_detoured: int
-    metres_lost: float
-    trips_crossed: int
-    first_evidence: float | None
-    last_evidence: float | None
+# Stored apart from a zone's other fields, where a reader that knows only those passes over them.
+_DETAILS = ("legs_expected", "legs_seen", "evidence", "detours", "accepted")
+_FIGURES = ("legs", "berth", "berth_source", "threshold", "why_none")
+_GROUPS = ("zones", "rejected", "candidates", "temporary")
 
 
 def _nav2_parameters(mask: Path) -> str:
@@ -81,15 +58,24 @@ class Zones:
     """Keep-out zones on a map. Images have the map's size, with row 0 at the top.
 
     Attributes:
-        zones: the zones in the mask, the strongest evidence first.
+        zones: the zones in the mask, the one that cost most metres first.
         rejected: the zones that were found and that the review turned down.
+        candidates: floor with some evidence, too little for a zone. It is not masked.
+        temporary: floor that was kept out of only for a period. It is not masked.
         mask: bool image, the floor that the vehicle's body must stay off, with any merged mask.
-        no_evidence: bool image, floor that no route swept and none needed. Not known to be free.
+        no_evidence: bool image, floor that no route swept and that is none of the above. It is not
+            known to be free.
         suggested_trips: the trips that would reveal most of that floor.
         comparison: the findings on the mask given as ``compare``, else None.
         trips: how many trips were read.
         connected: whether the mask leaves the ends of every trip free and joined.
         radius: the vehicle's, in metres.
+        legs: the stretches towards one destination that the trips were cut into.
+        berth: the metres between a zone and the centre lines of the routes that pass it.
+        berth_source: "measured" at the walls, "given", or "assumed" where no wall was passed.
+        threshold: the evidence that a zone needed.
+        why_none: with no zone, "too few legs", "no detours", "near misses", "temporary" or
+            "rejected". This and the four above are None in a result stored without them.
     """
 
     zones: list[Zone]
@@ -102,9 +88,16 @@ class Zones:
     mask: Bools
     no_evidence: Bools
     _frame: Frame
-    _rejections: list[Rejection]
+    _review: Review
     _about: dict[str, Any]
-    _layers: Arrays = field(default_factory=dict)  # free, labels, routes, breakers, painted
+    _layers: Arrays = field(default_factory=dict)  # free, routes, route_sizes, breakers, painted
+    candidates: list[Zone] = field(default_factory=list)
+    temporary: list[Zone] = field(default_factory=list)
+    legs: int | None = None
+    berth: float | None = None
+    berth_source: str | None = None
+    threshold: float | None = None
+    why_none: str | None = None
 
     @property
     def centre_mask(self) -> Bools:
@@ -113,29 +106,45 @@ class Zones:
 
     def _summary(self) -> dict[str, Any]:
         return {
-            "zones": [asdict(zone) for zone in self.zones],
-            "rejected": [asdict(zone) for zone in self.rejected],
+            **{name: [asdict(zone) for zone in getattr(self, name)] for name in _GROUPS},
             "suggested_trips": self.suggested_trips,
             "comparison": self.comparison,
             "trips": self.trips,
             "connected": self.connected,
             "radius": self.radius,
+            **{name: getattr(self, name) for name in _FIGURES},
         }
 
     def _geojson(self) -> dict[str, Any]:
         features = []
         for zone in map(asdict, self.zones):
             rings = [[*ring, ring[0]] for ring in (zone.pop("polygon"), *zone.pop("holes"))]
+            del zone["detours"]
             geometry = {"type": "Polygon", "coordinates": rings}
             features.append({"type": "Feature", "geometry": geometry, "properties": zone})
         return {"type": "FeatureCollection", "features": features}
+
+    def _stored(self) -> dict[str, Any]:
+        data = self._summary()
+        details = {
+            str(zone["id"]): {name: zone.pop(name) for name in _DETAILS}
+            for group in _GROUPS
+            for zone in data[group]
+        }
+        return data | {
+            "details": details,
+            "frame": asdict(self._frame),
+            "rejections": [asdict(item) for item in self._review.rejections],
+            "acceptances": [asdict(item) for item in self._review.acceptances],
+            "about": self._about,
+        }
 
     def save(self, path: PathLike, *, force: bool = False) -> None:
         """Write both masks, the polygons, the overlay, the Nav2 parameters and the review file.
 
         Either all of them arrive or none. A folder that holds files needs ``force``.
         """
-        from nogo.demos.overlay import overlay
+        from nogo.floors.overlay import overlay
 
         if not force:
             refuse_taken(path)
@@ -148,40 +157,38 @@ class Zones:
             write_text(
                 folder / "nav2_params.yaml", _nav2_parameters(Path(path).resolve() / "keepout.yaml")
             )
-            write_text(
-                folder / "review.yaml", review_text(self._summary()["zones"], self._rejections)
-            )
+            undecided = [*self.candidates, *self.temporary]
+            write_text(folder / "review.yaml", review_text(self.zones, undecided, self._review))
             overlay(self).savefig(folder / "overlay.png", dpi=130)
-            data = self._summary() | {
-                "frame": asdict(self._frame),
-                "rejections": [asdict(item) for item in self._rejections],
-                "about": self._about,
-            }
             write_folder(
                 folder,
                 "zones",
-                data,
+                self._stored(),
                 self._layers | {"mask": self.mask, "no_evidence": self.no_evidence},
             )
         tidy(Path(path))
 
     @classmethod
     def _restored(cls, data: dict[str, Any], arrays: Arrays) -> Self:
-        frame = data["frame"]
+        frame, details = data["frame"], data.get("details", {})
+        groups: dict[str, Any] = {
+            name: [Zone(**zone, **details.get(str(zone["id"]), {})) for zone in data.get(name, [])]
+            for name in _GROUPS
+        }
+        decisions = (data["rejections"], data.get("acceptances", []))
         return cls(
-            [Zone(**zone) for zone in data["zones"]],
-            [Zone(**zone) for zone in data["rejected"]],
-            data["suggested_trips"],
-            data["comparison"],
-            data["trips"],
-            data["connected"],
-            data["radius"],
-            arrays.pop("mask"),
-            arrays.pop("no_evidence"),
-            Frame(tuple(frame["shape"]), frame["resolution"], tuple(frame["origin"])),
-            [Rejection(**item) for item in data["rejections"]],
-            data["about"],
-            arrays,
+            **groups | {name: data.get(name) for name in _FIGURES},
+            suggested_trips=data["suggested_trips"],
+            comparison=data["comparison"],
+            trips=data["trips"],
+            connected=data["connected"],
+            radius=data["radius"],
+            mask=arrays.pop("mask"),
+            no_evidence=arrays.pop("no_evidence"),
+            _frame=Frame(tuple(frame["shape"]), frame["resolution"], tuple(frame["origin"])),
+            _review=Review(*([Decision(**item) for item in items] for items in decisions)),
+            _about=data["about"],
+            _layers=arrays,
         )
 
     def __repr__(self) -> str:

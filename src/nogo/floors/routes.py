@@ -1,14 +1,16 @@
 """Recorded routes on a map: read them, check their frame, and cut them into legs."""
 
 import os
+from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import replace
-from typing import Any
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from nogo.demos.legs import Track, legs_of
 from nogo.errors import InputError, warn
+from nogo.floors.legs import Track, legs_of
 from nogo.formats import times
 from nogo.formats.logs import read_log
 from nogo.formats.nav2 import Map
@@ -17,18 +19,52 @@ from nogo.mdp.arrays import Floats
 _TICK = 0.25  # seconds taken to lie between the rows of a log with no times
 _CHECKED_POINTS = 40_000
 _STRETCH = 100  # points that are judged together for crossing a wall
+_CHECKS_A_STEP = 8
+_UNKNOWN = 0.2  # of a step into a wall, for a step onto unknown space
+_GRAZE = 0.3  # metres by which a track or a map may be off
+_NUDGED = 3.0  # metres of a route that are nudged together: too long to be nudged past a wall
+
+
+class Routes(NamedTuple):
+    """The legs of all the logs, the name of each trip, and whether the logs gave times."""
+
+    legs: list[Track]
+    names: dict[int, str]
+    timed: bool
+
+    @property
+    def one_clock(self) -> bool:
+        """Whether times can be compared, which they cannot if each trip starts its own clock."""
+        starts: dict[int, float] = {}
+        for leg in self.legs:
+            starts[leg.trip] = min(starts.get(leg.trip, np.inf), leg.times[0])
+        usual_start = max(Counter(np.floor(list(starts.values())).tolist()).values())
+        return self.timed and usual_start <= len(starts) / 2 + 1
 
 
 def _misfit(floor: Map, points: Floats) -> float:
-    """The share of stretches that leave the map or cross a wall."""
-    steps = np.hypot(*np.diff(points, axis=0).T)
+    """The share of stretches that leave the map or cross a wall.
+
+    A route that only grazes one, as tracks with some error do, clears it when nudged aside.
+    """
+    moves = np.diff(points, axis=0)
+    steps = np.hypot(*moves.T)
     joined = steps <= 4 * np.quantile(steps, 0.9)
-    bad = np.zeros(steps.size)
-    for share in np.linspace(0, 1, 8, endpoint=False):
-        at, inside = floor.frame.locate(
-            points[:-1] + share * joined[:, None] * np.diff(points, axis=0)
-        )
-        bad = np.maximum(bad, np.maximum(~inside | floor.occupied[at], 0.2 * ~floor.free[at]))
+
+    def wrong(which: Any, nudge: Any) -> Floats:
+        shares = np.linspace(0, 1, _CHECKS_A_STEP, endpoint=False)[:, None, None]
+        along = points[:-1][which] + shares * (joined[:, None] * moves)[which] + nudge
+        at, inside = floor.frame.locate(along.reshape(-1, 2))
+        bad = np.maximum(~inside | floor.occupied[at], _UNKNOWN * ~floor.free[at])
+        return np.asarray(bad.reshape(_CHECKS_A_STEP, -1).max(0))
+
+    bad = wrong(slice(None), 0)
+    spans = (np.cumsum(steps * joined) // _NUDGED).astype(int)
+    doubtful, stuck = np.isin(spans, spans[bad > 0]), np.ones(spans[-1] + 1, bool)
+    for turn in np.arange(8) * np.pi / 4:
+        still = wrong(doubtful, _GRAZE * np.array([np.cos(turn), np.sin(turn)]))
+        stuck &= np.bincount(spans[doubtful], still, stuck.size) > 0
+    bad *= stuck[spans]
     return float((np.add.reduceat(bad, np.arange(0, bad.size, _STRETCH)) >= 2).mean())
 
 
@@ -77,25 +113,26 @@ def check_frame(name: str, floor: Map, points: Floats) -> None:
     warn(f"{problem}. If the map is out of date, so are the zones.")
 
 
-def read_legs(
+def read_routes(
     sources: Any,
     floor: Map,
     columns: Mapping[str, str] | None,
     window: tuple[object, object],
     stop: float,
-) -> tuple[list[Track], bool]:
-    """The legs of all the logs within the window, and whether their times are on one clock."""
+) -> Routes:
+    """The legs of all the logs within the window."""
     since, until = (
         default if given is None else times.moment(name, given)
         for name, given, default in zip(("since", "until"), window, (-np.inf, np.inf), strict=True)
     )
     legs: list[Track] = []
-    timed, trips, span = True, 0, [np.inf, -np.inf]
+    names: dict[int, str] = {}
+    timed, span = True, [np.inf, -np.inf]
     sources = list(sources) if isinstance(sources, list | tuple) else [sources]
     paths = [os.path.realpath(s) for s in sources if isinstance(s, str | os.PathLike)]
     if len(set(paths)) < len(paths):
         raise InputError("A log is given twice, which would count its trips twice. Give it once.")
-    for source in sources:
+    for number, source in enumerate(sources, 1):
         log = read_log(source, [["x", "y"]], columns=columns)
         points = np.column_stack([log.values["x"], log.values["y"]])
         if "t" not in log.values and window != (None, None):
@@ -125,11 +162,17 @@ def read_legs(
                 "or vehicles. Name the column that parts them with --column trip=NAME (columns=)."
             )
         check_frame(log.table.name, floor, points)
+        file = Path(source).name if isinstance(source, str | os.PathLike) else f"log {number}"
+        prefix, first = f"{file}: " * (len(sources) > 1), len(legs)
         for rows in np.split(np.arange(trip.size), np.flatnonzero(np.diff(trip)) + 1):
-            for leg in legs_of(Track(points[rows], clock[rows], trips), stop):
-                legs.append(replace(leg, trip=trips))
-                trips += "trip" not in log.columns  # without that column each leg is a trip
-            trips += 1
+            own = len(legs)
+            for leg in legs_of(Track(points[rows], clock[rows], own), stop):
+                if len(log.labels) > 1:
+                    names[own] = prefix + log.labels[trip[rows[0]]]
+                else:  # nothing parts the trips, as in one robot's week, so each leg is one
+                    leg = replace(leg, trip=len(legs))
+                    names[leg.trip] = f"{prefix}leg {len(legs) - first + 1}"
+                legs.append(leg)
     if not legs and window != (None, None):
         raise InputError(
             f"No trip lies between since and until. The logs run from {times.shown(span[0])} to "
@@ -137,4 +180,4 @@ def read_legs(
         )
     if not legs:
         raise InputError("The logs hold no movement of half a metre. Give positions in metres.")
-    return legs, timed
+    return Routes(legs, names, timed)

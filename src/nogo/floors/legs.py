@@ -6,6 +6,7 @@ localisation and turn-arounds.
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import pairwise
 from typing import Self
 
@@ -17,6 +18,8 @@ from nogo.mdp.arrays import Bools, Floats, Ints, kernel
 SPACING = 0.05  # metres between the points of a leg
 SHORTEST = 0.5  # metres
 _STILL = 0.15  # metres within which a vehicle counts as standing
+_DENSE = 0.25  # metres between samples, below which their jitter matters more than their gaps
+_SMOOTHING = np.array([-3, 12, 17, 12, -3]) / 35  # Savitzky-Golay: it does not cut corners
 _TURN_AROUND = np.radians(110)
 
 
@@ -28,7 +31,7 @@ class Track:
     times: Floats
     trip: int
 
-    @property
+    @cached_property
     def steps(self) -> Floats:
         """The distances between neighbouring points."""
         return np.hypot(*np.diff(self.points, axis=0).T)
@@ -102,29 +105,27 @@ def _resampled(track: Track) -> Track | None:
     if len(track.points) < 2 or track.length < SHORTEST:
         return None
     along = np.append(0, np.cumsum(track.steps))
-    points = track.points.copy()
-    if len(points) > 4 and np.median(track.steps) < 0.25:
-        # A quadratic Savitzky-Golay filter lessens jitter without cutting corners.
-        points[2:-2] = ndimage.convolve1d(points, np.array([-3, 12, 17, 12, -3]) / 35, 0)[2:-2]
     at = np.linspace(0, along[-1], int(along[-1] / SPACING) + 2)
-    curve = interpolate.PchipInterpolator(along, points)
-    return Track(curve(at), np.interp(at, along, track.times), track.trip)
+    if len(along) >= _SMOOTHING.size and np.median(track.steps) < _DENSE:
+        points = track.points.copy()
+        points[2:-2] = ndimage.convolve1d(points, _SMOOTHING, 0)[2:-2]
+        points = np.column_stack([np.interp(at, along, axis) for axis in points.T])
+    else:  # straight lines between few points would cut corners
+        points = interpolate.PchipInterpolator(along, track.points)(at)
+    return Track(points, np.interp(at, along, track.times), track.trip)
 
 
-def turns(track: Track, reach: float) -> tuple[Floats, Floats]:
-    """At each point, the angle turned between ``reach`` before and after, and the way inwards."""
+def _turns(track: Track, reach: float) -> Floats:
+    """At each point, the angle turned between ``reach`` before and after."""
     index, k = np.arange(len(track.points)), round(reach / SPACING)
     back = track.points[np.maximum(index - k, 0)] - track.points
     ahead = track.points[np.minimum(index + k, index[-1])] - track.points
     back, ahead = (v / np.maximum(np.hypot(*v.T), 1e-9)[:, None] for v in (back, ahead))
-    angle = (
-        np.arccos(np.clip(-(back * ahead).sum(1), -1, 1)) * (index >= k) * (index <= index[-1] - k)
-    )
-    inwards = back + ahead
-    return angle, inwards / np.maximum(np.hypot(*inwards.T), 1e-9)[:, None]
+    whole = (index >= k) & (index <= index[-1] - k)
+    return np.asarray(np.arccos(np.clip(-(back * ahead).sum(1), -1, 1)) * whole)
 
 
-def peaks(values: Floats, least: float, reach: float) -> Ints:
+def _peaks(values: Floats, least: float, reach: float) -> Ints:
     """The points where ``values`` passes ``least`` and is highest within ``reach``."""
     highest = ndimage.maximum_filter1d(values, 2 * round(reach / SPACING) + 1)
     return np.flatnonzero((values >= highest) & (values > least))
@@ -135,6 +136,6 @@ def legs_of(track: Track, stop: float) -> list[Track]:
     legs = []
     if len(track.points) > 1 and len((track := _without_spikes(track)).points) > 1:
         for piece in filter(None, map(_resampled, _unbroken(track, stop))):
-            cuts = [0, *peaks(turns(piece, 0.3)[0], _TURN_AROUND, 0.5), len(piece.points) - 1]
+            cuts = [0, *_peaks(_turns(piece, 0.3), _TURN_AROUND, 0.5), len(piece.points) - 1]
             legs += [piece.part(slice(first, last + 1)) for first, last in pairwise(cuts)]
     return [leg for leg in legs if leg.length >= SHORTEST]

@@ -6,8 +6,10 @@ import numpy as np
 import polars as pl
 import pytest
 import yaml
+from floor_plans import rooms
 from make_floor import FOLDER, HIDDEN, X, Y, box
 from matplotlib.path import Path as Outline
+from scenes import Scene
 from scipy import ndimage
 from simulated_routes import Drivers, as_log, as_trips, scores, shift, with_breakers
 
@@ -131,6 +133,26 @@ def test_messy_routes_give_the_same_zones():
         assert_found(zones(log))
 
 
+def test_one_robots_week_under_one_id_counts_as_its_legs():
+    result = zones(shift(Drivers(FLOOR), TRIPS).with_columns(id=pl.lit("robot 7")))
+    assert_found(result)
+    assert result.legs >= 150 and result.zones[0].trips_detoured > 30
+
+
+def test_the_order_of_the_trips_does_not_change_the_mask():
+    assert (zones(as_log(TRIPS[:70])).mask == zones(as_log(TRIPS[69::-1])).mask).all()
+
+
+def test_tracks_that_graze_walls_are_read_and_tracks_through_thin_walls_are_not(tmp_path):
+    x = np.linspace(-1, 13, 70)
+    grazing = [np.column_stack([x, -0.6 - 0.35 * np.sin(x + k) ** 8]) for k in range(60)]
+    assert_found(zones(as_log(grazing + TRIPS)))
+    path = rooms(tmp_path)
+    log = as_log(Drivers(read_nav2(path)).trips(40)).with_columns(x=25 - pl.col("x"))
+    with pytest.raises(nogo.InputError, match="flipping x"):
+        nogo.zones(path, log, radius=0.25)
+
+
 def test_what_is_not_a_zone(free_trips):
     drivers, pallet = Drivers(FLOOR, seed=2), Drivers(FLOOR, box(5, 7, 3, 5), seed=3)
     picks = []
@@ -242,3 +264,16 @@ def test_the_warehouse(data):
     result, (precision, _), (central, *corners) = real(data, "warehouse")
     assert precision >= 0.9 and result.mask[central].mean() >= 0.9
     assert len(corners) == 2 and all(result.no_evidence[part].mean() > 0.8 for part in corners)
+
+
+@pytest.mark.parametrize("name", ["thor3", "magni_1a"])
+def test_every_obstacle_that_people_walked_round(data, name):
+    scene = Scene(data / "scenes" / name)
+    mask = nogo.zones(scene.map, scene.log, radius=scene.radius).mask
+    obstacles, count = ndimage.label(scene.off_limits)
+    assert count == 3 and set(obstacles[mask]) >= {1, 2, 3} and scene.scores(mask)[0] >= 0.6
+
+
+def test_an_open_pavement_has_no_zone(data):
+    scene = Scene(data / "scenes" / "pavement_control")
+    assert nogo.zones(scene.map, scene.log, radius=scene.radius).why_none == "no detours"

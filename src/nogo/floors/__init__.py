@@ -1,0 +1,1 @@
+"""`nogo.zones`: keep-out zones from the routes recorded on a floor."""

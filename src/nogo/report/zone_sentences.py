@@ -1,0 +1,123 @@
+"""A zones result, in sentences and as JSON."""
+
+from typing import Any
+
+from nogo.floors.result import Zones
+from nogo.floors.zone import Zone
+from nogo.formats import times
+from nogo.report.sentences import count, listed
+
+_WHY_NONE = {
+    "too few legs": "Too few legs: it takes a few dozen to tell a detour from a driver's whim.",
+    "no detours": "No detours: wherever the shortest ways run, about as many legs drove as would "
+    "be expected with nothing to avoid.",
+    "near misses": "Only near misses: some floor is short of traffic, but too few legs went round "
+    "it to rule out chance or habit.",
+    "temporary": "Floor was kept out of only for a while.",
+    "rejected": "The review rejects all that were found.",
+}
+_BERTH = {
+    "measured": "as measured where they pass walls",
+    "given": "as given",
+    "assumed": "the radius, since too few routes pass a wall to measure it",
+}
+
+
+def _at(point: list[float]) -> str:
+    return f"({point[0]:.1f}, {point[1]:.1f})"
+
+
+def zone_sentence(zone: Zone, kind: str = "Zone") -> str:
+    """One zone, candidate or temporary zone with its evidence."""
+    accepted = ", accepted in the review" if zone.accepted else ""
+    text = f"{kind} {zone.id} at {_at(zone.centre)}, {zone.area_m2:.1f} m²{accepted}: "
+    if zone.legs_expected is not None:
+        strength = "" if zone.evidence is None else f" (evidence {zone.evidence:.0f})"
+        text += f"{zone.legs_expected:,.0f} legs expected and {zone.legs_seen:,} seen{strength}. "
+    lost = f"{zone.metres_lost:,.{int(zone.metres_lost < 10)}f}"
+    text += (
+        f"{count(zone.trips_detoured, 'trip')} went round it and lost {lost} m; "
+        f"{zone.trips_crossed or 'none'} crossed it."
+    )
+    if zone.first_evidence is not None and zone.last_evidence is not None:
+        period = f"from {times.shown(zone.first_evidence)} to {times.shown(zone.last_evidence)}"
+        text += f" {'Kept out of only' if kind == 'Temporary zone' else 'Evidence'} {period}."
+    return text
+
+
+def findings(result: Zones) -> list[tuple[str, Zone]]:
+    """The zones, candidates and temporary zones, each with the name of its kind."""
+    groups = {
+        "Zone": result.zones,
+        "Candidate": result.candidates,
+        "Temporary zone": result.temporary,
+    }
+    return [(kind, zone) for kind, zones in groups.items() for zone in zones]
+
+
+def _unknown_area(result: Zones) -> float:
+    return round(float(result.no_evidence.sum()) * result._frame.resolution**2, 1)
+
+
+def zones_sentences(result: Zones, *, each: bool = True) -> list[str]:
+    """The zones, the checks, and what is still unknown."""
+    legs = "" if result.legs is None else f" in {count(result.legs, 'leg')}"
+    why = "" if result.why_none is None else f" {_WHY_NONE[result.why_none]}"
+    lines = [
+        f"{count(len(result.zones), 'keep-out zone')} from {count(result.trips, 'trip')}{legs}.{why}"
+    ]
+    lines += [zone_sentence(zone, kind) for kind, zone in findings(result) if each]
+    if result.candidates or result.temporary:
+        kinds = ["candidates"] * bool(result.candidates) + ["temporary zones"] * bool(
+            result.temporary
+        )
+        lines.append(
+            f"{' and '.join(kinds).capitalize()} are not masked. To mask one, set its keep to true "
+            "in review.yaml and run again."
+        )
+    if result.berth_source is not None:
+        lines.append(
+            f"A zone needs evidence of {result.threshold:.0f}, and detours to show for it. Drivers "
+            f"keep a berth of {result.berth:.2f} m from their centre, {_BERTH[result.berth_source]}"
+            f"{'' if result.berth_source == 'given' else '; --berth sets it'}."
+        )
+    if result.rejected:
+        lines.append(
+            "Left out, as rejected in the review: "
+            f"{listed([_at(z.centre) for z in result.rejected])}."
+        )
+    for finding in result.comparison or []:
+        where = f"{finding['area_m2']:.1f} m² at {_at(finding['centre'])}"
+        status = {
+            "agrees": f"{where} agrees with the routes",
+            "missing": f"it is missing a zone of {where}",
+            "driven through": (
+                f"{where} is driven through by {count(finding['trips_crossed'], 'trip')}"
+            ),
+            "no evidence": f"the routes say nothing of {where}",
+        }
+        lines.append(f"Existing mask: {status[finding['status']]}.")
+    ends = (
+        "All trip ends stay free and connected."
+        if result.connected
+        else "The mask cuts off some trip ends."
+    )
+    lines.append(
+        f"{ends} The mask bounds the vehicle's body; keepout_centre.yaml bounds its centre."
+    )
+    lines.append(
+        f"No evidence on {_unknown_area(result):g} m² that no route swept and too few went "
+        "round: it is not known to be free."
+    )
+    if result.suggested_trips:
+        trips = (f"{_at(t['from'])} to {_at(t['to'])}" for t in result.suggested_trips)
+        lines.append(f"Trips that would reveal most: {'; '.join(trips)}.")
+    return lines
+
+
+def zones_json(result: Zones) -> dict[str, Any]:
+    """The object that ``nogo zones --json`` prints."""
+    return result._summary() | {
+        "no_evidence_m2": _unknown_area(result),
+        "summary": zones_sentences(result),
+    }
