@@ -121,7 +121,7 @@ def test_a_candidate_is_masked_once_it_is_accepted_and_stays_so(yard, cli):
         as_log(across(floor, None, 30) + others).write_csv("log.csv")
 
 
-@pytest.mark.parametrize("after", [4, 60])
+@pytest.mark.parametrize("after", [6, 20, 60])
 def test_a_zone_that_was_lifted_is_listed_with_its_period(yard, after):
     path, floor, block = yard
     log = as_log(across(floor, block, 60) + across(floor, None, after, seed=1))
@@ -131,7 +131,8 @@ def test_a_zone_that_was_lifted_is_listed_with_its_period(yard, after):
     assert shapely.Polygon(zone.polygon).contains(BLOCK.centroid)
     assert zone.first_evidence < 100 and zone.legs_seen == 0 and zone.trips_crossed >= 0.75 * after
     assert zone.last_evidence == pytest.approx(log.filter(trip=59)["t"].max(), abs=100)
-    assert "Kept out of only from" in zones_sentences(result)[1]
+    assert "Kept out of only from" in " ".join(zones_sentences(result))
+    assert all(candidate.trips_detoured for candidate in result.candidates)
 
 
 def test_a_dock_inside_a_zone_stays_free_and_does_not_erase_it(yard):

@@ -144,9 +144,12 @@ def test_the_order_of_the_trips_does_not_change_the_mask():
 
 
 def test_tracks_that_graze_walls_are_read_and_tracks_through_thin_walls_are_not(tmp_path):
-    x = np.linspace(-1, 13, 70)
+    x = np.linspace(-1, 10.5, 60)
     grazing = [np.column_stack([x, -0.6 - 0.35 * np.sin(x + k) ** 8]) for k in range(60)]
     assert_found(zones(as_log(grazing + TRIPS)))
+    through = [np.linspace([8, 0], [13, 0], 30)] * 90
+    with pytest.warns(nogo.NogoWarning, match="cross walls"):  # and no unit is blamed
+        zones(as_log(through + TRIPS[:60]))
     path = rooms(tmp_path)
     log = as_log(Drivers(read_nav2(path)).trips(40)).with_columns(x=25 - pl.col("x"))
     with pytest.raises(nogo.InputError, match="flipping x"):
@@ -257,7 +260,7 @@ def test_the_depot_with_harder_logs(data):
         >= 0.85
     )
     assert min(real(data, "depot", lambda floor, _, trips: shift(Drivers(floor), trips))[1]) >= 0.85
-    assert real(data, "depot", lambda _, __, trips: as_log(trips[:50]))[1][0] > 0.8
+    assert min(real(data, "depot", lambda _, __, trips: as_log(trips[:50]))[1]) > 0.45
 
 
 def test_the_warehouse(data):

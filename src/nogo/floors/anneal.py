@@ -40,13 +40,11 @@ class Prior(NamedTuple):
     """The direction of the walls, and the prices that `Settings` explains."""
 
     wall_angle: float
-    floor_area: float
     squareness: float
     roundness: float
     alignment: float
     smallness: float
     compactness: float
-    extent: float
 
 
 class Bounds(NamedTuple):
@@ -85,7 +83,6 @@ def _log_prior(shape: Floats, sides: Floats, prior: Prior) -> float:
         + prior.roundness * np.sqrt(1 - straight / around)
         + prior.alignment * askew
         + prior.smallness * np.log(area)
-        + prior.extent * area / prior.floor_area
         + prior.compactness * around**2 / (16 * area)
     )
 

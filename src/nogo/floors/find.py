@@ -42,6 +42,10 @@ def _drawing(legs: Sequence[Track], mask: Bools, frame: Frame) -> Arrays:
     }
 
 
+def _shape(zone: Zone) -> shapely.Polygon:
+    return shapely.Polygon(zone.polygon, zone.holes)
+
+
 def _reviewed(
     found: Survey, review: Review, usage: masks.Usage, floor: Floor
 ) -> dict[str, list[Finding]]:
@@ -56,12 +60,15 @@ def _reviewed(
     kept = [zone for zone in found.zones if not is_ruled(zone, review.rejections)]
     spared = usage.spared([zone.polygon for zone in kept])
     whole = shapely.union_all([*spared, *(decision.shape for decision in review.acceptances)])
-    strengths = [
-        (part, zone.evidence) for part in spared for zone in kept if zone.polygon.intersects(part)
-    ]
+    learned = shapely.union_all(spared)
+
+    def evidence(part: shapely.Polygon) -> float | None:
+        own = part & learned
+        return max((z.evidence or 0.0 for z in kept if z.polygon.intersects(own)), default=None)
+
     return {
         "zones": [
-            Finding(part, max((e for p, e in strengths if part.intersects(p)), default=None))
+            Finding(part, evidence(part))
             for part in shapely.get_parts(whole)
             if outlines.floor_in(part, floor)[0].size
         ],
@@ -69,6 +76,16 @@ def _reviewed(
         "candidates": undecided(found.candidates),
         "temporary": undecided(found.temporary),
     }
+
+
+def _records(findings: dict[str, list[Finding]], witnesses: Witnesses) -> dict[str, list[Zone]]:
+    """The findings with their evidence, numbered. A candidate that nobody went round is none."""
+    numbers, groups = itertools.count(1), {}
+    for name, items in findings.items():
+        records = sorted((witnesses.zone(*item) for item in items), key=lambda z: -z.metres_lost)
+        records = [zone for zone in records if zone.trips_detoured or name != "candidates"]
+        groups[name] = [replace(zone, id=next(numbers)) for zone in records]
+    return groups
 
 
 def _why_none(groups: dict[str, list[Zone]], legs: int, settings: Settings) -> str | None:
@@ -157,13 +174,9 @@ def zones(
     findings = _reviewed(found, decisions, usage, floor)
 
     masked = [zone.polygon for zone in findings["zones"]]
-    witnesses, numbers = Witnesses(traffic, cut, masked, settings), itertools.count(1)
-    groups: dict[str, list[Zone]] = {}
-    for name, items in findings.items():
-        records = [witnesses.zone(*item) for item in items]
-        records.sort(key=lambda zone: -zone.metres_lost)
-        groups[name] = [replace(zone, id=next(numbers)) for zone in records]
-        tick(1)
+    witnesses = Witnesses(traffic, cut, masked, settings)
+    groups = _records(findings, witnesses)
+    tick(1)
     learned = outlines.mask_of(masked, floor)
     mask = base | learned
     if parted := usage.cut_off(mask & plan.free):
@@ -172,9 +185,9 @@ def zones(
             f"The mask covers or parts the ends of {len(parted):,} of {len(read.legs):,} legs, the "
             f"first ending at ({x:.2f}, {y:.2f}). Erase the painted or accepted zone there."
         )
-    shown = outlines.mask_of([item.polygon for items in findings.values() for item in items], floor)
+    shown = outlines.mask_of([_shape(zone) for group in groups.values() for zone in group], floor)
     unknown = gaps.unknown_floor(floor, usage.trace, mask | shown)
-    numbered = {zone.id: shapely.Polygon(zone.polygon, zone.holes) for zone in groups["zones"]}
+    numbered = {zone.id: _shape(zone) for zone in groups["zones"]}
     room = witnesses.room.possible & ~floor.coarse(grown(base & plan.free, radius / floor.pixel))
     result = Zones(
         **groups,

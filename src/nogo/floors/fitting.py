@@ -23,16 +23,15 @@ from nogo.floors.traffic import Driven, Room, Traffic
 from nogo.floors.wander import Wander
 from nogo.mdp.arrays import Floats, Ints
 
-_ROUNDS, _STEPS = 5, 500  # twice as many of either gave the same outlines
+_ROUNDS, _STEPS = 5, 500  # by then a shape has reached the corners that routes wrap round
 _ROUGH_ROUNDS, _ROUGH_SHARE = 3, 3  # the first rounds use a third of the legs, for speed
 _ROUTES = 6  # simulated along each way
-_RIVALS, _FEW_LEGS = (6, 2), 60  # walks side by side: more where few legs leave room for doubt
+_RIVALS, _FEW_LEGS = (6, 2), 100  # walks side by side: more where few legs leave room for doubt
 _LEGS_PER_DEGREE = 20  # a round starts hot enough to overrule one leg in this many
 _COLD = 0.3  # the last round ends here, near the best shape
 _NEAR = 0.3  # of a shape's size: ways that pass this near may bear on it
 _SEED_REACH = 0.7  # of its radius: how near to the seed's centre the shape must stay
 _STRETCHED = 1.3  # how much wander may stretch the spacing of a route's points
-_PLANNED_RIVALS = 2  # the best of them get new ways
 
 
 class Scene(NamedTuple):

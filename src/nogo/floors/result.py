@@ -175,9 +175,11 @@ class Zones:
             name: [Zone(**zone, **details.get(str(zone["id"]), {})) for zone in data.get(name, [])]
             for name in _GROUPS
         }
+        figures: dict[str, Any] = {name: data.get(name) for name in _FIGURES}
         decisions = (data["rejections"], data.get("acceptances", []))
         return cls(
-            **groups | {name: data.get(name) for name in _FIGURES},
+            **groups,
+            **figures,
             suggested_trips=data["suggested_trips"],
             comparison=data["comparison"],
             trips=data["trips"],

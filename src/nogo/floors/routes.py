@@ -22,6 +22,8 @@ _STRETCH = 100  # points that are judged together for crossing a wall
 _CHECKS_A_STEP = 8
 _UNKNOWN = 0.2  # of a step into a wall, for a step onto unknown space
 _GRAZE = 0.3  # metres by which a track or a map may be off
+_FITS, _MOSTLY = 0.1, 0.5  # shares of stretches that misfit, for a warning and for a refusal
+_SMALLEST = 0.03  # of the map's size: a cure that shrinks the routes further proves nothing
 _NUDGED = 3.0  # metres of a route that are nudged together: too long to be nudged past a wall
 
 
@@ -91,21 +93,23 @@ def _cures(floor: Map) -> dict[str, Callable[[Floats], Floats]]:
 def check_frame(name: str, floor: Map, points: Floats) -> None:
     """Refuse routes that do not fit the map, and name the change that would make them."""
     points = points[:_CHECKED_POINTS]
-    if len(points) < 3 or (misfit := _misfit(floor, points)) < 0.1:
+    if len(points) < 3 or (misfit := _misfit(floor, points)) < _FITS:
         return
     # Any routes fit once they are shrunk into a corner, so the larger of two fits wins.
     changed = {cure: change(points) for cure, change in _cures(floor).items()}
     spans = {cure: float(moved.std(0).max()) for cure, moved in changed.items()}
-    least = 0.03 * max(floor.frame.shape) * floor.frame.resolution
+    least = _SMALLEST * max(floor.frame.shape) * floor.frame.resolution
+    if misfit <= _MOSTLY and floor.frame.locate(points)[1].mean() > 1 - _FITS:
+        least = max(least, points.std(0).max() / 2)  # in another unit, they would fit much worse
     fits = {cure: _misfit(floor, changed[cure]) if spans[cure] > least else 1.0 for cure in changed}
     best = min(fits, key=lambda cure: (round(fits[cure], 1), -round(spans[cure], 3), fits[cure]))
     problem = f"{name}: {misfit:.0%} of the route stretches cross walls or leave the map"
-    if fits[best] < min(misfit / 4, 0.1) and misfit * len(points) > 1.5 * _STRETCH:
+    if fits[best] < min(misfit / 4, _FITS) and misfit * len(points) > 1.5 * _STRETCH:
         raise InputError(
             f"{problem}, so they are in a wrong frame or of another "
             f"map. They would fit after {best}."
         )
-    if misfit > 0.5:
+    if misfit > _MOSTLY:
         raise InputError(
             f"{problem}, so they are in a wrong frame or of another map. Record poses in the "
             "map frame, in metres, not in odom."

@@ -47,8 +47,7 @@ class Search:
         self._rng = np.random.default_rng(settings.seed)
         self._prior = anneal.Prior(
             traffic.floor.wall_angle(),
-            float((traffic.floor.clearance > 0).sum()),
-            *(getattr(settings, name) for name in anneal.Prior._fields[2:]),
+            *(getattr(settings, name) for name in anneal.Prior._fields[1:]),
         )
         self._ways: dict[int, Floats] = {i: traffic.direct[i] for i in legs.tolist()}
         self._driven, self._room = Driven(traffic, np.sort(legs)), traffic.open
@@ -141,7 +140,7 @@ class Search:
         ways = self._traffic.replanned(ways, self._room, room)
         extends = any(outline.intersects(piece.outline) for piece in self.pieces)
         needed = self._settings.least_explained * self.threshold / seed.evidence
-        if not (extends and self._settings.ext) and self._explained(outline, ways) < needed:
+        if not extends and self._explained(outline, ways) < needed:
             self._doubtful.append(Piece(outline, seed))
             return
         self.pieces = [*self.pieces, Piece(outline, seed)]

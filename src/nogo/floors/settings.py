@@ -14,8 +14,8 @@ class Settings:
     stay below it, and a call at a right angle costs 0.41."""
 
     most_legs: int = 4_000
-    """The search reads this many legs, spread over the log. More would not move an outline by a
-    pixel, and each holds its simulated routes in memory. The evidence counts all legs."""
+    """The search reads this many legs, spread over the log. Each holds its simulated routes
+    in memory, and an outline uses few of them. The evidence counts all legs."""
 
     fewest_legs: int = 20
     """With fewer legs the wander is barely known, so an empty result is put down to the log."""
@@ -84,12 +84,13 @@ class Settings:
     """The threshold is never lower. In dense traffic the simulated logs have no empty floor at
     all, and the errors of the model are what is left to guard against."""
 
-    least_explained: float = 4.0
+    least_explained: float = 3.0
     """Going round a zone must account for this many times a leg's usual excess of length, over all
-    legs. Empty floor that costs nothing to go round is a habit of the drivers."""
+    legs. Empty floor that costs nothing to go round is a habit of the drivers. Evidence of k times
+    the threshold needs a k-th of this."""
 
     most_explained: float = 3.0
-    """By one leg, so that it takes two."""
+    """By one leg, so that no single errand outweighs the rest."""
 
     wall_allowance: float = 0.3
     """Taken off each leg's part beside a wall, where a wider berth would explain as much."""
@@ -102,7 +103,7 @@ class Settings:
 
     passes: int = 3
     """Searches of the floor, each with the wander that is left once the zones so far are closed.
-    Later ones have found nothing."""
+    Each takes as long as the first."""
 
     calming: float = 0.15
     """A further search is made only if the wander has shrunk by this share."""
@@ -147,8 +148,6 @@ class Settings:
     compactness: float = 1.0
     """The price of a square, growing with perimeter² / area: a lawn is likelier than a fence."""
 
-    extent: float = 0.0
-    ext: bool = True
     corner_price: float = 1.5
     """What a further corner must gain. The tip of a shadow gains about 1."""
 
@@ -168,5 +167,8 @@ class Settings:
     """Where outlines explain the routes equally well, floor is masked if this share cover it."""
 
     shrunk: float = 0.6
+    """Legs are also planned round an outline at this scale. Without such ways, a shape that has
+    grown too large has none that would show a smaller one to do as well."""
+
     seed: int = 0
     """Of the simulated routes. It is fixed, so that the same routes give the same mask."""

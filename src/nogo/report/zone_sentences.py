@@ -63,14 +63,12 @@ def zones_sentences(result: Zones, *, each: bool = True) -> list[str]:
     """The zones, the checks, and what is still unknown."""
     legs = "" if result.legs is None else f" in {count(result.legs, 'leg')}"
     why = "" if result.why_none is None else f" {_WHY_NONE[result.why_none]}"
-    lines = [
-        f"{count(len(result.zones), 'keep-out zone')} from {count(result.trips, 'trip')}{legs}.{why}"
-    ]
+    found = count(len(result.zones), "keep-out zone")
+    lines = [f"{found} from {count(result.trips, 'trip')}{legs}.{why}"]
     lines += [zone_sentence(zone, kind) for kind, zone in findings(result) if each]
     if result.candidates or result.temporary:
-        kinds = ["candidates"] * bool(result.candidates) + ["temporary zones"] * bool(
-            result.temporary
-        )
+        groups = {"candidates": result.candidates, "temporary zones": result.temporary}
+        kinds = [kind for kind, zones in groups.items() if zones]
         lines.append(
             f"{' and '.join(kinds).capitalize()} are not masked. To mask one, set its keep to true "
             "in review.yaml and run again."
