@@ -153,9 +153,9 @@ def test_the_berth_is_measured_at_walls_and_can_be_set(tmp_path, cli):
     log.write_csv("log.csv")
     empty, block = drawn(tmp_path / "empty.yaml", (12, 9), 0.05, hidden=[BLOCK])
     command = "zones", empty, "log.csv", "--radius", 0.25, "--out", "out", "--force"
-    assert "berth of 0.25 m" in cli(*command).out
+    assert "berth is 0.25 m" in cli(*command).out
     assumed = scores(nogo.load("out").mask, block, read_nav2(empty))
-    assert "berth of 0.65 m" in cli(*command, "--berth", 0.65).out
+    assert "berth is 0.65 m" in cli(*command, "--berth", 0.65).out
     assert assumed[0] < 0.75 < 0.85 < min(scores(nogo.load("out").mask, block, read_nav2(empty)))
     assert "berth" in cli(*command, "--berth", 0.1).err
 

@@ -29,6 +29,7 @@ from nogo.formats.nav2 import Frame, read_nav2
 from nogo.mdp.arrays import Bools
 
 _DRAWN_LEGS, _DRAWN_EVERY = 1_000, 5  # legs kept for the pictures, and which of their points
+_DECIDED = ("zones", "rejected")
 _STEPS_AHEAD = 6  # the search does not know its length, so the bar assumes a usual remainder
 
 
@@ -79,11 +80,11 @@ def _reviewed(
 
 
 def _records(findings: dict[str, list[Finding]], witnesses: Witnesses) -> dict[str, list[Zone]]:
-    """The findings with their evidence, numbered. A candidate that nobody went round is none."""
+    """The findings with their evidence, numbered. Doubtful ones need a trip that went round."""
     numbers, groups = itertools.count(1), {}
     for name, items in findings.items():
         records = sorted((witnesses.zone(*item) for item in items), key=lambda z: -z.metres_lost)
-        records = [zone for zone in records if zone.trips_detoured or name != "candidates"]
+        records = [zone for zone in records if zone.trips_detoured or name in _DECIDED]
         groups[name] = [replace(zone, id=next(numbers)) for zone in records]
     return groups
 

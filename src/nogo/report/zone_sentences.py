@@ -17,9 +17,9 @@ _WHY_NONE = {
     "rejected": "The review rejects all that were found.",
 }
 _BERTH = {
-    "measured": "as measured where they pass walls",
+    "measured": "measured where routes pass walls; --berth sets it",
     "given": "as given",
-    "assumed": "the radius, since too few routes pass a wall to measure it",
+    "assumed": "taken to be the radius, as too few routes pass a wall; --berth sets it",
 }
 
 
@@ -75,9 +75,8 @@ def zones_sentences(result: Zones, *, each: bool = True) -> list[str]:
         )
     if result.berth_source is not None:
         lines.append(
-            f"A zone needs evidence of {result.threshold:.0f}, and detours to show for it. Drivers "
-            f"keep a berth of {result.berth:.2f} m from their centre, {_BERTH[result.berth_source]}"
-            f"{'' if result.berth_source == 'given' else '; --berth sets it'}."
+            f"A zone needs evidence of {result.threshold:.0f}, and detours to show for it. The berth "
+            f"is {result.berth:.2f} m from the vehicle's centre, {_BERTH[result.berth_source]}."
         )
     if result.rejected:
         lines.append(
