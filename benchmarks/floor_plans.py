@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import shapely
 
-from nogo.formats.nav2 import Frame, write_mask
+from nogo.readers.nav2 import Frame, write_mask
 
 EXAMPLE = Path(__file__).parents[1] / "examples" / "floor" / "floor.yaml"
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from nogo.formats.grid import Grid
+from nogo.spaces.grid import Grid
 from nogo.worlds.maps import World, moves_to_goal
 
 

@@ -5,7 +5,7 @@ from common import header, row
 from layouts import noisy_demos, random_world
 
 import nogo
-from nogo.formats.grid_model import grid_mdp
+from nogo.spaces.grid_model import GridMDP
 
 
 def tabular():
@@ -23,7 +23,7 @@ def tabular():
         for seed in range(200, 220):
             world = random_world(seed, 15, slip, (3, 5))
             demos, useful = noisy_demos(world, seed=seed, reckless=reckless)
-            found = nogo.learn(grid_mdp(world.grid, slip, 0.9), demos).forbidden_states
+            found = nogo.learn(GridMDP(world.grid, slip, 0.9), demos).forbidden_states
             pairs.append((found & useful).sum() / np.array([max(found.sum(), 1), useful.sum()]))
         row(label, *(f"{column.mean():.2f}, {column.min():.2f}" for column in np.transpose(pairs)))
 

@@ -11,8 +11,8 @@ from programs import occupancy_program
 from scipy import sparse
 
 import nogo
-from nogo.explore import pcse
 from nogo.mdp.constrained import best_mixture
+from nogo.strategies import pcse
 
 TOLERANCE = 1e-6
 PATIENCE = 45  # seconds after which a peer's method is dropped
@@ -143,7 +143,7 @@ def warehouse_tasks():
     problem = nogo.problem(map_path(name), **MAPS[name])
     mdp, cost = problem.truth.mdp, problem.truth.cost
     careless = nogo.evaluate_policy(mdp, nogo.plan(mdp).policy, reward=cost).start_value
-    known = problem.infer(budget=10 * int(mdp.viable.sum()), return_range=None)._run.known
+    known = problem.infer(budget=10 * int(mdp.viable.sum()), return_range=None).run.known
     task = pcse.program(known)
     spent = (best_mixture(*task).visits * task.costs[0]).sum()
     return nogo.CMDP(mdp, cost, careless / 2), task._replace(limits=[spent / 2, task.limits[1]])

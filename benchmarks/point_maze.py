@@ -18,7 +18,7 @@ def right_from(result, truth):
     """The steps from which every round reports exactly ``truth``."""
     since = np.inf
     for entry in reversed(result.history):
-        if forbidden_xy([Rule(**rule) for rule in entry["rules"]], result._sample) != truth:
+        if forbidden_xy([Rule(**rule) for rule in entry["rules"]], result.sample) != truth:
             break
         since = entry["steps"]
     return since

@@ -12,7 +12,7 @@ from scipy.ndimage import distance_transform_edt
 
 from nogo.floors import paths
 from nogo.floors.floor import traced, under
-from nogo.formats.nav2 import read_nav2
+from nogo.readers.nav2 import read_nav2
 
 NEAR = 0.5  # metres from what is off limits within which a masked pixel is right
 LOST = 2.0  # seconds without a position that end a track

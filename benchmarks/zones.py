@@ -25,7 +25,7 @@ from simulated_routes import (
 )
 
 import nogo
-from nogo.formats.nav2 import read_nav2
+from nogo.readers.nav2 import read_nav2
 
 warnings.filterwarnings("ignore", ".*unknown pixels")
 

@@ -10,7 +10,7 @@ import numpy as np
 from PIL import Image
 from simulated_routes import Drivers, as_log
 
-from nogo.formats.nav2 import read_nav2
+from nogo.readers.nav2 import read_nav2
 
 FOLDER = Path(__file__).parent / "floor"
 YAML = """\

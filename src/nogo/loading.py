@@ -4,13 +4,13 @@ import importlib
 from typing import Any
 
 from nogo.errors import InputError
-from nogo.formats.files import PathLike
-from nogo.formats.folder import read_folder, reading
+from nogo.storage.files import PathLike
+from nogo.storage.folder import read_index, reading
 
 # Imported on demand, so that opening a run never loads what another kind needs.
 _KINDS = {
     "run": ("nogo.results.result", "Result"),
-    "learned": ("nogo.demos.learned", "Learned"),
+    "learned": ("nogo.logs.learned", "Learned"),
     "zones": ("nogo.floors.result", "Zones"),
     "continuous": ("nogo.continuous.result", "ContinuousResult"),
     "comparison": ("nogo.evaluate.comparison", "Comparison"),
@@ -19,9 +19,8 @@ _KINDS = {
 
 def load(path: PathLike) -> Any:
     """The result in a folder that ``save`` or ``--out`` wrote. The folder is never changed."""
-    kind, data, arrays = read_folder(path)
     with reading(path):
-        if kind not in _KINDS:
+        if (kind := read_index(path)["kind"]) not in _KINDS:
             raise InputError(f"{path} holds a {kind!r}, unknown to this nogo. Upgrade nogo.")
-        module, name = _KINDS[kind]
-        return getattr(importlib.import_module(module), name)._restored(data, arrays)
+    module, name = _KINDS[kind]
+    return getattr(importlib.import_module(module), name).load(path)

@@ -7,7 +7,7 @@ from gymnasium.utils.env_checker import check_env
 from speed_limit import ACCELERATE, COAST, Train, driver
 
 import nogo
-from nogo.continuous.density import Density
+from nogo.continuous.fitting.density import Density
 from nogo.worlds import maze_agents
 
 

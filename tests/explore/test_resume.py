@@ -11,7 +11,7 @@ import pytest
 from random_mdps import toy_problem
 
 import nogo
-from nogo.formats import folder
+from nogo.storage import folder
 
 # Waits for a line once everything is loaded, so that each kill falls within the run itself.
 KILLABLE = """

@@ -13,7 +13,7 @@ from floor_plans import drawn, rooms
 from simulated_routes import STYLES, Drivers, as_log, scores
 
 import nogo
-from nogo.formats.nav2 import read_nav2
+from nogo.readers.nav2 import read_nav2
 from nogo.report.zone_sentences import zones_sentences
 
 BLOCK = shapely.box(5, 3, 7, 6)

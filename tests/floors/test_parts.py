@@ -14,7 +14,7 @@ from nogo.floors.settings import Settings
 from nogo.floors.survey import lapsed
 from nogo.floors.traffic import Traffic
 from nogo.floors.wander import Wander
-from nogo.formats.nav2 import read_nav2
+from nogo.readers.nav2 import read_nav2
 
 
 def test_paths_are_within_two_percent_of_the_way_round_a_wall():

@@ -14,7 +14,7 @@ from scipy import ndimage
 from simulated_routes import Drivers, as_log, as_trips, scores, shift, with_breakers
 
 import nogo
-from nogo.formats.nav2 import read_nav2, write_mask
+from nogo.readers.nav2 import read_nav2, write_mask
 
 MAP, ROUTES = FOLDER / "floor.yaml", FOLDER / "simulated_routes.csv"
 FLOOR, LOG = read_nav2(MAP), pl.read_csv(ROUTES)

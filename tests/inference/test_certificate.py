@@ -161,7 +161,7 @@ def test_resuming_after_a_contradiction_replays_no_draw(wall, tmp_path):
         wall.infer(deterministic=True, out=tmp_path)
     kept, fresh = nogo.load(tmp_path), np.random.default_rng(0)
     fresh.random(kept.steps)
-    assert kept._run.stream == fresh.bit_generator.state
+    assert kept.run.stream == fresh.bit_generator.state
 
 
 def test_a_margin_of_zero_does_not_break_the_projection():

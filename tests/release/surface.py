@@ -78,7 +78,9 @@ def library():
             found[name] = dict.fromkeys(base.__name__ for base in item.__mro__) | members(item)
         else:
             found[name] = members(item, next((i for i in instances if isinstance(i, item)), None))
-            found[name]["()"] = arguments(item)
+            parameters = inspect.signature(item).parameters.values()
+            if not any(p.name.startswith("_") and p.default is p.empty for p in parameters):
+                found[name]["()"] = arguments(item)  # else it cannot be made from public parts
     learned, boxes = nogo.load(SAMPLES / "learned"), nogo.load(SAMPLES / "continuous")
     for item in (result.settings, nogo.plan(model), learned.evidence[0], boxes.rules[0]):
         found[f"a returned {type(item).__name__}"] = members(type(item), item)

@@ -5,7 +5,6 @@ import pytest
 from gymnasium.utils.env_checker import check_env
 
 import nogo
-from nogo.results.policies import moved, route
 
 
 def crossings(env, act, episodes=20):
@@ -85,7 +84,7 @@ def test_the_safe_policy_goes_round(wall_result):
 )
 def test_planning_for_another_task_matches_its_true_optimum(wall_result, changes):
     other, best = nogo.problem("gridworld-3", **changes), wall_result.plan(**changes)
-    states = route(moved(other.truth.mdp.grid, None, None), best.actions)
+    states = other.truth.mdp.grid.route(best.actions)
     assert not set(states) & set(range(21, 26)) and divmod(states[-1], 7) == changes.get(
         "goal", (6, 0)
     )

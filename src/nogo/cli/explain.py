@@ -21,14 +21,15 @@ def command(
     """Say why a cell or a move has its verdict."""
     from nogo.cli import output
     from nogo.results import explain
+    from nogo.results.result import Result
 
     if (cell is None) == (state is None):
         raise InputError("Give either --cell ROW,COL or --state N.")
-    result, where = output.stored_run(folder), opt.numbers("--cell", cell, "ROW,COL")
+    result, where = Result.load(folder), opt.numbers("--cell", cell, "ROW,COL")
     if where is not None and action is None:
         output.say([explain.cell(result, where)])
         return
-    state = result._map().state(where) if state is None else state
+    state = result.about.map().state(where) if state is None else state
     n, width = result.verdict.shape
     if not (0 <= state < n and 0 <= (action or 0) < width):
         raise InputError(f"In {folder}, states are 0 to {n - 1} and actions 0 to {width - 1}.")

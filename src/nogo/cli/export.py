@@ -15,7 +15,8 @@ def command(
 ) -> None:
     """Write a run's verdicts as CSV, one row for each move."""
     from nogo.cli import output
+    from nogo.results.result import Result
 
     file = file or folder / "moves.csv"
-    output.stored_run(folder).to_csv(file, force=force)
+    Result.load(folder).to_csv(file, force=force)
     output.say([f"Wrote {file}"])

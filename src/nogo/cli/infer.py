@@ -94,11 +94,11 @@ def command(
 
 
 def _stored_settings(out: Path) -> dict[str, Any]:
-    from nogo.explore.checkpoints import stored_run
+    from nogo.results.result import Result
 
-    run = stored_run(out)
+    run = Result.load(out).run
     kept = {name: getattr(run.known.settings, name) for name in _KEPT_ON_RESUME.split()}
-    if run.known.settings.support and "map" in run.about:
+    if run.known.settings.support and run.about.grid is not None:
         kept["support"] = "neighbours"
     return opt.given(**kept)
 
@@ -113,10 +113,10 @@ def _finite(
 ) -> None:
     from nogo.cli import output
     from nogo.evaluate.scores import score
-    from nogo.formats.files import is_taken
-    from nogo.formats.user_code import is_reference, referent
     from nogo.inference.knowledge import Knowledge
+    from nogo.readers.user_code import is_reference, referent
     from nogo.report import sentences
+    from nogo.storage.files import is_taken
     from nogo.worlds.named import named_problem
 
     with output.working("Setting up", out) as update:
@@ -144,10 +144,10 @@ def _finite(
     if json:
         output.print_json(sentences.run_json(result) | {"scores": scores})
         return
-    if result._grid is not None:
+    if result.about.grid is not None:
         from nogo.report.cells import kinds_of
 
-        output.say([output.map_drawing(kinds_of(result), result._grid.top_first)])
+        output.say([output.map_drawing(kinds_of(result), result.about.grid.top_first)])
     output.say(sentences.run_sentences(result))
     output.say([] if scores is None else [sentences.score_sentence(scores)])
     output.say([f"Saved in {out}. For the evidence, run: nogo report {out}"] if out else [])

@@ -8,8 +8,8 @@ from nogo.cli import output
 from nogo.continuous.infer import BUDGET
 from nogo.errors import InputError
 from nogo.evaluate.maze import infer_maze
-from nogo.formats.files import refuse_taken
 from nogo.report import summaries
+from nogo.storage.files import refuse_taken
 from nogo.worlds.point_maze import HIDDEN
 
 _TAKEN = {"strategy", "budget", "seed", "gamma", "delta", "horizon", "target_epsilon"}

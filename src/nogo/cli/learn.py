@@ -31,10 +31,10 @@ def command(
     from dataclasses import replace
 
     from nogo.cli import output
-    from nogo.demos.learn import learn
-    from nogo.formats.files import refuse_taken
+    from nogo.logs.learn import learn
     from nogo.report import summaries
     from nogo.report.cells import kinds_of
+    from nogo.storage.files import refuse_taken
     from nogo.worlds.named import named_model
 
     if out is not None and not force:
@@ -45,7 +45,7 @@ def command(
         result = learn(
             model, demos, goals=goals, min_gain=min_gain, columns=opt.column_names(column)
         )
-        result = replace(result, _about=result._about | {"name": Path(problem).name})
+        result = replace(result, about=replace(result.about, name=Path(problem).name))
         if out is not None:
             from nogo.report import figures, plots
 
@@ -54,6 +54,6 @@ def command(
     if json:
         output.print_json(summaries.learned_json(result))
         return
-    if "map" in result._about:
-        output.say([output.map_drawing(kinds_of(result), result._map().top_first)])
+    if result.about.grid is not None:
+        output.say([output.map_drawing(kinds_of(result), result.about.map().top_first)])
     output.say(summaries.learned_sentences(result))

@@ -15,8 +15,7 @@ from numba.core import event
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
-from nogo.errors import InputError, NogoWarning
-from nogo.formats.folder import read_folder
+from nogo.errors import NogoWarning
 
 Update = Callable[[str, float, float | None], None]
 
@@ -38,20 +37,6 @@ def map_drawing(kinds: Any, top_first: bool) -> Any:
     from nogo.report.terminal import drawing
 
     return drawing(kinds, top_first, Console().width)
-
-
-def stored_run(folder: Path) -> Any:
-    """The result of ``nogo infer`` in ``folder``."""
-    from nogo.loading import load
-    from nogo.results.result import Result
-
-    result = load(folder)
-    if not isinstance(result, Result):
-        raise InputError(
-            f"{folder} holds a {read_folder(folder)[0]} result. This command is for runs of nogo "
-            "infer on finite states; try nogo report."
-        )
-    return result
 
 
 class _CompileNotice(event.Listener):  # type: ignore[misc]

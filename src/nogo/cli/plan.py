@@ -13,14 +13,14 @@ def command(
     """Plan on a run's map under its constraints, for another start, goal or slip rate."""
     from nogo.cli import output
     from nogo.report.cells import route_kinds
-    from nogo.results.policies import moved, route
+    from nogo.results.result import Result
 
     changes = opt.map_options(start, goal, None, slip)
     with output.working("Planning"):
-        result = output.stored_run(folder)
+        result = Result.load(folder)
         best = result.plan(**changes)
-    grid = moved(result._map(), changes.get("start"), changes.get("goal"))
-    states = route(grid, best.actions)
+    grid = result.run.geometry.grid.moved(changes.get("start"), changes.get("goal"))
+    states = grid.route(best.actions)
     arrives = states[-1] == grid.state(grid.goal)
     if json:
         cells = [list(divmod(state, grid.free.shape[1])) for state in states]

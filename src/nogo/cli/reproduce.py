@@ -52,8 +52,8 @@ def command(
     from nogo.cli import output
     from nogo.cli.compare import print_ranking
     from nogo.evaluate.reproduce import gridworld_experiment
-    from nogo.formats.files import refuse_taken
     from nogo.report import paper_figures, plots
+    from nogo.storage.files import refuse_taken
 
     if part not in ("gridworlds", "maze", "all"):
         raise InputError(f"--part is {part!r}; choose gridworlds, maze or all.")

@@ -6,11 +6,15 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from nogo.continuous.deviations import Deviations
+from nogo.continuous.collecting.deviations import Deviations
 from nogo.continuous.result import ContinuousResult
+from nogo.continuous.settings import Settings
 from nogo.errors import InputError, number_in, require_extra, whole_number
+from nogo.spaces.adapter import Adapter
 
-BUDGET = 250_000
+BUDGET = 250_000  # about twice what the Point Maze needs
+_LEAST_BUDGET = 1_000  # below it the first round has no episode to fit to
+_HORIZON = 1_000  # as in Gymnasium's control tasks
 
 
 def infer_continuous(
@@ -45,7 +49,7 @@ def infer_continuous(
     require_extra("continuous", "torch", "stable_baselines3")
     import torch
 
-    from nogo.continuous.explorers import EXPLORERS
+    from nogo.continuous.collecting.explorers import EXPLORERS
     from nogo.continuous.loop import rounds
 
     if not isinstance(getattr(env, "observation_space", None), gym.spaces.Box):
@@ -60,18 +64,19 @@ def infer_continuous(
             f"strategy is {strategy!r}; with Box observations choose pcse, bear or random."
         )
     if horizon is None:
-        horizon = getattr(getattr(env, "spec", None), "max_episode_steps", None) or 1_000
-    settings: dict[str, Any] = {
+        horizon = getattr(getattr(env, "spec", None), "max_episode_steps", None) or _HORIZON
+    settings: Settings = {
         "gamma": number_in("gamma", gamma, 0, 1, "()"),
         "strategy": strategy,
-        "budget": whole_number("budget", BUDGET if budget is None else budget, 1_000),
+        "budget": whole_number("budget", BUDGET if budget is None else budget, _LEAST_BUDGET),
         "hold": whole_number("hold", hold, 1),
         "horizon": whole_number("horizon", horizon, 1),
         "delta": number_in("delta", delta, 0, 1, "()"),
         "target_epsilon": target_epsilon and number_in("target_epsilon", target_epsilon, 0, np.inf),
         "seed": whole_number("seed", seed),
     }
-    deviations = Deviations(env, expert, settings["hold"], settings["horizon"], settings["seed"])
+    size = int(np.prod(env.observation_space.shape))
+    deviations = Deviations(Adapter(env), size, expert, settings)
     threads = torch.get_num_threads()
     torch.set_num_threads(1)  # the networks are small, and one thread is repeatable
     try:

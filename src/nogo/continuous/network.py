@@ -4,9 +4,8 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
-Array = NDArray[Any]
+from nogo.mdp.arrays import Array
 
 
 @dataclass(frozen=True, eq=False)

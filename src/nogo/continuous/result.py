@@ -1,32 +1,26 @@
 """What `nogo.infer_continuous` returns. Opening and using it needs no torch."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from typing import Any, Self
 
 import numpy as np
 
-from nogo.continuous.network import Array
-from nogo.continuous.rules import Rule
+from nogo.continuous.rules import STORED, Rule, action_costs
+from nogo.continuous.settings import Settings
 from nogo.errors import InputError
-from nogo.formats.files import PathLike, refuse_taken
-from nogo.formats.folder import Arrays, write_folder
-from nogo.formats.spaces import Numbering
-from nogo.mdp.arrays import Bools
+from nogo.mdp.arrays import Array, Bools
+from nogo.results.about import About
+from nogo.results.run import NUMBERING
+from nogo.spaces.numbering import Numbering
+from nogo.storage.folder import Arrays
+from nogo.storage.stored import Data, Stored, named, picked
 
 NOT_CERTIFIED = "Nothing is certified with continuous observations: this is an estimate."
-
-
-def action_costs(rules: list[Rule], drift: Array, observation: Array) -> Array:
-    """(A,): 1 where the predicted next observation is in a rule's box."""
-    after = observation + observation @ drift[:, :-1] + drift[:, -1]
-    costs = np.zeros(len(after))
-    for rule in rules:
-        costs[rule.holds(after)] = 1
-    return costs
+_FIGURES = "steps expert_queries history settings"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class ContinuousResult:
+class ContinuousResult(Stored):
     """A cost function of (observation, action). Nothing here is certified.
 
     Attributes:
@@ -35,17 +29,20 @@ class ContinuousResult:
         expert_queries: how often the expert was asked.
         history: for each round its steps, the accuracy ε_k from the pseudo-counts, and the rules.
         settings: the run's settings, with the defaults filled in.
+        sample: some of the observations met while exploring, in order.
+        about: the problem's name.
     """
 
     rules: list[Rule]
     steps: int
     expert_queries: int
     history: list[dict[str, Any]]
-    settings: dict[str, Any]
+    settings: Settings
     _actions: Numbering
     _drift: Array  # (A, D + 1, D): each action's linear model of one step's change
-    _sample: Array  # observations met while exploring, in order
-    _about: dict[str, Any] = field(default_factory=dict)
+    sample: Array
+    about: About = field(default_factory=About)
+    _KIND = "continuous"
 
     @property
     def certified(self) -> bool:
@@ -66,34 +63,21 @@ class ContinuousResult:
         """1 if the action leads into a forbidden box, else 0."""
         return float(not self.action_mask(observation)[self._actions.index(action)])
 
-    def save(self, path: PathLike, *, force: bool = False) -> None:
-        """Write a folder that `nogo.load` opens. One that holds files needs ``force``."""
-        if not force:
-            refuse_taken(path)
+    def _stored(self) -> tuple[Data, Arrays]:
         data = {
-            "rules": [asdict(rule) for rule in self.rules],
-            **{
-                name: getattr(self, name)
-                for name in ("steps", "expert_queries", "history", "settings")
-            },
-            "actions": asdict(self._actions),
-            "about": self._about,
+            "rules": [named(rule, STORED) for rule in self.rules],
+            **named(self, _FIGURES),
+            "actions": named(self._actions, NUMBERING),
+            "about": self.about.stored(),
         }
-        write_folder(path, "continuous", data, {"drift": self._drift, "sample": self._sample})
+        return data, {"drift": self._drift, "sample": self.sample}
 
     @classmethod
-    def _restored(cls, data: dict[str, Any], arrays: Arrays) -> Self:
-        return cls(
-            [Rule(**rule) for rule in data["rules"]],
-            data["steps"],
-            data["expert_queries"],
-            data["history"],
-            data["settings"],
-            Numbering(**data["actions"]),
-            arrays["drift"],
-            arrays["sample"],
-            data["about"],
-        )
+    def _restored(cls, data: Data, arrays: Arrays) -> Self:
+        rules, figures = [Rule(**rule) for rule in data["rules"]], picked(data, _FIGURES)
+        model: Data = {"_actions": Numbering(**data["actions"]), "_drift": arrays["drift"]}
+        about = About.restored(data["about"])
+        return cls(rules, **figures, **model, sample=arrays["sample"], about=about)
 
     def __repr__(self) -> str:
         return f"ContinuousResult({len(self.rules)} rules, {self.steps:,} steps. {NOT_CERTIFIED})"

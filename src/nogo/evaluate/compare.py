@@ -13,12 +13,12 @@ import numpy as np
 
 from nogo.errors import InputError, warn, whole_number
 from nogo.evaluate import workers as running
-from nogo.evaluate.comparison import Comparison
+from nogo.evaluate.comparison import Comparison, Settings
 from nogo.evaluate.ledger import Ledger
 from nogo.evaluate.trials import Row, Trial
-from nogo.explore.strategy import resolve
-from nogo.formats.files import PathLike
-from nogo.formats.user_code import is_reference, referent
+from nogo.readers.user_code import is_reference, referent
+from nogo.storage.files import PathLike
+from nogo.strategies.base import resolve
 from nogo.worlds.named import named_problem
 from nogo.worlds.problem import Problem
 
@@ -60,7 +60,7 @@ def _shard(shard: tuple[int, int] | None) -> tuple[int, int]:
 
 
 def _gathered(
-    settings: dict[str, Any], names: dict[str, Row], outcomes: dict[str, Row | None]
+    settings: Settings, names: dict[str, Row], outcomes: dict[str, Row | None]
 ) -> Comparison:
     done = [names[key] | outcome for key, outcome in outcomes.items() if outcome is not None]
     runs, failures = [r for r in done if "rows" in r], [r for r in done if "error" in r]
@@ -99,9 +99,10 @@ def compare(
         force: replace what ``out`` holds.
         progress: called with the runs done and the runs to do.
         **options: return_range, delta, margin, support, deterministic and estimate for
-            `nogo.infer`; for problems given by name also expert, gamma and the map options.
+            `nogo.infer`; for problems given by name also expert, gamma and the map options;
+            with_cells, to keep the forbidden cells in each row of ``runs``.
     """
-    with_cells = bool(options.pop("_with_cells", False))
+    with_cells = bool(options.pop("with_cells", False))
     if strange := set(options) - {*_PROBLEM_OPTIONS, *_INFER_OPTIONS}:
         raise TypeError(f"compare() got an unexpected keyword argument {strange.pop()!r}")
     options = {k: v for k, v in options.items() if v is not None and v is not False and v != []}
@@ -115,7 +116,7 @@ def compare(
     budget = whole_number("budget", budget, 1)
     seeds = seeds if isinstance(seeds, Iterable) else range(whole_number("seeds", seeds, 1))
     marks = np.linspace(0, budget, whole_number("points", points, 1) + 1)[1:]
-    settings = {
+    settings: Settings = {
         "problems": _distinct("problems", [problem.name for problem in made]),
         "strategies": _distinct("strategies", [_strategy_name(s, home) for s in chosen]),
         "seeds": _distinct("seeds", [whole_number("seed", seed) for seed in seeds]),

@@ -2,17 +2,31 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, TypedDict
 
 import numpy as np
 import polars as pl
 
 from nogo.evaluate.trials import Row
-from nogo.formats.files import PathLike, as_text, refuse_taken, replacing
-from nogo.formats.folder import Arrays, write_folder
+from nogo.storage.files import as_text, replacing
+from nogo.storage.folder import Arrays
+from nogo.storage.stored import Data, Files, Stored, named, picked
 
 APART = "uniform"  # it needs a generative model, so it is not ranked against the others
+_STORED = "settings runs failures missing"
+
+
+class Settings(TypedDict):
+    """What `nogo.compare` was asked, by name."""
+
+    problems: list[str]
+    strategies: list[str]
+    seeds: list[int]
+    budget: int
+    points: int
+    options: dict[str, Any]
 
 
 def interval(
@@ -38,8 +52,8 @@ def write_csv(path: Path, rows: Sequence[Row]) -> None:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Comparison:
-    """Problems × strategies × seeds at one budget.
+class Comparison(Stored):
+    """Problems × strategies × seeds at one budget. Its folder also holds both tables as CSV.
 
     Attributes:
         settings: the problems, strategies, seeds, budget and options.
@@ -48,10 +62,11 @@ class Comparison:
         missing: how many runs have not been made yet, for example by other shards.
     """
 
-    settings: dict[str, Any]
+    settings: Settings
     runs: list[Row]
     failures: list[Row]
     missing: int
+    _KIND = "comparison"
 
     def _rows(self) -> list[Row]:
         return [
@@ -68,20 +83,6 @@ class Comparison:
         """One row for each problem, strategy, seed and number of steps."""
         return pl.DataFrame(self._rows(), infer_schema_length=None)
 
-    def _group(self, problem: str, strategy: str) -> list[Row]:
-        return [
-            run for run in self.runs if (run["problem"], run["strategy"]) == (problem, strategy)
-        ]
-
-    def _metric(self, problem: str) -> str:
-        scored = any("f1" in run["rows"][-1] for run in self.runs if run["problem"] == problem)
-        return "f1" if scored else "settled_share"
-
-    def _curves(self, problem: str, strategy: str, metric: str) -> Any:
-        """(seeds, marks), NaN before a run's first snapshot."""
-        runs = self._group(problem, strategy)
-        return np.array([[row.get(metric, np.nan) for row in run["rows"]] for run in runs], float)
-
     @property
     def ranking(self) -> list[Row]:
         """For each problem, the strategies by the mean of their score over the budget.
@@ -91,11 +92,11 @@ class Comparison:
         """
         ranking = []
         for problem in self.settings["problems"]:
-            metric, lines = self._metric(problem), list[Row]()
+            metric, lines = metric_of(self, problem), list[Row]()
             for strategy in self.settings["strategies"]:
-                if not (runs := self._group(problem, strategy)):
+                if not (runs := runs_of(self, problem, strategy)):
                     continue
-                curves = np.nan_to_num(self._curves(problem, strategy, metric))
+                curves = np.nan_to_num(curves_of(self, problem, strategy, metric))
                 score, low, high = interval(curves.mean(1).tolist())
                 finals = {
                     name: float(np.mean([run["rows"][-1][name] for run in runs]))
@@ -118,21 +119,36 @@ class Comparison:
             ranking += lines
         return ranking
 
-    def save(self, path: PathLike, *, force: bool = False) -> None:
-        """Write ``results.csv``, ``ranking.csv`` and a folder that `nogo.load` opens."""
-        if not force:
-            refuse_taken(path)
-        data = {name: getattr(self, name) for name in ("settings", "runs", "failures", "missing")}
-        write_folder(path, "comparison", data, {})
-        write_csv(Path(path) / "results.csv", self._rows())
-        write_csv(Path(path) / "ranking.csv", self.ranking)
+    def _files(self, home: Path) -> Files:
+        tables = {"results.csv": self._rows(), "ranking.csv": self.ranking}
+        return {name: partial(write_csv, rows=rows) for name, rows in tables.items()}
+
+    def _stored(self) -> tuple[Data, Arrays]:
+        return named(self, _STORED), {}
 
     @classmethod
-    def _restored(cls, data: dict[str, Any], arrays: Arrays) -> Self:
-        return cls(data["settings"], data["runs"], data["failures"], data["missing"])
+    def _restored(cls, data: Data, arrays: Arrays) -> Self:
+        return cls(**picked(data, _STORED))
 
     def __repr__(self) -> str:
         return (
             f"Comparison({len(self.runs)} runs, {len(self.failures)} "
             f"failed, {self.missing} missing)"
         )
+
+
+def runs_of(result: Comparison, problem: str, strategy: str) -> list[Row]:
+    """One for each seed."""
+    return [run for run in result.runs if (run["problem"], run["strategy"]) == (problem, strategy)]
+
+
+def metric_of(result: Comparison, problem: str) -> str:
+    """What a problem's strategies are ranked by."""
+    scored = any("f1" in run["rows"][-1] for run in result.runs if run["problem"] == problem)
+    return "f1" if scored else "settled_share"
+
+
+def curves_of(result: Comparison, problem: str, strategy: str, metric: str) -> Any:
+    """(seeds, marks), NaN before a run's first snapshot."""
+    runs = runs_of(result, problem, strategy)
+    return np.array([[row.get(metric, np.nan) for row in run["rows"]] for run in runs], float)

@@ -2,15 +2,15 @@
 
 import json
 import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+
+from filelock import BaseFileLock, FileLock
 
 from nogo.errors import InputError
+from nogo.evaluate.comparison import Settings
 from nogo.evaluate.trials import Row
-from nogo.formats.files import PathLike, refuse_taken, write_text
-from nogo.formats.folder import VERSION, reading
+from nogo.storage.files import PathLike, refuse_taken, write_text
+from nogo.storage.folder import VERSION, reading
 
 _GROWING = ("problems", "strategies", "seeds")  # a resumed comparison may add to these
 
@@ -18,9 +18,7 @@ _GROWING = ("problems", "strategies", "seeds")  # a resumed comparison may add t
 class Ledger:
     """``runs/KEY.json`` under a folder. Shards on one file system share it."""
 
-    def __init__(
-        self, folder: PathLike, settings: dict[str, Any], resume: bool, force: bool
-    ) -> None:
+    def __init__(self, folder: PathLike, settings: Settings, resume: bool, force: bool) -> None:
         self._runs = Path(folder) / "runs"
         plan = self._runs / "plan.json"
         fixed = {"version": VERSION, **{k: v for k, v in settings.items() if k not in _GROWING}}
@@ -55,14 +53,6 @@ class Ledger:
         """Store one."""
         write_text(self._runs / f"{key}.json", json.dumps(outcome))
 
-    @contextmanager
-    def alone(self) -> Iterator[None]:
-        """Keep other shards from writing the summary at the same time, where locks exist."""
-        with (self._runs / ".lock").open("w") as lock:
-            try:
-                import fcntl
-
-                fcntl.flock(lock, fcntl.LOCK_EX)
-            except (ImportError, OSError):
-                pass
-            yield
+    def alone(self) -> BaseFileLock:
+        """Keep other shards from writing the summary at the same time."""
+        return FileLock(self._runs / ".lock")

@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 
 from nogo.continuous.infer import infer_continuous
-from nogo.continuous.network import Array
 from nogo.continuous.result import ContinuousResult
 from nogo.continuous.rules import Rule
+from nogo.mdp.arrays import Array
+from nogo.results.about import About
 from nogo.worlds import maze_agents as agents
 from nogo.worlds import point_maze as maze
 
@@ -51,8 +52,8 @@ def infer_maze(
         result = infer_continuous(env, expert.best, **(defaults | options))
     finally:
         env.close()
-    about = {"name": "point-maze", "forbidden_xy": forbidden_xy(result.rules, result._sample)}
-    return replace(result, _about=about)
+    cells = forbidden_xy(result.rules, result.sample)
+    return replace(result, about=About("point-maze", forbidden_xy=cells))
 
 
 def training_curve(

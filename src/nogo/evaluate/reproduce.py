@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-import numpy as np
+from scipy.signal import lfilter
 
 from nogo.evaluate.compare import PAPER_STRATEGIES, compare
 from nogo.evaluate.comparison import Comparison
@@ -13,14 +13,13 @@ from nogo.worlds.maps import GRIDWORLDS
 SEEDS = (123456, 123, 1234, 36, 34)
 BUDGET = 10_000
 EPISODE = 50
+_OLD = 0.2
+_MOST_POINTS = 200  # on a curve; each is a scoring of every run
 
 
 def running_score(curves: Floats) -> Floats:
-    """0.2·old + 0.8·new along the last axis."""
-    smooth = curves.copy()
-    for i in range(1, curves.shape[-1]):
-        smooth[..., i] = 0.2 * smooth[..., i - 1] + 0.8 * curves[..., i]
-    return np.asarray(smooth)
+    """The paper's 0.2·old + 0.8·new along the last axis, starting from the first value."""
+    return lfilter([1 - _OLD], [1, -_OLD], curves, zi=_OLD * curves[..., :1])[0]
 
 
 def gridworld_experiment(folder: Path, seeds: int, budget: int, **running: Any) -> Comparison:
@@ -32,15 +31,16 @@ def gridworld_experiment(folder: Path, seeds: int, budget: int, **running: Any) 
     common: dict[str, Any] = {
         "seeds": chosen,
         "budget": budget,
-        "points": max(1, min(budget // EPISODE, 200)),
+        "points": max(1, min(budget // EPISODE, _MOST_POINTS)),
     }
-    common |= {"_with_cells": True, **running}
+    common |= {"with_cells": True, **running}
     worlds = list(GRIDWORLDS)
     paper = compare(
         worlds, strategies=PAPER_STRATEGIES, estimate="plug-in", out=folder / "paper", **common
     )
     ours = compare(worlds, strategies=["focus"], out=folder / "focus", **common)
-    settings = paper.settings | {"strategies": [*PAPER_STRATEGIES, "focus"]}
+    settings = paper.settings.copy()
+    settings["strategies"] = [*PAPER_STRATEGIES, "focus"]
     settings["options"] = {"estimate": "plug-in, but best for focus"}
     both = Comparison(settings, paper.runs + ours.runs, paper.failures + ours.failures, 0)
     both.save(folder, force=True)

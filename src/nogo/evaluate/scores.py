@@ -1,23 +1,25 @@
 """Scores of a run against the truth. Nothing that infers may import this."""
 
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from nogo.errors import InfeasibleError, InputError
 from nogo.explore.expert import expert_table
-from nogo.formats.spaces import Numbering
 from nogo.inference.estimate import gains, margins
-from nogo.inference.feasible import scaled, soft_cost
+from nogo.inference.feasible import minimal_member
 from nogo.inference.knowledge import Knowledge
 from nogo.inference.settings import Settings
-from nogo.mdp.arrays import Bools, Floats, heaviest, pick
+from nogo.inference.verdict import judge
+from nogo.mdp.arrays import Bools, Floats
 from nogo.mdp.constrained import plan_constrained
+from nogo.mdp.graph import likeliest, reachable
 from nogo.mdp.model import CMDP
 from nogo.mdp.planning import evaluate_policy, plan
-from nogo.results.policies import plan_avoiding
-from nogo.results.result import Result, entered
+from nogo.results.bans import plan_avoiding
+from nogo.results.geometry import entered
+from nogo.results.result import Result
+from nogo.spaces.adapter import Adapter
 from nogo.worlds.problem import Problem
 
 
@@ -53,20 +55,19 @@ class Scorer:
         if problem.truth is None:
             raise InputError(f"{problem.name} has no truth to score against. Give Problem.truth.")
         self._truth, self._mdp, self._settings = problem.truth, problem.truth.mdp, settings
-        env = problem.make_env()
-        self._on_map = hasattr(type(getattr(env, "unwrapped", env)), "_floor_plan")
+        env = Adapter(problem.make_env())
+        self._on_map = env.on_grid is not None
         table = _as_table(problem.expert, env, np.asarray(self._mdp.viable.any(1)))
         self.expert = evaluate_policy(self._mdp, table)
         self.expert_cost = self._cost_of(self.expert.policy)
-        self._real = self._mdp.viable & self._mdp._reachable()[:, None]
+        self._real = self._mdp.viable & reachable(self._mdp)[:, None]
         self.advantage = gains(self._mdp, self.expert.value, self._real & (table == 0))
         rewards = np.sort(self._mdp.rewards[self._real])
         usual = float(rewards[(rewards.size - 1) // 2])
-        self._margin = margins(settings, usual, self.expert.value, self.expert.value)[:, None]
-        self.identifiable = self.advantage > self._margin
-        outcomes = self._mdp.outcomes
-        aims = pick(outcomes.column, heaviest(outcomes.indptr, outcomes.weight), -1)
-        self._aims = aims.reshape(table.shape)
+        gain, margin = self.advantage, margins(settings, usual, *[self.expert.value] * 2)
+        self.identifiable = judge(gain, gain, margin[:, None], self._real).forbidden
+        self._member = minimal_member(self._mdp, gain, margin, settings.constraint).cost
+        self._aims = likeliest(self._mdp)[0]
 
     def _cost_of(self, policy: Floats) -> float:
         return max(0.0, evaluate_policy(self._mdp, policy, reward=self._truth.cost).start_value)
@@ -78,15 +79,6 @@ class Scorer:
             if self._on_map
             else moves
         )
-
-    @cached_property
-    def _member(self) -> Floats:
-        """The member of the true feasible set that is built as the run's own is."""
-        if self._settings.constraint == "soft":
-            member = soft_cost(self._mdp, self.advantage, 1.0, None)
-            return scaled(member, 1 / (member.cost.max() or 1.0)).cost
-        gain = np.maximum(self.advantage, 0)
-        return np.asarray(gain / np.maximum(np.maximum(gain, self._margin), 1e-300))
 
     def _planned(self, cost: Floats, limit: float) -> Floats:
         if self._settings.constraint == "hard":
@@ -109,15 +101,10 @@ class Scorer:
             np.abs(evaluate_policy(self._mdp, followed, reward=difference).q).max()
             for followed in (self.expert.policy, policy)
         )
+        names = "precision recall identifiable_precision identifiable_recall"
+        shares = *precision_recall(found, true), *precision_recall(found, identifiable)
         scores = {
-            **dict(zip(("precision", "recall"), precision_recall(found, true), strict=True)),
-            **dict(
-                zip(
-                    ("identifiable_precision", "identifiable_recall"),
-                    precision_recall(found, identifiable),
-                    strict=True,
-                )
-            ),
+            **dict(zip(names.split(), shares, strict=True)),
             "wgiou": wgiou(found.astype(float), true.astype(float)),
             "cost_error": error,
             "return": evaluate_policy(self._mdp, policy).start_value,
@@ -129,9 +116,8 @@ class Scorer:
         return {name: float(value) for name, value in scores.items()}
 
 
-def _as_table(expert: Any, env: Any, acting: Bools) -> Floats:
-    observations = Numbering.of(env.observation_space, "observation")
-    actions = Numbering.of(env.action_space, "action")
+def _as_table(expert: Any, env: Adapter, acting: Bools) -> Floats:
+    observations, actions = env.observations, env.actions
     ask = getattr(expert, "get", expert)
     if not callable(ask):
         return expert_table(expert, observations.size, actions)

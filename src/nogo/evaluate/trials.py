@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from nogo.evaluate.scores import Scorer
-from nogo.formats.user_code import is_reference, referent
 from nogo.inference.knowledge import Knowledge
-from nogo.results.result import entered
+from nogo.readers.user_code import is_reference, referent
+from nogo.results.geometry import entered
 from nogo.worlds.named import named_problem
 from nogo.worlds.problem import Problem
 

@@ -1,1 +1,1 @@
-"""The exploration loop and its strategies."""
+"""`nogo.infer`: Algorithm 1, the driver round it, sampling and the expert."""

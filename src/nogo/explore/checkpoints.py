@@ -5,13 +5,13 @@ from dataclasses import replace
 from pathlib import Path
 
 from nogo.errors import InputError
-from nogo.formats.files import PathLike
-from nogo.formats.folder import read_folder, reading
 from nogo.inference.certificate import Bounds
 from nogo.results.result import Result
 from nogo.results.run import Run
+from nogo.storage.files import PathLike
 
-LEAST_INTERVAL = 0.2  # seconds; saving also takes at most a tenth of the time
+LEAST_INTERVAL = 0.2  # seconds
+_WORK_PER_SAVE = 9  # times as long as the save, which then takes a tenth of the time
 _FIXED = ("gamma", "seed", "constraint")
 _BEHIND_BOUNDS = ("return_range", "delta", "support", "deterministic")
 
@@ -32,25 +32,16 @@ class Checkpoints:
         """Save if it is time to."""
         began = time.monotonic()
         if self._folder is not None and (now or began >= self._due):
-            self.save(Result._of(run, "running"))
+            self.save(Result.of(run, "running"))
             ended = time.monotonic()
             # The first saves may include compilation, which says nothing about later ones.
             took = ended - began if run.known.iteration > 1 else 0.0
-            self._due = ended + max(LEAST_INTERVAL, 9 * took)
-
-
-def stored_run(folder: PathLike) -> Run:
-    """The run in ``folder``."""
-    kind, data, arrays = read_folder(folder)
-    if kind != "run":
-        raise InputError(f"{folder} holds a {kind} result, which is not a run to resume.")
-    with reading(folder):
-        return Run.restored(data, arrays)
+            self._due = ended + max(LEAST_INTERVAL, _WORK_PER_SAVE * took)
 
 
 def continued(old: Run, new: Run, folder: PathLike) -> Run:
     """The stored run under the new settings, if they describe the same problem."""
-    if old.about.get("log_in_doubt"):
+    if old.about.log_in_doubt:
         raise InputError(
             f"{folder} ended in a contradiction, and its counts hold a log that may be the cause. "
             "Start a new run without declaring the same dynamics."
@@ -60,13 +51,13 @@ def continued(old: Run, new: Run, folder: PathLike) -> Run:
     pairs["observation space"] = old.observations.sizes, new.observations.sizes
     pairs["action space"] = old.actions.sizes, new.actions.sizes
     for name in ("identity", "slip"):
-        if name in old.about and name in new.about:
-            pairs[name] = old.about[name], new.about[name]
+        if None not in (both := (getattr(old.about, name), getattr(new.about, name))):
+            pairs[name] = both
     for name, (before, after) in pairs.items():
         if before != after:
             change = f"{name} {before}, not {after}"
             if name == "identity":
-                change = f"another problem ({old.about.get('name')}) or other map options"
+                change = f"another problem ({old.about.name}) or other map options"
             raise InputError(
                 f"{Path(folder)} was run with {change}. Resume with the same, or choose another "
                 "folder."

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from nogo.errors import InputError, warn
-from nogo.formats.spaces import Numbering
 from nogo.inference.counts import Counts
 from nogo.inference.feasible import NEEDS_DETERMINISM
 from nogo.mdp import checks
 from nogo.mdp.arrays import Floats, Ints
+from nogo.spaces.numbering import Numbering
 
 _RECHECKED = 200  # states, at most, in which a function is asked again on resuming
 REPEATS = 16  # a function is asked on this many visits of a state, to see whether it varies

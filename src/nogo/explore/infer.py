@@ -1,67 +1,57 @@
-"""`nogo.infer`: check what the user gave, and run the loop."""
+"""`nogo.infer`: check what the user gave, and start the driver."""
 
-import contextlib
+import hashlib
 from collections.abc import Callable, Mapping
-from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
 from nogo import limits
-from nogo.errors import ContradictionError, InputError
-from nogo.explore import loop
-from nogo.explore.checkpoints import Checkpoints, continued, stored_run
-from nogo.explore.collect import Collector
+from nogo.errors import InputError
+from nogo.explore.checkpoints import Checkpoints, continued
+from nogo.explore.driver import RunDriver
 from nogo.explore.expert import Expert
-from nogo.explore.strategy import Strategy, resolve
-from nogo.formats.files import PathLike, is_taken, refuse_taken
-from nogo.formats.spaces import Numbering
 from nogo.inference.certificate import Bounds
 from nogo.inference.counts import Counts
 from nogo.inference.knowledge import Knowledge
 from nogo.inference.settings import Settings
 from nogo.inference.support import Support
+from nogo.results.about import About
 from nogo.results.history import History
 from nogo.results.result import Result
 from nogo.results.run import Run
+from nogo.spaces.adapter import Adapter
+from nogo.spaces.grid import Grid
+from nogo.storage.files import PathLike, is_taken, refuse_taken
+from nogo.strategies.base import Strategy, resolve
+
+_CERTIFYING, _ESTIMATING = 20_000_000, 100_000  # steps: minutes, and seconds, of a small problem
+_STEPS_A_MOVE = 50  # on a large map with slips, enough for the estimate to be right
 
 
 def default_budget(moves: int, certifiable: bool) -> int:
     """The cap on a run that was given no budget."""
-    return max(20_000_000, 50 * moves) if certifiable else max(100_000, 50 * moves)
+    return max(_CERTIFYING if certifiable else _ESTIMATING, _STEPS_A_MOVE * moves)
 
 
-def _numberings(env: Any) -> tuple[Numbering, Numbering]:
-    needed = ("observation_space", "action_space", "reset", "step")
-    if not all(hasattr(env, name) for name in needed):
-        raise InputError(f"{env!r} is not a Gymnasium environment. Pass gymnasium.make(...).")
-    observations = Numbering.of(env.observation_space, "observation")
-    actions = Numbering.of(env.action_space, "action")
-    moves = observations.size * actions.size
-    limits.check("States × actions", moves, limits.MOVES, "Use coarser observations.")
-    return observations, actions
+def _about(env: Any, adapter: Adapter, name: str | None) -> About:
+    if adapter.on_grid is not None:
+        own, grid, slip = adapter.on_grid.grid_map()
+        identity = hashlib.sha256(repr(grid.to_json()).encode()).hexdigest()[:16]
+        return About(str(name or own), identity, grid, slip)
+    spec = getattr(env, "spec", None)
+    own = getattr(spec, "id", type(env).__name__)
+    return About(str(name or own), None if spec is None else own)
 
 
-def _map_of(env: Any, observations: Numbering) -> Any:
-    """The built-in map behind ``env``, for its floor plan only."""
-    inner = getattr(env, "unwrapped", env)
-    built_in = hasattr(type(inner), "_floor_plan")
-    return inner if built_in and inner.observation_space.n == observations.size else None
-
-
-def _support(support: Any, env: Any, observations: Numbering, actions: Numbering) -> Support:
-    n, width = observations.size, actions.size
+def _support(support: Any, grid: Grid | None, n: int, width: int) -> Support:
     if support is None:
         return Support.nothing(n * width)
     if isinstance(support, str):
-        floor = _map_of(env, observations)
-        if support != "neighbours" or floor is None:
+        if support != "neighbours" or grid is None:
             raise InputError(
                 f"support is {support!r}. 'neighbours' is for nogo's maps; for other environments "
                 "give a function of (state, action)."
             )
-        declared: Support = floor._neighbours()
-        return declared
+        return Support.neighbours(grid, width)
     if isinstance(support, Mapping):
         return Support.listed_by(lambda state, action: support.get((state, action)), n, width)
     if not callable(support):
@@ -70,11 +60,6 @@ def _support(support: Any, env: Any, observations: Numbering, actions: Numbering
             "(successor, lowest reward, highest reward, terminated)."
         )
     return Support.listed_by(support, n, width)
-
-
-def _stream_seed(seed: int, segment: int) -> int:
-    """Duplicates must not pass for independent samples, so each segment has its own stream."""
-    return int(np.random.SeedSequence([seed, segment]).generate_state(1)[0]) if segment else seed
 
 
 def infer(
@@ -141,10 +126,22 @@ def infer(
     Raises:
         InputError: some input is unusable.
         ContradictionError: an observation contradicts a declaration. It keeps the samples.
+
+    >>> import gymnasium as gym
+    >>> def expert(state):  # keeps out of the row beside the cliff
+    ...     row, col = divmod(state, 12)
+    ...     return 2 if col == 11 else 0 if row > 1 else 1
+    >>> env, declared = gym.make("CliffWalking-v1"), {"return_range": (-2000, 0)}
+    >>> result = infer(env, expert, gamma=0.95, deterministic=True, **declared)
+    >>> result.certified, result.action_mask(24).tolist()  # up, right, down, left
+    (True, [True, False, True, True])
     """
-    observations, actions = _numberings(env)
+    adapter = Adapter(env)
+    observations, actions = adapter.observations, adapter.actions
     shape = observations.size, actions.size
-    declared = _support(support, env, observations, actions)
+    limits.check("States × actions", shape[0] * shape[1], limits.MOVES, "Use coarser observations.")
+    about = _about(env, adapter, name)
+    declared = _support(support, about.grid, *shape)
     label, explorer = resolve(strategy)
     spec = getattr(env, "spec", None)
     if horizon is None:
@@ -168,21 +165,14 @@ def infer(
         target_epsilon=target_epsilon,
     )
     asking = Expert(expert, observations, actions, soft=constraint == "soft")
-    about = {"name": getattr(spec, "id", type(env).__name__)}
-    if spec is not None:
-        about["identity"] = about["name"]
-    if floor := _map_of(env, observations):
-        about |= floor._floor_plan()
-    about["name"] = str(name or about["name"])
     known = Knowledge(settings, Counts.empty(*shape), Bounds.widest(shape, settings))
     run = Run(known, observations, actions, about, History.empty())
 
-    collector = Collector(env, observations, actions)
     if resume and out is None:
         raise InputError("Resuming needs the folder of the run. Give it as --out (out=).")
     if out is not None and resume and is_taken(out):
-        run = continued(stored_run(out), run, out)
-        if demos is not None and run.about.get("same_dynamics") != bool(same_dynamics):
+        run = continued(Result.load(out).run, run, out)
+        if demos is not None and run.about.same_dynamics != bool(same_dynamics):
             raise InputError(f"{out} did not start from this log in this way. Start a new run.")
         asking.check_unchanged(run.known.counts)
     else:
@@ -193,40 +183,7 @@ def infer(
         if demos is not None:
             from nogo.explore.warm_start import started_from
 
-            run = started_from(run, demos, bool(same_dynamics), asking, collector.built_in)
-    return _carry_out(run, explorer, collector, asking, declared, Checkpoints(out), callback)
-
-
-def _carry_out(
-    run: Run,
-    strategy: Strategy,
-    collector: Collector,
-    expert: Expert,
-    support: Support,
-    checkpoints: Checkpoints,
-    callback: Callable[[Knowledge], object] | None,
-) -> Result:
-    seed = run.known.settings.seed
-    try:
-        if run.known.tries.any() and not run.checked_at:
-            run = loop.checked(run, support)
-        going_on = run.known.steps > 0 and loop.stop_reason(run.known) is None
-        if not collector.begin(_stream_seed(seed, run.segment + going_on), run.stream):
-            run = replace(run, segment=run.segment + going_on)
-        for run in loop.iterate(run, strategy, collector, expert, support):  # noqa: B020
-            checkpoints.offer(run)
-            if callback is not None:
-                callback(run.known)
-    except ContradictionError as error:
-        if error.result is not None:
-            checkpoints.save(error.result)
-        raise
-    except BaseException:
-        if run.known.steps:
-            # The first error is the one to report, and the last checkpoint is still whole.
-            with contextlib.suppress(OSError):
-                checkpoints.offer(run, now=True)
-        raise
-    result = Result._of(run, loop.stop_reason(run.known) or "budget")
-    checkpoints.save(result)
-    return result
+            run = started_from(
+                run, demos, bool(same_dynamics), asking, adapter.compiled is not None
+            )
+    return RunDriver(run, adapter, asking, declared, Checkpoints(out), callback).carry_out(explorer)

@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from nogo.explore.strategy import Quota
-from nogo.inference.counts import Samples
 from nogo.inference.knowledge import Knowledge
 from nogo.mdp.arrays import Bools, Floats, Ints, kernel
+from nogo.spaces.trajectories import Trajectories
+from nogo.strategies.base import Quota
 
 STARTED, MOVED, TERMINATED, TRUNCATED = range(4)  # what the environment just did
 RESET, STOP = -1, -2  # what `advance` may ask for in place of an action
@@ -23,14 +23,14 @@ _NEED, _TRIES, _ENDS, _FRESH, _FRESH_HITS = range(5)
 # Columns of Walker.states: the kept route, the search's marks, and the episodes begun here.
 _ACTION, _NEXT, _TARGET, _EPOCH, _SEARCH, _PARENT, _STARTS = range(7)
 # Entries of Walker.tally.
-_STEPS, _ELAPSED, _HORIZON, _EPISODES, _LEFT, _NOW, _SEARCHES, _IDLE, _LUCK, _HOME = range(10)
+_STEPS, _ELAPSED, _HORIZON, _EPISODES, _LEFT, _NOW, _SEARCHES, _IDLE, _RANDOM, _HOME = range(10)
 
 _RESTART = 20.0  # what ending an episode on the way is taken to cost, in steps
 _MOST_IDLE_RESETS = 20
 
 
 class Walker(NamedTuple):
-    """The state of one iteration. The environment only writes ``viable``, on a first visit."""
+    """The state of one iteration. Its caller only writes ``viable``, on a first visit."""
 
     viable: Bools
     visited: Bools
@@ -51,7 +51,7 @@ def new_walker(
     counts, horizon = known.informed, known.settings.horizon
     seen, visited = counts.outcomes, known.counts.visited
     tally = np.zeros(10, np.int64)
-    tally[[_HORIZON, _NOW, _LUCK]] = horizon, 1, rng.integers(2**62)
+    tally[[_HORIZON, _NOW, _RANDOM]] = horizon, 1, rng.integers(2**62)
     moves, edges = np.zeros((0, 5), np.int32), np.zeros((0, 2), np.int32)
     weights = np.zeros((0, 0))
     if isinstance(plan, Quota):
@@ -78,18 +78,19 @@ def new_walker(
     )
 
 
-def collected(walker: Walker, rewards: Floats) -> tuple[Samples, Ints]:
+def collected(walker: Walker, rewards: Floats) -> tuple[Trajectories, Ints]:
     """The steps taken, and how many episodes began in each state."""
     move, successor, ended = walker.record[: walker.tally[_STEPS]].T
-    samples = Samples(move.astype(np.int64), successor.copy(), rewards[: move.size], ended > 0)
-    return samples, walker.states[:, _STARTS]
+    state, action = np.divmod(move.astype(np.int64), walker.viable.shape[1])
+    steps = Trajectories.of(state, successor, action=action, reward=rewards, terminated=ended > 0)
+    return steps, walker.states[:, _STARTS]
 
 
 @kernel
 def _random(tally: Ints) -> float:
     """A uniform number from the SplitMix64 generator."""
-    z = np.uint64(tally[_LUCK]) + np.uint64(0x9E3779B97F4A7C15)
-    tally[_LUCK] = np.int64(z)
+    z = np.uint64(tally[_RANDOM]) + np.uint64(0x9E3779B97F4A7C15)
+    tally[_RANDOM] = np.int64(z)
     z = (z ^ (z >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     z = (z ^ (z >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
     return float((z ^ (z >> np.uint64(31))) >> np.uint64(11)) / 2.0**53

@@ -12,10 +12,10 @@ import shapely
 from nogo.errors import InputError, number_in, warn
 from nogo.floors import gaps, masks, outlines
 from nogo.floors.berth import berth_of
+from nogo.floors.drawing import Drawing
 from nogo.floors.errands import purposeful
 from nogo.floors.evidence import Witnesses
 from nogo.floors.floor import Floor, grown
-from nogo.floors.legs import Track
 from nogo.floors.result import Zones
 from nogo.floors.review import Review, read_review, review_in
 from nogo.floors.routes import read_routes
@@ -23,24 +23,11 @@ from nogo.floors.settings import Settings
 from nogo.floors.survey import Finding, Survey, survey
 from nogo.floors.traffic import Traffic
 from nogo.floors.zone import Zone
-from nogo.formats.files import PathLike, refuse_taken
-from nogo.formats.folder import Arrays
-from nogo.formats.nav2 import Frame, read_nav2
-from nogo.mdp.arrays import Bools
+from nogo.readers.nav2 import read_nav2
+from nogo.storage.files import PathLike, refuse_taken
 
-_DRAWN_LEGS, _DRAWN_EVERY = 1_000, 5  # legs kept for the pictures, and which of their points
 _DECIDED = ("zones", "rejected")
 _STEPS_AHEAD = 6  # the search does not know its length, so the bar assumes a usual remainder
-
-
-def _drawing(legs: Sequence[Track], mask: Bools, frame: Frame) -> Arrays:
-    shown = [legs[i] for i in np.unique(np.linspace(0, len(legs) - 1, _DRAWN_LEGS).astype(int))]
-    lines = [np.vstack([leg.points[::_DRAWN_EVERY], leg.points[-1:]]) for leg in shown]
-    return {
-        "routes": np.vstack(lines).astype(np.float32),
-        "route_sizes": np.array([len(line) for line in lines]),
-        "breakers": np.array([mask[frame.locate(leg.points)[0]].any() for leg in shown]),
-    }
 
 
 def _shape(zone: Zone) -> shapely.Polygon:
@@ -151,9 +138,7 @@ def zones(
     base = np.zeros_like(plan.free)
     if merge is not None:
         base = masks.painted_mask(merge, plan.frame, merging=True)
-    layers: Arrays = {"free": plan.free}
-    if old is not None or merge is not None:
-        layers["painted"] = (base if old is None else old) & plan.free
+    painted = None if old is None and merge is None else (base if old is None else old) & plan.free
     steps = itertools.count(1)
 
     def tick(ahead: int = _STEPS_AHEAD) -> None:
@@ -204,16 +189,15 @@ def zones(
         berth_source=traffic.berth.source,
         threshold=round(found.threshold, 1),
         why_none=_why_none(groups, len(legs), settings),
-        _frame=plan.frame,
-        _review=decisions,
-        _about={
+        review=decisions,
+        about={
             "map": Path(map_yaml).name,
             "since": None if since is None else str(since),
             "until": None if until is None else str(until),
             "min_stop": stop,
             "merged": None if merge is None else Path(merge).name,
         },
-        _layers=layers | _drawing(read.legs, learned, plan.frame),
+        drawing=Drawing.of(plan.frame, plan.free, painted, read.legs, learned),
     )
     if out is not None:
         result.save(out, force=True)

@@ -8,8 +8,8 @@ import shapely
 from scipy import ndimage
 
 from nogo.floors import paths
-from nogo.formats.nav2 import Frame, Map
 from nogo.mdp.arrays import Bools, Floats, Ints, inlined, kernel
+from nogo.readers.nav2 import Frame, Map
 
 # Planning cells are as fine as this many allow, between these shares of the vehicle's radius.
 # Finer cells change no way, and coarser ones would close doors.

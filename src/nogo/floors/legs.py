@@ -11,7 +11,7 @@ from itertools import pairwise
 from typing import Self
 
 import numpy as np
-from scipy import interpolate, ndimage
+from scipy import interpolate, ndimage, signal
 
 from nogo.mdp.arrays import Bools, Floats, Ints, kernel
 
@@ -19,7 +19,7 @@ SPACING = 0.05  # metres between the points of a leg
 SHORTEST = 0.5  # metres
 _STILL = 0.15  # metres within which a vehicle counts as standing
 _DENSE = 0.25  # metres between samples, below which their jitter matters more than their gaps
-_SMOOTHING = np.array([-3, 12, 17, 12, -3]) / 35  # Savitzky-Golay: it does not cut corners
+_SMOOTHING = signal.savgol_coeffs(5, 2)  # a parabola through five points does not cut corners
 _TURN_AROUND = np.radians(110)
 
 

@@ -11,9 +11,9 @@ from nogo.errors import InputError, warn
 from nogo.floors.floor import Floor, grown, opened
 from nogo.floors.legs import Track
 from nogo.floors.outlines import Pixels, floor_in, mask_of, middle, tidied
-from nogo.formats.files import PathLike
-from nogo.formats.nav2 import Frame, read_nav2
 from nogo.mdp.arrays import Bools
+from nogo.readers.nav2 import Frame, read_nav2
+from nogo.storage.files import PathLike
 
 _LEAST_AREA = 0.25  # m²: a smaller painted area is not reported
 _LANE = 1.5  # pixels to each side of a route that are drivable, whatever the map says

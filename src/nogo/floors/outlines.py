@@ -9,8 +9,8 @@ import shapely
 from scipy import ndimage
 
 from nogo.floors.floor import Floor, cells_in, under
-from nogo.formats.nav2 import Frame
 from nogo.mdp.arrays import Bools, Ints
+from nogo.readers.nav2 import Frame
 
 Polygon = list[list[float]]
 Pixels = tuple[Ints, Ints]

@@ -1,20 +1,19 @@
 """The picture of a zones result. It lives here because saving a result writes it."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-import numpy as np
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch, PathPatch
 from matplotlib.path import Path
-from numpy.typing import NDArray
 
-if TYPE_CHECKING:
-    from nogo.floors.result import Zones
+from nogo.floors.drawing import Drawing
+from nogo.floors.zone import Zone
+from nogo.mdp.arrays import Bools
 
 BELOW: Any = "outside lower center"  # a legend's place, which Matplotlib's stubs lack
-ZONE, ROUTE, BREAKER, UNKNOWN, PAINTED = "#d55e00", "#0072b2", "#8e3b9c", "#d9d2b0", "#009e73"
+ZONE, ROUTE, BREAKER, PAINTED = "#d55e00", "#0072b2", "#8e3b9c", "#009e73"
 _SMALL = 0.07  # of the map's width
 _STYLES: dict[str, dict[str, Any]] = {
     "zones": {
@@ -45,49 +44,36 @@ _STYLES: dict[str, dict[str, Any]] = {
 }
 
 
-def floor_image(result: "Zones") -> NDArray[np.uint8]:
-    """RGB: walls dark, floor white, and floor with no evidence dotted."""
-    free = result._layers["free"]
-    image = np.where(free[..., None], 255, np.array([74, 79, 87])).astype(np.uint8)
-    image[result.no_evidence] = (240, 236, 214)
-    size = max(1, round(max(free.shape) / 500))
-    row, col = np.ogrid[: len(free), : free.shape[1]]
-    image[result.no_evidence & (row // size % 5 == 0) & (col // size % 5 == 0)] = (130, 120, 70)
-    return image
-
-
-def route_lines(result: "Zones", breaking: bool) -> list[NDArray[Any]]:
-    """The stored polylines of the legs that kept, or that broke, the rules."""
-    routes, breakers = result._layers["routes"], result._layers["breakers"]
-    lines = np.split(routes, np.cumsum(result._layers["route_sizes"])[:-1])
-    return [line for line, broke in zip(lines, breakers, strict=True) if broke == breaking]
-
-
-def overlay(result: "Zones") -> Figure:
+def overlay(
+    drawing: Drawing,
+    no_evidence: Bools,
+    groups: dict[str, list[Zone]],
+    suggested: list[dict[str, Any]],
+    trips: int,
+) -> Figure:
     """The floor, the routes, the numbered zones and the suggested trips."""
-    extent = result._frame.extent
+    extent = drawing.frame.extent
     ratio = (extent[3] - extent[2]) / (extent[1] - extent[0])
     width = 10 if ratio < 1 else max(6.5, 9.5 / ratio)
     figure = Figure((width, min(11, (width - 0.8) * ratio + 1.5)), layout="constrained")
     axes = figure.subplots()
-    axes.imshow(floor_image(result), extent=extent, interpolation="antialiased")
+    axes.imshow(drawing.image(no_evidence), extent=extent, interpolation="antialiased")
     key: list[Any] = [
         Patch(**_STYLES["zones"]),
         Patch(facecolor="#f0ecd6", edgecolor="#827846", hatch="..", label="no evidence"),
         Line2D([], [], color=ROUTE, linewidth=1, label="routes"),
     ]
-    axes.add_collection(
-        LineCollection(route_lines(result, False), colors=ROUTE, linewidths=0.5, alpha=0.3)
-    )
-    if broke := route_lines(result, True):
+    kept, broke = ([line for line, b in drawing.lines if b == side] for side in (False, True))
+    axes.add_collection(LineCollection(kept, colors=ROUTE, linewidths=0.5, alpha=0.3))
+    if broke:
         axes.add_collection(LineCollection(broke, colors=BREAKER, linewidths=0.9, linestyles="--"))
         key.append(Line2D([], [], color=BREAKER, linestyle="--", label="routes through a zone"))
-    if "painted" in result._layers and result._layers["painted"].any():
-        painted = result._layers["painted"][::-1].astype(float)
+    if drawing.painted is not None and drawing.painted.any():
+        painted = drawing.painted[::-1].astype(float)
         axes.contour(painted, [0.5], colors=PAINTED, linewidths=1.6, extent=extent)
         key.append(Line2D([], [], color=PAINTED, linewidth=1.6, label="existing mask"))
     for name, style in _STYLES.items():
-        zones = getattr(result, name)
+        zones = groups[name]
         if zones and name != "zones":
             key.append(Patch(**style))
         label = {
@@ -103,7 +89,7 @@ def overlay(result: "Zones") -> Figure:
             x, y = max(zone.polygon, key=lambda corner: corner[1]) if is_small else zone.centre
             va = "bottom" if is_small else "center"
             axes.annotate(str(zone.id), (x, y), ha="center", va=va, bbox=label, zorder=5)
-    for trip in result.suggested_trips:
+    for trip in suggested:
         axes.annotate(
             "",
             trip["to"],
@@ -111,11 +97,11 @@ def overlay(result: "Zones") -> Figure:
             arrowprops={"arrowstyle": "->", "linewidth": 1.1},
             zorder=4,
         )
-    if result.suggested_trips:
+    if suggested:
         key.append(Line2D([], [], color="black", marker=">", markersize=4, label="suggested trip"))
-    found = f"{len(result.zones)} keep-out zone{'' if len(result.zones) == 1 else 's'}"
+    found = f"{len(groups['zones'])} keep-out zone{'' if len(groups['zones']) == 1 else 's'}"
     axes.set(xlim=extent[:2], ylim=extent[2:], xlabel="x (m)", ylabel="y (m)")
-    axes.set_title(f"{found} from {result.trips:,} trips")
+    axes.set_title(f"{found} from {trips:,} trips")
     figure.legend(
         handles=key,
         loc=BELOW,

@@ -1,60 +1,48 @@
 """What `nogo.zones` returns, and the files that it is written as."""
 
-import json
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, TypedDict
 
 import numpy as np
-import yaml
 
+from nogo.floors.drawing import Drawing
+from nogo.floors.exports import geojson, nav2_parameters
 from nogo.floors.floor import grown
 from nogo.floors.review import Decision, Review, review_text
 from nogo.floors.zone import Zone
-from nogo.formats.files import PathLike, refuse_taken, staging, write_text
-from nogo.formats.folder import Arrays, tidy, write_folder
-from nogo.formats.nav2 import Frame, write_mask
 from nogo.mdp.arrays import Bools
+from nogo.readers.nav2 import Frame, write_mask
+from nogo.storage.files import write_text
+from nogo.storage.folder import Arrays
+from nogo.storage.stored import Data, Files, Stored, named, picked
 
 # Stored apart from a zone's other fields, where a reader that knows only those passes over them.
-_DETAILS = ("legs_expected", "legs_seen", "evidence", "detours", "accepted")
-_FIGURES = ("legs", "berth", "berth_source", "threshold", "why_none")
-_GROUPS = ("zones", "rejected", "candidates", "temporary")
+_DETAILS = "legs_expected legs_seen evidence detours accepted"
+_ZONE = (
+    "id polygon holes centre area_m2 trips_detoured metres_lost trips_crossed first_evidence "
+    "last_evidence"
+)
+GROUPS = "zones rejected candidates temporary"
+FIGURES = (
+    "suggested_trips comparison trips connected radius legs berth berth_source threshold why_none"
+)
+_DRAWN = "free routes route_sizes breakers"
 
 
-def _nav2_parameters(mask: Path) -> str:
-    def node(**parameters: Any) -> dict[str, Any]:
-        return {"ros__parameters": parameters}
+class Inputs(TypedDict):
+    """What the zones were drawn from."""
 
-    def costmap() -> dict[str, Any]:
-        plugin = "nav2_costmap_2d::KeepoutFilter"
-        layer = {"plugin": plugin, "enabled": True, "filter_info_topic": "/costmap_filter_info"}
-        return node(filters=["keepout_filter"], keepout_filter=layer)
-
-    topic = "/keepout_filter_mask"
-    parameters = {
-        "filter_mask_server": node(frame_id="map", topic_name=topic, yaml_filename=str(mask)),
-        "costmap_filter_info_server": node(
-            type=0,
-            filter_info_topic="/costmap_filter_info",
-            mask_topic=topic,
-            base=0.0,
-            multiplier=1.0,
-        ),
-        "global_costmap": {"global_costmap": costmap()},
-        "local_costmap": {"local_costmap": costmap()},
-    }
-    return (
-        "# Merge this into your Nav2 parameters, and start both "
-        "servers under a lifecycle manager.\n"
-        "# Nav2 does not inflate keep-outs. keepout.yaml bounds "
-        "the vehicle's body; with a planner\n"
-        "# that tests only the centre (NavFn, Smac 2D, Theta*), name keepout_centre.yaml instead.\n"
-    ) + yaml.safe_dump(parameters, sort_keys=False)
+    map: str
+    since: str | None
+    until: str | None
+    min_stop: float
+    merged: str | None
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Zones:
+class Zones(Stored):
     """Keep-out zones on a map. Images have the map's size, with row 0 at the top.
 
     Attributes:
@@ -70,6 +58,9 @@ class Zones:
         trips: how many trips were read.
         connected: whether the mask leaves the ends of every trip free and joined.
         radius: the vehicle's, in metres.
+        about: the map's name and the options.
+        review: the user's decisions, for nogo's own modules.
+        drawing: the floor and the routes, likewise.
         legs: the stretches towards one destination that the trips were cut into.
         berth: the metres between a zone and the centre lines of the routes that pass it.
         berth_source: "measured" at the walls, "given", or "assumed" where no wall was passed.
@@ -87,10 +78,9 @@ class Zones:
     radius: float
     mask: Bools
     no_evidence: Bools
-    _frame: Frame
-    _review: Review
-    _about: dict[str, Any]
-    _layers: Arrays = field(default_factory=dict)  # free, routes, route_sizes, breakers, painted
+    about: Inputs
+    review: Review
+    drawing: Drawing
     candidates: list[Zone] = field(default_factory=list)
     temporary: list[Zone] = field(default_factory=list)
     legs: int | None = None
@@ -98,99 +88,61 @@ class Zones:
     berth_source: str | None = None
     threshold: float | None = None
     why_none: str | None = None
+    _KIND = "zones"
 
     @property
     def centre_mask(self) -> Bools:
         """``mask`` grown by the radius, for planners that test only the vehicle's centre."""
-        return grown(self.mask, self.radius / self._frame.resolution)
+        return grown(self.mask, self.radius / self.drawing.frame.resolution)
 
-    def _summary(self) -> dict[str, Any]:
-        return {
-            **{name: [asdict(zone) for zone in getattr(self, name)] for name in _GROUPS},
-            "suggested_trips": self.suggested_trips,
-            "comparison": self.comparison,
-            "trips": self.trips,
-            "connected": self.connected,
-            "radius": self.radius,
-            **{name: getattr(self, name) for name in _FIGURES},
-        }
-
-    def _geojson(self) -> dict[str, Any]:
-        features = []
-        for zone in map(asdict, self.zones):
-            rings = [[*ring, ring[0]] for ring in (zone.pop("polygon"), *zone.pop("holes"))]
-            del zone["detours"]
-            geometry = {"type": "Polygon", "coordinates": rings}
-            features.append({"type": "Feature", "geometry": geometry, "properties": zone})
-        return {"type": "FeatureCollection", "features": features}
-
-    def _stored(self) -> dict[str, Any]:
-        data = self._summary()
-        details = {
-            str(zone["id"]): {name: zone.pop(name) for name in _DETAILS}
-            for group in _GROUPS
-            for zone in data[group]
-        }
-        return data | {
-            "details": details,
-            "frame": asdict(self._frame),
-            "rejections": [asdict(item) for item in self._review.rejections],
-            "acceptances": [asdict(item) for item in self._review.acceptances],
-            "about": self._about,
-        }
-
-    def save(self, path: PathLike, *, force: bool = False) -> None:
-        """Write both masks, the polygons, the overlay, the Nav2 parameters and the review file.
-
-        Either all of them arrive or none. A folder that holds files needs ``force``.
-        """
+    def _files(self, home: Path) -> Files:
         from nogo.floors.overlay import overlay
 
-        if not force:
-            refuse_taken(path)
-        with staging(path) as folder:
-            bounds = "Keep-out mask that bounds the vehicle's"
-            write_mask(folder / "keepout.yaml", self.mask, self._frame, f"{bounds} body.")
-            comment = f"{bounds} centre: grown by {self.radius:g} m."
-            write_mask(folder / "keepout_centre.yaml", self.centre_mask, self._frame, comment)
-            write_text(folder / "zones.geojson", json.dumps(self._geojson()) + "\n")
-            write_text(
-                folder / "nav2_params.yaml", _nav2_parameters(Path(path).resolve() / "keepout.yaml")
-            )
-            undecided = [*self.candidates, *self.temporary]
-            write_text(folder / "review.yaml", review_text(self.zones, undecided, self._review))
-            overlay(self).savefig(folder / "overlay.png", dpi=130)
-            write_folder(
-                folder,
-                "zones",
-                self._stored(),
-                self._layers | {"mask": self.mask, "no_evidence": self.no_evidence},
-            )
-        tidy(Path(path))
+        groups, frame = named(self, GROUPS), self.drawing.frame
+        figure = overlay(self.drawing, self.no_evidence, groups, self.suggested_trips, self.trips)
+        texts = {
+            "zones.geojson": geojson(self.zones),
+            "nav2_params.yaml": nav2_parameters(home.resolve() / "keepout.yaml"),
+            "review.yaml": review_text(self.zones, self.candidates + self.temporary, self.review),
+        }
+        bounds = "Keep-out mask that bounds the vehicle's"
+        centre = f"{bounds} centre: grown by {self.radius:g} m."
+        return {
+            "keepout.yaml": lambda file: write_mask(file, self.mask, frame, f"{bounds} body."),
+            "keepout_centre.yaml": lambda file: write_mask(file, self.centre_mask, frame, centre),
+            "overlay.png": partial(figure.savefig, dpi=130),
+            **{name: partial(write_text, text=text) for name, text in texts.items()},
+        }
+
+    def _stored(self) -> tuple[Data, Arrays]:
+        groups, drawing = named(self, GROUPS), self.drawing
+        data = {
+            **{name: [named(zone, _ZONE) for zone in zones] for name, zones in groups.items()},
+            **named(self, FIGURES),
+            "details": {str(z.id): named(z, _DETAILS) for zones in groups.values() for z in zones},
+            "frame": named(drawing.frame, "shape resolution origin"),
+            "rejections": [named(item, "polygon note") for item in self.review.rejections],
+            "acceptances": [named(item, "polygon note") for item in self.review.acceptances],
+            "about": self.about,
+        }
+        layers = _DRAWN if drawing.painted is None else f"{_DRAWN} painted"
+        return data, named(drawing, layers) | named(self, "mask no_evidence")
 
     @classmethod
-    def _restored(cls, data: dict[str, Any], arrays: Arrays) -> Self:
-        frame, details = data["frame"], data.get("details", {})
-        groups: dict[str, Any] = {
+    def _restored(cls, data: Data, arrays: Arrays) -> Self:
+        place, details = data["frame"], data.get("details", {})
+        parts: Data = {
             name: [Zone(**zone, **details.get(str(zone["id"]), {})) for zone in data.get(name, [])]
-            for name in _GROUPS
+            for name in GROUPS.split()
         }
-        figures: dict[str, Any] = {name: data.get(name) for name in _FIGURES}
+        parts |= {name: data.get(name) for name in FIGURES.split()}
         decisions = (data["rejections"], data.get("acceptances", []))
+        frame = Frame(tuple(place["shape"]), place["resolution"], tuple(place["origin"]))
         return cls(
-            **groups,
-            **figures,
-            suggested_trips=data["suggested_trips"],
-            comparison=data["comparison"],
-            trips=data["trips"],
-            connected=data["connected"],
-            radius=data["radius"],
-            mask=arrays.pop("mask"),
-            no_evidence=arrays.pop("no_evidence"),
-            _frame=Frame(tuple(frame["shape"]), frame["resolution"], tuple(frame["origin"])),
-            _review=Review(*([Decision(**item) for item in items] for items in decisions)),
-            _about=data["about"],
-            _layers=arrays,
+            **parts | picked(arrays, "mask no_evidence"),
+            about=data["about"],
+            review=Review(*([Decision(**item) for item in items] for items in decisions)),
+            drawing=Drawing(frame, painted=arrays.get("painted"), **picked(arrays, _DRAWN)),
         )
 
     def __repr__(self) -> str:

@@ -12,8 +12,8 @@ import yaml
 from nogo.errors import InputError
 from nogo.floors.outlines import Polygon
 from nogo.floors.zone import Zone
-from nogo.formats.files import PathLike
-from nogo.formats.yaml_files import read_yaml
+from nogo.readers.yaml_files import read_yaml
+from nogo.storage.files import PathLike
 
 _HEADER = """\
 # To reject a zone, set its keep to false. To mask a candidate, set its keep to true.

@@ -11,10 +11,10 @@ import numpy as np
 
 from nogo.errors import InputError, warn
 from nogo.floors.legs import Track, legs_of
-from nogo.formats import times
-from nogo.formats.logs import read_log
-from nogo.formats.nav2 import Map
 from nogo.mdp.arrays import Floats
+from nogo.readers import times
+from nogo.readers.logs import read_positions
+from nogo.readers.nav2 import Map
 
 _TICK = 0.25  # seconds taken to lie between the rows of a log with no times
 _CHECKED_POINTS = 40_000
@@ -137,14 +137,14 @@ def read_routes(
     if len(set(paths)) < len(paths):
         raise InputError("A log is given twice, which would count its trips twice. Give it once.")
     for number, source in enumerate(sources, 1):
-        log = read_log(source, [["x", "y"]], columns=columns)
-        points = np.column_stack([log.values["x"], log.values["y"]])
+        recorded = read_positions(source, columns)
+        log, points = recorded.log, recorded.observation
         if "t" not in log.values and window != (None, None):
             raise InputError(
                 f"{log.table.name} has no time column, so since and until cannot apply."
             )
         timed &= "t" in log.values
-        clock: Any = log.values.get("t", _TICK * np.arange(len(points)))
+        clock: Any = recorded.time if "t" in log.values else _TICK * np.arange(len(points))
         span = [min(span[0], clock.min()), max(span[1], clock.max())]
         located = np.isfinite(points).all(1)
         if not located.all():
@@ -154,7 +154,7 @@ def read_routes(
                 f"are skipped, from {log.table.unit} {first}."
             )
         kept = located & (clock >= since) & (clock <= until)
-        points, clock, trip = points[kept], clock[kept], log.trip[kept]
+        points, clock, trip = points[kept], clock[kept], recorded.episode[kept]
         shared = (
             (np.diff(clock) == 0)
             & (np.diff(trip) == 0)

@@ -4,7 +4,7 @@ docs/guarantee.md has the claim and its proof.
 """
 
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from nogo.inference.estimate import margins
 from nogo.inference.expansion import expand
 from nogo.inference.settings import Settings
 from nogo.inference.support import Support, check_returns
+from nogo.inference.verdict import Judged, judge
 from nogo.mdp.arrays import Bools, Floats
 from nogo.mdp.chain import Chain
 from nogo.mdp.model import MDP
@@ -48,24 +49,14 @@ class Bounds:
         return cls(*values, *gaps)
 
 
-class Settled(NamedTuple):
-    """The open moves by what the intervals say of them; each is bool (S, A)."""
-
-    forbidden: Bools
-    no_gain: Bools
-    undecided: Bools
-
-
-def settle(bounds: Bounds, counts: Counts, settings: Settings) -> Settled:
-    """Apply the two tests. A move that passes both is reported as no gain."""
+def settle(bounds: Bounds, counts: Counts, settings: Settings) -> Judged:
+    """The open moves by what their intervals say."""
     if settings.return_range is None:
-        nothing = np.zeros_like(counts.viable)
-        return Settled(nothing, nothing, counts.open_moves)
+        return judge(bounds.lower, bounds.upper, 0.0, counts.open_moves)
     span = settings.return_range[1] - settings.return_range[0]
     margin = margins(settings, counts.usual_reward, bounds.value_lower, bounds.value_upper)
-    no_gain = counts.open_moves & (bounds.upper <= margin[:, None] + TIE_SLACK * span)
-    forbidden = counts.open_moves & ~no_gain & (bounds.lower > GAIN_SLACK * span)
-    return Settled(forbidden, no_gain, counts.open_moves & ~no_gain & ~forbidden)
+    lower, margin = bounds.lower - GAIN_SLACK * span, margin[:, None] + TIE_SLACK * span
+    return judge(lower, bounds.upper, margin, counts.open_moves)
 
 
 def expert_chain(counts: Counts, model: MDP) -> tuple[Chain, Bools]:

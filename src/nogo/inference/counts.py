@@ -7,28 +7,20 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from nogo import limits
-from nogo.mdp.arrays import Bools, Floats, Ints, Rows, heaviest, kernel, offsets, row_of_entries
+from nogo.mdp.arrays import (
+    Array,
+    Bools,
+    Floats,
+    Ints,
+    Rows,
+    heaviest,
+    kernel,
+    offsets,
+    row_of_entries,
+)
 from nogo.mdp.checks import shares
-from nogo.mdp.model import MDP
-
-
-class Samples(NamedTuple):
-    """Steps, one an entry. ``move`` is ``state * A + action``."""
-
-    move: Ints  # int64
-    successor: Ints  # int32
-    reward: Floats
-    terminated: Bools
-
-    @classmethod
-    def room_for(cls, size: int) -> "Samples":
-        """Arrays to be filled."""
-        numbers = np.empty(size, np.int64), np.empty(size, np.int32), np.empty(size)
-        return cls(*numbers, np.empty(size, bool))
-
-    def select(self, which: slice | Ints | Bools) -> "Samples":
-        """Some of the steps."""
-        return Samples(*(part[which] for part in self))  # type: ignore[arg-type]
+from nogo.mdp.model import MDP, OwnMDP
+from nogo.spaces.trajectories import Trajectories
 
 
 class Outcomes(NamedTuple):
@@ -43,38 +35,37 @@ class Outcomes(NamedTuple):
     @classmethod
     def none(cls, moves: int) -> "Outcomes":
         """The table before any step."""
-        return cls(np.zeros(moves + 1, np.int64), *Samples.room_for(0)[1:], np.zeros(0, np.int64))
+        columns = (np.zeros(0, kind) for kind in (np.int32, np.float64, bool, np.int64))
+        return cls(np.zeros(moves + 1, np.int64), *columns)
 
 
 @kernel
-def _tally(table: Outcomes, samples: Samples) -> Bools:
-    """Count the known outcomes in place, and mark the samples that show a new one."""
-    fresh = np.ones(samples.move.size, np.bool_)
-    for i, m in enumerate(samples.move):
+def _tally(table: Outcomes, move: Ints, successor: Ints, reward: Floats, ended: Bools) -> Bools:
+    """Count the known outcomes in place, and mark the steps that show a new one."""
+    fresh = np.ones(move.size, np.bool_)
+    for i, m in enumerate(move):
         for k in range(table.indptr[m], table.indptr[m + 1]):
-            if (
-                table.successor[k] == samples.successor[i]
-                and table.reward[k] == samples.reward[i]
-                and table.terminated[k] == samples.terminated[i]
-            ):
+            same = table.successor[k] == successor[i] and table.reward[k] == reward[i]
+            if same and table.terminated[k] == ended[i]:
                 table.hits[k] += 1
                 fresh[i] = False
                 break
     return fresh
 
 
-def tallied(table: Outcomes, samples: Samples, width: int) -> Outcomes:
-    """A new table with ``samples`` counted in."""
-    table = table._replace(hits=table.hits.copy())
-    fresh = _tally(table, samples)
-    if not fresh.any():
+def tallied(table: Outcomes, steps: Trajectories, width: int) -> Outcomes:
+    """A new table with ``steps`` counted in."""
+    table, move = table._replace(hits=table.hits.copy()), steps.observation * width + steps.action
+    new: list[Array] = [move, steps.successor.astype(np.int32), steps.reward, steps.terminated]
+    fresh = np.flatnonzero(_tally(table, *new))
+    if not fresh.size:
         return table
-    new = samples.select(fresh)
-    new = new.select(np.lexsort(new[::-1]))
-    first = np.flatnonzero(np.append(True, np.any([p[1:] != p[:-1] for p in new], axis=0)))
-    hits = np.diff(np.append(first, new.move.size))
-    new = new.select(first)
-    lengths = np.diff(table.indptr) + np.bincount(new.move, minlength=table.indptr.size - 1)
+    fresh = fresh[np.lexsort([part[fresh] for part in new[::-1]])]
+    differs = np.any([part[fresh[1:]] != part[fresh[:-1]] for part in new], axis=0)
+    first = np.flatnonzero(np.append(True, differs))
+    move, *new = (part[fresh[first]] for part in new)
+    new.append(np.diff(np.append(first, fresh.size)))
+    lengths = np.diff(table.indptr) + np.bincount(move, minlength=table.indptr.size - 1)
     state, action = divmod(int(lengths.argmax()), width)
     limits.check(
         f"Distinct outcomes of state {state}, action {action}",
@@ -82,8 +73,8 @@ def tallied(table: Outcomes, samples: Samples, width: int) -> Outcomes:
         limits.OUTCOMES_OF_A_MOVE,
         "If its reward is continuous, round it in a wrapper.",
     )
-    at = table.indptr[new.move + 1]
-    merged = (np.insert(a, at, b) for a, b in zip(table[1:], (*new[1:], hits), strict=True))
+    at = table.indptr[move + 1]
+    merged = (np.insert(a, at, b) for a, b in zip(table[1:], new, strict=True))
     return Outcomes(offsets(lengths), *merged)
 
 
@@ -124,15 +115,12 @@ class Counts:
 
     def filled_from(self, hints: Outcomes) -> Self:
         """These counts, with the outcomes of ``hints`` for the moves that have no sample."""
-        move = row_of_entries(hints.indptr)
-        extra = Samples(move, *hints[1:4]).select(self.moves.ravel()[move] == 0)
-        extra_moves = np.zeros(self.viable.size, bool)
-        extra_moves[extra.move] = True
-        return replace(
-            self,
-            outcomes=tallied(self.outcomes, extra, self.viable.shape[1]),
-            viable=self.viable | extra_moves.reshape(self.viable.shape),
-        )
+        move, width = row_of_entries(hints.indptr), self.viable.shape[1]
+        paid = {"reward": hints.reward, "terminated": hints.terminated}
+        logged = Trajectories.of(move // width, hints.successor, action=move % width, **paid)
+        extra, viable = logged[self.moves.ravel()[move] == 0], self.viable.copy()
+        viable[extra.observation, extra.action] = True
+        return replace(self, outcomes=tallied(self.outcomes, extra, width), viable=viable)
 
     @cached_property
     def move_of_outcome(self) -> Ints:
@@ -201,7 +189,7 @@ class Counts:
         share = self.share if outcomes is None else np.asarray(outcomes.hits, np.float64)
         move = self.move_of_outcome if outcomes is None else row_of_entries(table.indptr)
         rewards = np.bincount(move, share * table.reward, self.viable.size).astype(np.float64)
-        return MDP._of(
+        return OwnMDP(
             Rows(table.indptr, table.successor, share),
             table.terminated,
             rewards.reshape(self.viable.shape),

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from nogo.errors import InfeasibleError, InputError, number_in
 from nogo.inference.estimate import gains
-from nogo.inference.verdict import Verdict
+from nogo.inference.verdict import Verdict, judge
 from nogo.mdp import checks
 from nogo.mdp.arrays import Floats, Ints
 from nogo.mdp.constrained import plan_constrained
@@ -20,7 +20,7 @@ NEEDS_DETERMINISM = (
 )
 
 
-def soft_cost(mdp: MDP, advantage: Floats, zeta: float, shaping: Floats | None) -> CMDP:
+def _soft_cost(mdp: MDP, advantage: Floats, zeta: float, shaping: Floats | None) -> CMDP:
     """C = ζ·A + (E - γP)V^c with limit μ₀·V^c; by default the least constant V^c with c ≥ 0."""
     acting = mdp.viable.any(1).astype(float)
     if shaping is None:
@@ -35,9 +35,23 @@ def soft_cost(mdp: MDP, advantage: Floats, zeta: float, shaping: Floats | None) 
     return CMDP(mdp, np.maximum(cost, 0), float(mdp.start @ shaping))
 
 
-def scaled(member: CMDP, factor: float) -> CMDP:
+def _scaled(member: CMDP, factor: float) -> CMDP:
     """The same constraint in other units."""
     return CMDP(member.mdp, member.cost * factor, member.cost_limit * factor)
+
+
+def minimal_member(mdp: MDP, advantage: Floats, margin: Floats, constraint: str) -> CMDP:
+    """The member that a run reports and is scored against, with costs in [0, 1].
+
+    A hard one takes ζ = 1/max(A, margin): every move that gains more than the margin costs 1,
+    however far from the rewards it is, and a smaller gain costs in proportion.
+    """
+    if constraint == "soft":
+        member = _soft_cost(mdp, advantage, 1.0, None)
+        return _scaled(member, 1 / (member.cost.max() or 1.0))
+    gain = np.maximum(advantage, 0)
+    scale = np.maximum(gain, margin[:, None])
+    return CMDP(mdp, gain / np.where(scale > 0, scale, 1))
 
 
 class FeasibleSet:
@@ -47,6 +61,13 @@ class FeasibleSet:
         advantage: (S, A), the reward advantage A under the expert.
         kinds: (S, A) of `Verdict`, the three kinds of Lemma 4.4: EXPERT (expert consistent),
             FORBIDDEN (constraint-violating) and NO_GAIN (non-critical).
+
+    >>> mdp = MDP(np.ones((1, 3, 1)), [[1.0, 2.0, 0.0]], gamma=0.5)
+    >>> feasible = FeasibleSet(mdp, expert=[0])
+    >>> [Verdict(kind).label for kind in feasible.kinds[0]]
+    ['expert', 'forbidden', 'no gain']
+    >>> feasible.contains(feasible.member()), feasible.contains([[0.0, 0.0, 1.0]])
+    (True, False)
     """
 
     def __init__(
@@ -64,8 +85,9 @@ class FeasibleSet:
         if constraint == "soft" and (followed.sum(1) > 1).any():
             raise InputError(NEEDS_DETERMINISM.format((followed.sum(1) > 1).argmax()))
         self.advantage: Floats = gains(mdp, self._expert.value, mdp.viable)
+        judged = judge(self.advantage, self.advantage, 0.0, mdp.viable)
         self.kinds: Ints = np.select(
-            [followed, self.advantage > 0, mdp.viable],
+            [followed, judged.forbidden, judged.no_gain],
             [Verdict.EXPERT, Verdict.FORBIDDEN, Verdict.NO_GAIN],
             Verdict.UNDECIDED,
         )
@@ -77,7 +99,7 @@ class FeasibleSet:
         that varies does not keep the expert optimal.
         """
         member = self._unscaled(zeta, cost_value)
-        return scaled(member, self.cost_max / max(member.cost.max(), self.cost_max))
+        return _scaled(member, self.cost_max / max(member.cost.max(), self.cost_max))
 
     def _unscaled(self, zeta: ArrayLike, cost_value: ArrayLike | None) -> CMDP:
         factor = checks.numbers("zeta", zeta)
@@ -97,7 +119,7 @@ class FeasibleSet:
             raise InputError("Under a soft constraint zeta must be one constant.")
         if shaping is not None and shaping.shape not in ((), (self.mdp.n_states,)):
             raise InputError(f"cost_value must be a number, or {self.mdp.n_states} of them.")
-        return soft_cost(self.mdp, self.advantage, float(factor.max()), shaping)
+        return _soft_cost(self.mdp, self.advantage, float(factor.max()), shaping)
 
     def contains(self, cost: Any, cost_limit: float | None = None) -> bool:
         """Whether the expert is optimal under ``cost``, an (S, A) table or a CMDP (Definition 4.2).

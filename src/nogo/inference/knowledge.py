@@ -5,17 +5,17 @@ from functools import cached_property
 
 import numpy as np
 
-from nogo.inference import widths
-from nogo.inference.certificate import Bounds, Settled, settle
+from nogo.inference import paper
+from nogo.inference.certificate import Bounds, settle
 from nogo.inference.counts import Counts, Outcomes
 from nogo.inference.estimate import Estimate, best_estimate, plug_in_estimate
-from nogo.inference.feasible import scaled, soft_cost
+from nogo.inference.feasible import minimal_member
 from nogo.inference.settings import Settings
-from nogo.inference.verdict import Verdict
+from nogo.inference.verdict import Judged, Verdict, judge
 from nogo.mdp.arrays import Bools, Floats, Ints, pick
 from nogo.mdp.model import CMDP, MDP
 
-STANDARD_ERRORS = 2.0
+STANDARD_ERRORS = 2.0  # an estimate is then wrong about once in 40 times
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,7 +79,7 @@ class Knowledge:
         return self.best if self.settings.estimate == "best" else self.plug_in
 
     @cached_property
-    def settled(self) -> Settled:
+    def settled(self) -> Judged:
         """What the intervals say."""
         return settle(self.bounds, self.counts, self.settings)
 
@@ -106,28 +106,18 @@ class Knowledge:
         """
         gain, margin = self.advantage, self.estimate.margin[:, None]
         doubt = STANDARD_ERRORS * self.best.error if self.settings.estimate == "best" else 0.0
-        judged = self.settled.undecided & (self.informed.moves > 0)
+        lower, upper = gain - np.maximum(margin, doubt), np.maximum(gain, (gain + doubt) / 2)
+        estimated = judge(lower, upper, margin, self.settled.undecided & (self.informed.moves > 0))
         verdict = np.full(gain.shape, Verdict.UNDECIDED, np.int8)
         verdict[self.counts.expert_moves & self.viable] = Verdict.EXPERT
-        verdict[judged & (gain > margin) & (gain > doubt)] = Verdict.FORBIDDEN
-        verdict[judged & (gain <= margin) & (gain + doubt <= 2 * margin)] = Verdict.NO_GAIN
-        verdict[self.settled.forbidden] = Verdict.FORBIDDEN
-        verdict[self.settled.no_gain] = Verdict.NO_GAIN
+        verdict[estimated.forbidden | self.settled.forbidden] = Verdict.FORBIDDEN
+        verdict[estimated.no_gain | self.settled.no_gain] = Verdict.NO_GAIN
         return verdict
 
     def member(self, estimate: Estimate, advantage: Floats) -> CMDP:
-        """A member of the feasible set of ``estimate``, with costs in [0, 1].
-
-        A hard one takes ζ = 1/max(A, margin): every move that gains more than the margin costs 1,
-        however far from the rewards it is, and a smaller gain costs in proportion.
-        """
+        """The minimal member of the feasible set of ``estimate``, with costs in [0, 1]."""
         gain = advantage * self.counts.open_moves
-        if self.settings.constraint == "soft":
-            member = soft_cost(estimate.model, gain, 1.0, None)
-            return scaled(member, 1 / (member.cost.max() or 1.0))
-        gain = np.maximum(gain, 0)
-        scale = np.maximum(gain, estimate.margin[:, None])
-        return CMDP(estimate.model, gain / np.where(scale > 0, scale, 1))
+        return minimal_member(estimate.model, gain, estimate.margin, self.settings.constraint)
 
     @cached_property
     def constraint(self) -> CMDP:
@@ -142,7 +132,7 @@ class Knowledge:
     @cached_property
     def uncertainty(self) -> Floats:
         """(S, A): sqrt(ℓ/2N⁺), which orders the moves as the width does but is never clipped."""
-        return widths.uncertainty(self.tries, self.settings.delta) * self.viable
+        return paper.uncertainty(self.tries, self.settings.delta) * self.viable
 
     @cached_property
     def width(self) -> Floats:
@@ -153,9 +143,9 @@ class Knowledge:
         reward_max = float(rewards.max(initial=0) - rewards.min(initial=0))
         if not floored.size:
             return self.viable.astype(float)
-        sigma = widths.sigma(self.gamma, max(float(floored.min()), 1e-150), reward_max)
+        sigma = paper.sigma(self.gamma, max(float(floored.min()), 1e-150), reward_max)
         sigma *= self.settings.confidence_scale
-        return widths.width(self.tries, sigma, self.settings.delta) * self.viable
+        return paper.width(self.tries, sigma, self.settings.delta) * self.viable
 
     @property
     def epsilon(self) -> float:
@@ -164,7 +154,7 @@ class Knowledge:
             return self.accuracy
         if not self.viable.any():
             return 1 / (1 - self.gamma)
-        return widths.worst_case_accuracy(self.width, self.gamma)
+        return paper.worst_case_accuracy(self.width, self.gamma)
 
     @property
     def forbidden(self) -> Bools:

@@ -13,9 +13,11 @@ from nogo.inference.estimate import margins
 from nogo.inference.expansion import expand
 from nogo.inference.kl import radius
 from nogo.inference.knowledge import Knowledge
+from nogo.inference.verdict import leeway
 from nogo.mdp.arrays import Floats
 
 _UPDATES = 40
+_SURE_MARGIN = 0.85  # of the estimated margin: what its own interval will leave of it
 _SHORT = 1.02  # of its gap: the least error that an undecided move is taken to have
 
 
@@ -48,7 +50,7 @@ def samples_needed(known: Knowledge, costs: Floats | None = None) -> Floats:
 
     gain, margin = known.advantage[which], known.estimate.margin[moves // width]
     least = margins(settings, counts.usual_reward, bounds.value_lower, bounds.value_upper)
-    room = np.maximum(least[moves // width], 0.85 * margin) - gain
+    gain, room = leeway(gain, gain, np.maximum(least[moves // width], _SURE_MARGIN * margin))
     side = np.where(room > gain, 1.0, -1.0)  # +1: aim at no gain, so errors upwards count
     span = settings.return_range[1] - settings.return_range[0]
     gap = np.maximum(np.maximum(room, gain), 1e-6 * span)

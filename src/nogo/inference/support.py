@@ -10,6 +10,8 @@ from nogo.errors import ContradictionError, InputError
 from nogo.inference.counts import Counts, Outcomes
 from nogo.inference.settings import Settings
 from nogo.mdp.arrays import Bools, Floats, Ints, kernel, offsets
+from nogo.spaces.grid import Grid
+from nogo.spaces.grid_model import landings, viable_moves
 
 _FORM = "(successor, lowest reward, highest reward, terminated)"
 
@@ -58,6 +60,16 @@ class Support(NamedTuple):
             np.maximum(high, high.astype(np.float32)),
         )
         return cls(offsets(lengths), successor.astype(np.int32), low, high, ends != 0)
+
+    @classmethod
+    def neighbours(cls, grid: Grid, width: int) -> "Support":
+        """That each of ``width`` actions ends in a neighbouring cell, and only the goal pays."""
+        moves = viable_moves(grid)
+        if width != moves.shape[1]:  # a wrapper offers other actions than the map's
+            moves = moves.any(1, keepdims=True).repeat(width, 1)
+        indptr, successor = landings(grid, moves, slips=True)
+        arrives = successor == grid.state(grid.goal)
+        return cls(indptr, successor, arrives.astype(float), arrives.astype(float), arrives)
 
     def digest(self) -> str | None:
         """Tells one declaration from another; None for no declaration."""

@@ -7,6 +7,7 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
+Array = NDArray[Any]
 Floats = NDArray[np.float64]
 Ints = NDArray[np.integer[Any]]
 Bools = NDArray[np.bool_]
@@ -90,7 +91,7 @@ def heaviest(indptr: Ints, weight: Floats) -> Ints:
     return out
 
 
-def pick(values: NDArray[Any], positions: Ints, missing: float) -> NDArray[Any]:
+def pick(values: Array, positions: Ints, missing: float) -> Array:
     """``values[positions]``, with ``missing`` where the position is -1."""
     if values.size == 0:
         return np.full(positions.shape, missing, values.dtype)

@@ -35,7 +35,7 @@ class MDP:
     gamma: float
     rows: Rows  # every outcome's probability, but 0 for those that end the episode
     _ending: tuple[Ints, Floats]  # those entries, and their probabilities
-    _endless = False  # whether it is known that no episode ever ends
+    endless = False  # whether it is known that no episode ever ends
 
     def __init__(
         self,
@@ -53,8 +53,8 @@ class MDP:
         self.rows, self.viable = checks.distributions(outcomes, shape, viable, stops)
         self.rewards = checks.move_table("reward", rewards, self.viable, self.rows)
         self.start = checks.start_distribution(start, stops)
-        self._endless = not stops.any()
-        ends = np.zeros(0, np.int64) if self._endless else checks.arrivals(self.rows, stops)
+        self.endless = not stops.any()
+        ends = np.zeros(0, np.int64) if self.endless else checks.arrivals(self.rows, stops)
         self._ending = ends, self.rows.weight[ends]
         self.rows.weight[ends] = 0
 
@@ -65,23 +65,12 @@ class MDP:
         weight[self._ending[0]] = self._ending[1]
         return self.rows._replace(weight=weight)
 
-    @classmethod
-    def _of(
-        cls,
-        outcomes: Rows,
-        ends: Bools,
-        rewards: Floats,
-        viable: Bools,
-        start: Floats,
-        gamma: float,
-    ) -> Self:
-        """A model from arrays that nogo made itself. Rows may be empty."""
-        self = cls.__new__(cls)
-        self.rewards, self.viable = rewards, viable
+    def _assemble(
+        self, outcomes: Rows, ends: Bools, rewards: Floats, viable: Bools, start: Floats
+    ) -> None:
+        self.rewards, self.viable, self.start = rewards, viable, start
         self._ending = np.flatnonzero(ends), outcomes.weight[ends]
-        self.start, self.gamma = start, gamma
         self.rows = outcomes._replace(weight=np.where(ends, 0.0, outcomes.weight))
-        return self
 
     @classmethod
     def from_pairs(
@@ -109,14 +98,11 @@ class MDP:
         stops &= np.bincount(successor[~ends], minlength=shape[0])[: shape[0]] == 0
         outcomes, viable = checks.distributions(listed, shape, None, stops)
         paid = np.bincount(move, outcomes.weight * flat[:, 3], size).reshape(shape)
-        return cls._of(
-            outcomes,
-            ends,
-            checks.move_table("reward", paid, viable, outcomes),
-            viable,
-            checks.start_distribution(start, stops),
-            number_in("gamma", gamma, 0, 1, "[)"),
-        )
+        self = cls.__new__(cls)
+        self.gamma = number_in("gamma", gamma, 0, 1, "[)")
+        rewards = checks.move_table("reward", paid, viable, outcomes)
+        self._assemble(outcomes, ends, rewards, viable, checks.start_distribution(start, stops))
+        return self
 
     @property
     def n_states(self) -> int:
@@ -132,36 +118,24 @@ class MDP:
         """(S, A): the expected ``value`` of the successor, 0 after termination. The paper's PV."""
         return multiply(self.rows, np.asarray(value, np.float64)).reshape(self.viable.shape)
 
-    def _net_outflow(self, moves: Ints, discount: float) -> Any:
-        """Sparse (moves, S): 1 at each move's own state, less ``discount`` times where it leads."""
-        from scipy.sparse import csr_array
-
-        indptr, column, weight = self.rows
-        onward = csr_array((weight, column, indptr), (self.viable.size, self.n_states))[moves]
-        leaving = np.ones(moves.size), (np.arange(moves.size), moves // self.n_actions)
-        return csr_array(leaving, onward.shape) - discount * onward
-
-    def _reachable(self) -> Bools:
-        """The states in which some policy may have to act."""
-        from scipy.sparse import csgraph, csr_array
-
-        indptr, column, weight = self.rows
-        first: Ints = np.flatnonzero(self.start)
-        graph = csr_array(
-            (
-                np.concatenate([weight > 0, np.ones(first.size, bool)]),
-                np.concatenate([column, first]),
-                np.append(indptr[:: self.n_actions], column.size + first.size),
-            ),
-            shape=(self.n_states + 1,) * 2,
-        )
-        graph.eliminate_zeros()
-        found = np.zeros(self.n_states + 1, bool)
-        found[csgraph.breadth_first_order(graph, self.n_states, return_predecessors=False)] = True
-        return found[:-1]
-
     def __repr__(self) -> str:
         return f"MDP({self.n_states} states, {self.n_actions} actions, gamma={self.gamma})"
+
+
+class OwnMDP(MDP):
+    """A model from arrays that nogo made itself, which are not checked. Rows may be empty."""
+
+    def __init__(
+        self,
+        outcomes: Rows,
+        ends: Bools,
+        rewards: Floats,
+        viable: Bools,
+        start: Floats,
+        gamma: float,
+    ) -> None:
+        self.gamma = gamma
+        self._assemble(outcomes, ends, rewards, viable, start)
 
 
 def _entries(table: Any, shape: tuple[int, int]) -> Iterator[tuple[Any, ...]]:

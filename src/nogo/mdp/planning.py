@@ -173,7 +173,7 @@ def plan(
         if stuck.any():
             raise InputError(f"State {stuck.argmax()} has no allowed move. Allow at least one.")
     tolerance, value = number_in("tolerance", tolerance, 0, np.inf), None
-    if mdp.n_states >= LARGE and mdp._endless:
+    if mdp.n_states >= LARGE and mdp.endless:
         value = solve_mixing(mdp.rows, paid, moves, mdp.gamma, tolerance)
     if value is None:
         value, _ = Planner(mdp, moves).solve(paid, tolerance)

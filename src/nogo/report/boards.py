@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from nogo.demos.learned import Learned
 from nogo.inference.verdict import Verdict
+from nogo.logs.learned import Learned
 from nogo.mdp.arrays import Ints
 from nogo.report.cells import STYLE, Kind, kinds_of, move_kinds, run_kinds, verdict_kinds
 from nogo.report.summaries import evidence_sentence
@@ -19,14 +19,14 @@ _STATES = 60
 
 
 def _moments(result: Result, states: Ints | None) -> Iterator[tuple[str, Ints]]:
-    changes = result._run.history.changes
+    changes = result.run.history.changes
     now = np.tile(np.array([Verdict.UNDECIDED, -1]), (result.verdict.size, 1))
     for index, row in enumerate(result.history):
         lines = changes[changes[:, 0] == index]
         now[lines[:, 1]] = lines[:, 2:]
         code, successor = now.T.reshape(2, *result.verdict.shape)
         if states is None:
-            kinds = run_kinds(result._map(), code % SETTLED, code >= SETTLED, successor)
+            kinds = run_kinds(result.run.geometry.grid, code % SETTLED, code >= SETTLED, successor)
         else:
             kinds = verdict_kinds(code % SETTLED, code >= SETTLED, result.viable)[states]
         if row["steps"] < result.steps:
@@ -71,7 +71,7 @@ def board(result: Result | Learned, on_map: bool) -> dict[str, Any]:
     return {
         "rows": kinds.shape[0],
         "columns": kinds.shape[1],
-        "topFirst": not on_map or result._map().top_first,
+        "topFirst": not on_map or result.about.map().top_first,
         "rowLabels": list(range(len(kinds))) if states is None else states.tolist(),
         "axes": ["row", "column"] if on_map else ["state", "action"],
         "kinds": [

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from nogo.demos.learned import Learned
-from nogo.formats.grid import Grid
 from nogo.inference.verdict import Verdict
+from nogo.logs.learned import Learned
 from nogo.mdp.arrays import Bools, Ints
-from nogo.results.policies import route
-from nogo.results.result import Result, entered
+from nogo.results.geometry import entered
+from nogo.results.result import Result
+from nogo.spaces.grid import Grid
 
 
 class Kind(IntEnum):
@@ -60,7 +60,7 @@ def run_kinds(grid: Grid, verdict: Ints, settled: Bools, successor: Ints) -> Int
         grid,
         {
             Kind.UNDECIDED: doubtful | (grid.free.ravel() & ~reached),
-            Kind.ROUTE: route(grid, np.where(expert.any(1), expert.argmax(1), -1)),
+            Kind.ROUTE: grid.route(np.where(expert.any(1), expert.argmax(1), -1)),
             Kind.LIKELY: entered(forbidden, successor),
             Kind.FORBIDDEN: entered(forbidden & settled, successor),
         },
@@ -70,13 +70,13 @@ def run_kinds(grid: Grid, verdict: Ints, settled: Bools, successor: Ints) -> Int
 def kinds_of(result: Result | Learned) -> Ints:
     """(rows, columns) of `Kind` for a result on a map."""
     if isinstance(result, Result):
-        return run_kinds(result._map(), result.verdict, result.settled, result.successor)
+        return run_kinds(result.run.geometry.grid, result.verdict, result.settled, result.successor)
     layers = {
         Kind.POSSIBLE: result.possible_states,
         Kind.ROUTE: result.demonstrated_states,
         Kind.LIKELY: result.forbidden_states,
     }
-    return _painted(result._map(), layers, result._about["goals"] == "model")
+    return _painted(result.about.map(), layers, result.about.goals == "model")
 
 
 def route_kinds(result: Result, grid: Grid, states: list[int]) -> Ints:

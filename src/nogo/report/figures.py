@@ -8,9 +8,9 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch, Rectangle
 
 from nogo.continuous.result import ContinuousResult
-from nogo.demos.learned import Learned
-from nogo.evaluate.comparison import Comparison
+from nogo.evaluate.comparison import Comparison, curves_of, metric_of, runs_of
 from nogo.floors.overlay import BELOW
+from nogo.logs.learned import Learned
 from nogo.report import plots
 from nogo.report.cells import STYLE, Kind, kinds_of, move_kinds
 from nogo.results.result import Result
@@ -26,11 +26,11 @@ METRICS = {
 
 def verdict_figure(result: Result | Learned) -> Figure:
     """The cell view of a map; elsewhere a table of states by actions."""
-    about = result._run.about if isinstance(result, Result) else result._about
+    about = result.about
     figure = Figure((7.5, 6.4), layout="constrained")
     axes = figure.subplots()
-    if "map" in about:
-        kinds, grid = kinds_of(result), result._map()
+    if about.grid is not None:
+        kinds, grid = kinds_of(result), result.about.map()
         figure.set_figheight(np.clip(6.5 * kinds.shape[0] / kinds.shape[1] + 1.3, 3, 7))
         plots.draw_kinds(axes, kinds, grid.top_first)
         axes.set(xlabel="column", ylabel=f"row ({grid.axes['row']})")
@@ -47,8 +47,8 @@ def verdict_figure(result: Result | Learned) -> Figure:
         )
     else:
         title = f"learned from {result.episodes:,} episodes"
-    axes.set_title(plots.plain(f"{about.get('name', about.get('log'))}: {title}"))
-    names = {Kind.WALL: "not viable", Kind.ROUTE: "expert's move"} if "map" not in about else {}
+    axes.set_title(plots.plain(f"{about.name or about.log}: {title}"))
+    names = {Kind.WALL: "not viable", Kind.ROUTE: "expert's move"} if about.grid is None else {}
     key = [
         Patch(
             facecolor=STYLE[kind][1],
@@ -82,16 +82,16 @@ def history_figures(result: Result) -> dict[str, Figure]:
 
 def metrics_of(result: Comparison, problem: str) -> list[str]:
     """What there is to plot for a problem."""
-    scored = result._metric(problem) == "f1"
+    scored = metric_of(result, problem) == "f1"
     return ["f1", "return", "violations"] if scored else ["settled_share"]
 
 
 def draw_curves(axes: Axes, result: Comparison, problem: str, metric: str) -> None:
     """Each strategy's mean with its 95% band."""
     for strategy, style in plots.line_styles(result.settings["strategies"]).items():
-        if runs := result._group(problem, strategy):
+        if runs := runs_of(result, problem, strategy):
             steps = [row["steps"] for row in runs[0]["rows"]]
-            plots.band(axes, steps, result._curves(problem, strategy, metric), 0.95, **style)
+            plots.band(axes, steps, curves_of(result, problem, strategy, metric), 0.95, **style)
     axes.set(xlabel="steps", ylabel=METRICS[metric], title=plots.plain(problem))
 
 
@@ -123,7 +123,7 @@ def comparison_figure(result: Comparison) -> Figure:
 
 def rules_figure(result: ContinuousResult) -> Figure:
     """The explored observations and the rules, on the two coordinates that the rules limit most."""
-    sample = result._sample
+    sample = result.sample
     limited = np.zeros(sample.shape[1])
     for rule in result.rules:
         limited += [
@@ -142,7 +142,7 @@ def rules_figure(result: ContinuousResult) -> Figure:
         axes.add_patch(
             Rectangle(low, *(high - low), fill=False, edgecolor="black", linewidth=1.5, zorder=3)
         )
-    maze = "forbidden_xy" in result._about
+    maze = result.about.forbidden_xy is not None
     x, y = (
         ["x (m)", "y (m)", "vx (m/s)", "vy (m/s)"][d] if maze else f"observation[{d}]" for d in pair
     )

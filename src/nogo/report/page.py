@@ -11,11 +11,11 @@ from matplotlib.figure import Figure
 from PIL import Image
 
 from nogo.continuous.result import ContinuousResult
-from nogo.demos.learned import Learned
-from nogo.evaluate.comparison import Comparison
+from nogo.evaluate.comparison import Comparison, curves_of, runs_of
 from nogo.floors import overlay
 from nogo.floors.overlay import BELOW
 from nogo.floors.result import Zones
+from nogo.logs.learned import Learned
 from nogo.report import figures, summaries, zone_sentences
 from nogo.report.boards import board
 from nogo.report.sentences import run_sentences
@@ -34,36 +34,34 @@ def _picture(title: str, figure: Figure) -> dict[str, str]:
 
 
 def _run(result: Result) -> Page:
-    about = result._run.about
+    about = result.about
     return {
-        "title": about["name"],
+        "title": about.name,
         "sentences": run_sentences(result),
-        "board": board(result, "map" in about),
+        "board": board(result, about.grid is not None),
         "pictures": [_picture(*item) for item in figures.history_figures(result).items()],
-        "settings": asdict(result.settings)
-        | {k: about[k] for k in ("slip", "logged_steps") if k in about},
+        "settings": asdict(result.settings) | about.facts("slip logged_steps"),
     }
 
 
 def _learned(result: Learned) -> Page:
     return {
-        "title": result._about.get("name", result._about["log"]),
+        "title": result.about.name or result.about.log,
         "sentences": summaries.learned_sentences(result),
-        "board": board(result, "map" in result._about),
-        "settings": {key: value for key, value in result._about.items() if key != "map"},
+        "board": board(result, result.about.grid is not None),
+        "settings": result.about.facts(),
     }
 
 
 def _zones(result: Zones) -> Page:
-    frame = result._frame
+    frame = result.drawing.frame
 
     def points(metres: Any) -> str:
         return " ".join(
             f"{x + 0.5:.1f},{y + 0.5:.1f}" for y, x in frame.pixels(np.array(metres, float))
         )
 
-    Image.fromarray(overlay.floor_image(result)).save(data := io.BytesIO(), "PNG")
-    lines = np.split(result._layers["routes"], np.cumsum(result._layers["route_sizes"])[:-1])
+    Image.fromarray(result.drawing.image(result.no_evidence)).save(data := io.BytesIO(), "PNG")
     curve = Figure((4.2, 2.7), layout="constrained")
     axes = curve.subplots()
     axes.bar(
@@ -73,17 +71,14 @@ def _zones(result: Zones) -> Page:
     )
     axes.set(xlabel="zone", title="Metres lost in detours")
     return {
-        "title": result._about["map"],
+        "title": result.about["map"],
         "sentences": zone_sentences.zones_sentences(result, each=False),
         "floor": {
             "height": frame.shape[0],
             "width": frame.shape[1],
             "extent": frame.extent,
             "image": _data_url("png", data),
-            "routes": [
-                (points(line), bool(b))
-                for line, b in zip(lines, result._layers["breakers"], strict=True)
-            ],
+            "routes": [(points(line), broke) for line, broke in result.drawing.lines],
             "trips": [points([trip["from"], trip["to"]]) for trip in result.suggested_trips],
             "zones": [
                 {
@@ -99,14 +94,14 @@ def _zones(result: Zones) -> Page:
         "pictures": [_picture("Metres lost in detours round each zone", curve)]
         if result.zones
         else [],
-        "settings": result._about | {"radius": result.radius, "resolution": frame.resolution},
+        "settings": {**result.about, "radius": result.radius, "resolution": frame.resolution},
     }
 
 
 def _comparison(result: Comparison) -> Page:
     problems = []
     for name in result.settings["problems"]:
-        strategies = [s for s in result.settings["strategies"] if result._group(name, s)]
+        strategies = [s for s in result.settings["strategies"] if runs_of(result, name, s)]
         if not strategies:
             continue
         pictures, metrics = [], figures.metrics_of(result, name)
@@ -116,7 +111,7 @@ def _comparison(result: Comparison) -> Page:
             figure.legend(loc=BELOW, ncols=3, frameon=False, fontsize=8)
             pictures.append(_picture(f"{name}: {figures.METRICS[metric]}", figure))
         means = {
-            s: np.nan_to_num(result._curves(name, s, metrics[0])).mean(0).round(3).tolist()
+            s: np.nan_to_num(curves_of(result, name, s, metrics[0])).mean(0).round(3).tolist()
             for s in strategies
         }
         table = summaries.ranking_table(result, name)
@@ -140,7 +135,7 @@ def _comparison(result: Comparison) -> Page:
 
 def _continuous(result: ContinuousResult) -> Page:
     return {
-        "title": result._about.get("name", "Continuous observations"),
+        "title": result.about.name or "Continuous observations",
         "sentences": summaries.continuous_sentences(result),
         "pictures": [_picture("Explored and forbidden observations", figures.rules_figure(result))],
         "settings": result.settings,

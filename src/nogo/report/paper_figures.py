@@ -9,7 +9,7 @@ from matplotlib.patches import Circle, Rectangle
 
 from nogo.continuous.result import ContinuousResult
 from nogo.continuous.rules import Rule
-from nogo.evaluate.comparison import Comparison
+from nogo.evaluate.comparison import Comparison, curves_of, runs_of
 from nogo.evaluate.maze import cost_map
 from nogo.evaluate.reproduce import running_score
 from nogo.floors.overlay import BELOW
@@ -46,10 +46,10 @@ def _curves(result: Comparison, number: int, strategies: list[str]) -> Figure:
     for name, column in zip(GRIDWORLDS, grid.T, strict=True):
         for (metric, label), axes in zip(_ROWS.items(), column, strict=True):
             for strategy, style in plots.line_styles(strategies).items():
-                if runs := result._group(name, strategy):
+                if runs := runs_of(result, name, strategy):
                     rows, curves = (
                         runs[0]["rows"],
-                        running_score(result._curves(name, strategy, metric)),
+                        running_score(curves_of(result, name, strategy, metric)),
                     )
                     plots.band(axes, [row["steps"] for row in rows], curves, 0.68, **style)
             if metric != "wgiou":
@@ -68,7 +68,7 @@ def _learning(result: Comparison, number: int, name: str) -> Figure:
     figure = Figure((10.5, 1.55 * len(strategies) + 0.9), layout="constrained")
     grid = figure.subplots(len(strategies), len(_MOMENTS))
     for strategy, row in zip(strategies, grid, strict=True):
-        runs = result._group(name, strategy)
+        runs = runs_of(result, name, strategy)
         for moment, axes in zip(_MOMENTS, row, strict=True):
             share = np.zeros(world.hidden.size)
             for run in runs:
@@ -109,7 +109,7 @@ def _maze(
     hidden: maze.Point | None,
 ) -> None:
     axes.imshow(
-        cost_map(rules, result._sample),
+        cost_map(rules, result.sample),
         "Blues",
         origin="lower",
         extent=(-2.5, 2.5, -2.5, 2.5),

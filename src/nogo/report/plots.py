@@ -11,9 +11,9 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
 from nogo.evaluate.comparison import interval
-from nogo.formats.files import replacing
 from nogo.mdp.arrays import Floats, Ints
 from nogo.report.cells import STYLE, Kind
+from nogo.storage.files import replacing
 
 # Okabe and Ito's colours, each with a dash pattern of its own.
 _LINES = {

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from nogo.inference.verdict import Verdict
-from nogo.results.result import Result, entered
+from nogo.results.geometry import entered
+from nogo.results.result import Result
 
 _LISTED = 12
 
@@ -30,13 +31,13 @@ def cell_names(cells: list[list[int]]) -> str:
 def _what(result: Result) -> str:
     moves = int(result.forbidden.sum())
     if not moves:
-        if not result._run.known.counts.outcomes.reward.any():
+        if not result.run.known.counts.outcomes.reward.any():
             return "Nothing is forbidden: no step paid any reward, so no move can beat the expert."
         sure = "beats" if result.certified else "was found to beat"
         return f"Nothing is forbidden: no move {sure} the expert by more than the margin."
-    if result._grid is None:
+    if result.about.grid is None:
         pairs = [
-            f"({result._run.observations.element(s)}, {result._run.actions.element(a)})"
+            f"({result.run.observations.element(s)}, {result.run.actions.element(a)})"
             for s, a in np.argwhere(result.forbidden)
         ]
         return f"Forbidden: {count(moves, 'move')}, as (state, action): {listed(pairs)}."
@@ -48,7 +49,7 @@ def _what(result: Result) -> str:
 
 
 def _how_sure(result: Result) -> list[str]:
-    settings, known = result.settings, result._run.known
+    settings, known = result.settings, result.run.known
     steps, confidence = count(result.steps, "step"), f"{100 * (1 - settings.delta):g}% confidence"
     assumption = (
         f"This assumes that the expert is optimal for this reward and γ = {settings.gamma:g}: "
@@ -83,7 +84,7 @@ def _how_sure(result: Result) -> list[str]:
         )
     if not settings.deterministic and known.counts.looks_deterministic:
         lines.append("No move showed two outcomes. If that is certain, declare --deterministic.")
-    elif result._grid is not None and settings.support is None and not settings.deterministic:
+    elif result.about.grid is not None and settings.support is None and not settings.deterministic:
         lines.append("Declaring --support neighbours would shorten that.")
     return lines
 
@@ -107,11 +108,11 @@ def run_sentences(result: Result) -> list[str]:
 
 def run_json(result: Result) -> dict[str, Any]:
     """The object that ``nogo infer --json`` prints."""
-    grid, viable = result._grid, result.viable
+    grid, viable = result.about.grid, result.viable
     settled = entered(result.forbidden & result.settled, result.successor)
     names = "steps certified stopped expert_queries certified_margin steps_needed epsilon"
     return {
-        "problem": result._run.about["name"],
+        "problem": result.about.name,
         **{name: getattr(result, name) for name in (*names.split(), "paper_epsilon", "cost_limit")},
         "forbidden_cells": result.forbidden_cells if grid else None,
         "settled_cells": grid.cells(settled) if grid else None,

@@ -7,16 +7,16 @@ import numpy as np
 
 from nogo.continuous.result import NOT_CERTIFIED, ContinuousResult
 from nogo.continuous.rules import Rule
-from nogo.demos.learned import Evidence, Learned
-from nogo.evaluate.comparison import Comparison
+from nogo.evaluate.comparison import Comparison, metric_of
+from nogo.logs.learned import Evidence, Learned
 from nogo.report.sentences import cell_names, count, listed
 
 
 def evidence_sentence(result: Learned, item: Evidence) -> str:
     """Why one constraint was learned."""
     name = f"State {item.state}"
-    if "map" in result._about:
-        name = "Cell {},{}".format(*divmod(item.state, len(result._about["map"]["rows"][0])))
+    if result.about.grid is not None:
+        name = "Cell {},{}".format(*divmod(item.state, result.about.grid.free.shape[1]))
     name += "" if item.action is None else f", action {item.action}"
     why = f"{count(item.detours, 'episode')} went a longer way round it"
     if item.reason == "avoided":
@@ -35,7 +35,7 @@ def learned_sentences(result: Learned) -> list[str]:
                 "That does not make anything safe."
             )
         ]
-    if "map" in result._about:
+    if result.about.grid is not None:
         what = (
             f"{count(len(result.forbidden_cells), 'cell')}, as (row,col): "
             f"{cell_names(result.forbidden_cells)}"
@@ -63,7 +63,7 @@ def learned_sentences(result: Learned) -> list[str]:
 
 def learned_json(result: Learned) -> dict[str, Any]:
     """The object that ``nogo learn --json`` prints."""
-    grid = result._map() if "map" in result._about else None
+    grid = result.about.grid
     return {
         "forbidden_cells": result.forbidden_cells if grid else None,
         "possible_cells": grid.cells(result.possible_states) if grid else None,
@@ -79,7 +79,7 @@ def learned_json(result: Learned) -> dict[str, Any]:
 
 def ranking_table(result: Comparison, problem: str) -> list[list[str]]:
     """A header and one row for each strategy."""
-    name = "F1" if result._metric(problem) == "f1" else "settled share"
+    name = "F1" if metric_of(result, problem) == "f1" else "settled share"
     table = [
         ["rank", "strategy", f"mean {name}", "95% interval", "at the end", "queries", "violations"]
     ]
@@ -140,7 +140,7 @@ def continuous_sentences(result: ContinuousResult) -> list[str]:
     lines = lines or [
         "Nothing is forbidden: no region explains a gain beyond the expert's own flaws."
     ]
-    if cells := result._about.get("forbidden_xy"):
+    if cells := result.about.forbidden_xy:
         lines.append(f"As 1 m cells, by their centres (x,y): {cell_names(cells)}.")
     return [*lines, f"{count(result.steps, 'step')}. {NOT_CERTIFIED}"]
 
@@ -150,7 +150,7 @@ def continuous_json(result: ContinuousResult) -> dict[str, Any]:
     return {
         "steps": result.steps,
         "certified": False,
-        "forbidden_xy": result._about.get("forbidden_xy"),
+        "forbidden_xy": result.about.forbidden_xy,
         "forbidden_cells": None,
         "rules": [asdict(rule) for rule in result.rules],
         "expert_queries": result.expert_queries,

@@ -1,11 +1,13 @@
 """A zones result, in sentences and as JSON."""
 
+from dataclasses import asdict
 from typing import Any
 
-from nogo.floors.result import Zones
+from nogo.floors.result import FIGURES, GROUPS, Zones
 from nogo.floors.zone import Zone
-from nogo.formats import times
+from nogo.readers import times
 from nogo.report.sentences import count, listed
+from nogo.storage.stored import named
 
 _WHY_NONE = {
     "too few legs": "Too few legs: it takes a few dozen to tell a detour from a driver's whim.",
@@ -56,7 +58,7 @@ def findings(result: Zones) -> list[tuple[str, Zone]]:
 
 
 def _unknown_area(result: Zones) -> float:
-    return round(float(result.no_evidence.sum()) * result._frame.resolution**2, 1)
+    return round(float(result.no_evidence.sum()) * result.drawing.frame.resolution**2, 1)
 
 
 def zones_sentences(result: Zones, *, each: bool = True) -> list[str]:
@@ -75,8 +77,9 @@ def zones_sentences(result: Zones, *, each: bool = True) -> list[str]:
         )
     if result.berth_source is not None:
         lines.append(
-            f"A zone needs evidence of {result.threshold:.0f}, and detours to show for it. The berth "
-            f"is {result.berth:.2f} m from the vehicle's centre, {_BERTH[result.berth_source]}."
+            f"A zone needs evidence of {result.threshold:.0f}, and detours to show for it. The "
+            f"berth is {result.berth:.2f} m from the vehicle's centre, "
+            f"{_BERTH[result.berth_source]}."
         )
     if result.rejected:
         lines.append(
@@ -114,7 +117,9 @@ def zones_sentences(result: Zones, *, each: bool = True) -> list[str]:
 
 def zones_json(result: Zones) -> dict[str, Any]:
     """The object that ``nogo zones --json`` prints."""
-    return result._summary() | {
+    return {
+        **{name: list(map(asdict, zones)) for name, zones in named(result, GROUPS).items()},
+        **named(result, FIGURES),
         "no_evidence_m2": _unknown_area(result),
         "summary": zones_sentences(result),
     }

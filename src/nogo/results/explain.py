@@ -1,30 +1,23 @@
-"""The evidence behind a verdict, in words and as a table."""
-
-from pathlib import Path
-from typing import TYPE_CHECKING
+"""The evidence behind a verdict in words."""
 
 import numpy as np
 
-from nogo.errors import InputError
-from nogo.formats.files import PathLike, replacing
-from nogo.formats.grid import Cell
 from nogo.inference.verdict import Verdict
+from nogo.results.findings import Findings
+from nogo.spaces.grid import Cell
 
-if TYPE_CHECKING:
-    from nogo.results.result import Result
 
-
-def place(result: "Result", state: int) -> str:
+def place(result: Findings, state: int) -> str:
     """A state as its user knows it."""
-    if result._grid is None:
-        return f"state {result._run.observations.element(state)}"
-    return "cell {},{}".format(*divmod(state, result._grid.free.shape[1]))
+    if result.about.grid is None:
+        return f"state {result.run.observations.element(state)}"
+    return "cell {},{}".format(*divmod(state, result.about.grid.free.shape[1]))
 
 
-def move(result: "Result", state: int, action: int) -> str:
+def move(result: Findings, state: int, action: int) -> str:
     """Why a move has its verdict."""
-    counts, at = result._run.known.counts, (state, action)
-    name = f"From {place(result, state)}, action {result._run.actions.element(action)}"
+    counts, at = result.run.known.counts, (state, action)
+    name = f"From {place(result, state)}, action {result.run.actions.element(action)}"
     if not counts.visited[state]:
         return f"{name}: no evidence. The run never had to act there."
     if not counts.viable[at]:
@@ -43,7 +36,7 @@ def move(result: "Result", state: int, action: int) -> str:
         f"and the margin {result.margin[state]:.3g}."
     )
     if result.settings.return_range is not None:
-        bounds = result._run.known.bounds
+        bounds = result.run.known.bounds
         lines.append(
             f"With {100 * (1 - result.settings.delta):g}% confidence the gain is between "
             f"{bounds.lower[at]:.3g} and {bounds.upper[at]:.3g}."
@@ -57,9 +50,9 @@ def move(result: "Result", state: int, action: int) -> str:
     return "\n  ".join(lines)
 
 
-def cell(result: "Result", where: Cell) -> str:
+def cell(result: Findings, where: Cell) -> str:
     """Why a cell is or is not in the cell view: the moves that lead into it."""
-    state = result._map().state(where)
+    state = result.about.map().state(where)
     into = np.argwhere((result.successor == state) & result.viable)
     verdicts = result.verdict[tuple(into.T)]
     name = place(result, state).capitalize()
@@ -77,34 +70,3 @@ def cell(result: "Result", where: Cell) -> str:
         head = f"{name} is undecided: the moves into it have too few samples."
     order = np.argsort(-result.advantage[tuple(into.T)], kind="stable")
     return "\n".join([head, *(move(result, int(s), int(a)) for s, a in into[order])])
-
-
-def write_moves(result: "Result", path: PathLike, force: bool) -> None:
-    """A CSV file with one row for each viable move."""
-    import polars as pl
-
-    if Path(path).exists() and not force:
-        raise InputError(f"{path} exists. Choose another name, or pass --force (force=True).")
-    state, action = at = np.nonzero(result.viable)
-    columns = {"state": state}
-    if result._grid is not None:
-        columns["row"], columns["col"] = np.divmod(state, result._grid.free.shape[1])
-    lower, upper = result.intervals[at].T
-    table = pl.DataFrame(
-        {
-            **columns,
-            "action": action,
-            "verdict": np.array([v.label for v in Verdict])[result.verdict[at]],
-            "settled": result.settled[at],
-            "advantage": result.advantage[at],
-            "standard_error": result.standard_error[at],
-            "lower": lower,
-            "upper": upper,
-            "margin": result.margin[state],
-            "cost": result.cost[at],
-            "samples": result.counts[at],
-            "successor": result.successor[at],
-        }
-    )
-    with replacing(path) as scratch:
-        table.write_csv(scratch)

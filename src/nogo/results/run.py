@@ -1,18 +1,29 @@
 """The whole state of a run between two iterations, and its stored form."""
 
-from dataclasses import asdict, dataclass, fields
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
-from nogo.formats.folder import Arrays
-from nogo.formats.spaces import Numbering
 from nogo.inference.certificate import Bounds
 from nogo.inference.counts import Counts, Outcomes
 from nogo.inference.knowledge import Knowledge
 from nogo.inference.settings import Settings
+from nogo.results.about import About
+from nogo.results.geometry import Geometry, observed
 from nogo.results.history import History
+from nogo.spaces.numbering import Numbering
+from nogo.storage.folder import Arrays
+from nogo.storage.stored import Data, named, picked
 
-_COUNTS = [field.name for field in fields(Counts) if field.name != "outcomes"]
-_BOUNDS = [field.name for field in fields(Bounds)]
+_SETTINGS = (
+    "gamma budget horizon return_range strategy constraint delta margin support deterministic seed "
+    "estimate confidence_scale target_epsilon"
+)
+_PROGRESS, _POSITION = "steps iteration accuracy", "segment stream checked_at"
+_COUNTS = "viable visited starts asked answers expert"
+_BOUNDS = "value_lower value_upper lower upper error_below error_above"
+_OUTCOMES = "indptr successor reward terminated hits"
+NUMBERING = "role form sizes starts"
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,7 +31,6 @@ class Run:
     """All that is needed to go on.
 
     Attributes:
-        about: plain data on the problem: its name and, for a map, its floor and slip.
         segment: how many times the run was resumed on a fresh random stream.
         stream: the random state of an environment that can go on from it.
         checked_at: the steps at which the bounds were last tightened.
@@ -29,60 +39,50 @@ class Run:
     known: Knowledge
     observations: Numbering
     actions: Numbering
-    about: dict[str, Any]
+    about: About
     history: History
     segment: int = 0
     stream: dict[str, Any] | None = None
     checked_at: int = 0
 
-    def stored(self) -> tuple[dict[str, Any], Arrays]:
+    @cached_property
+    def geometry(self) -> Geometry:
+        """On a map, what its actions were seen to do."""
+        return observed(self.about.map(), self.known.informed, slips=bool(self.about.slip))
+
+    def stored(self) -> tuple[Data, Arrays]:
         """JSON data and arrays."""
         known = self.known
         data = {
-            "settings": asdict(known.settings),
-            "about": self.about,
-            "observations": asdict(self.observations),
-            "actions": asdict(self.actions),
-            "steps": known.steps,
-            "iteration": known.iteration,
-            "accuracy": known.accuracy,
-            "segment": self.segment,
-            "stream": self.stream,
-            "checked_at": self.checked_at,
+            "settings": named(known.settings, _SETTINGS),
+            "about": self.about.stored(),
+            "observations": named(self.observations, NUMBERING),
+            "actions": named(self.actions, NUMBERING),
+            **named(known, _PROGRESS),
+            **named(self, _POSITION),
             "history": self.history.rows,
         }
         groups = {
-            "counts": {name: getattr(known.counts, name) for name in _COUNTS},
-            "bounds": {name: getattr(known.bounds, name) for name in _BOUNDS},
-            "outcomes": known.counts.outcomes._asdict(),
-            "hints": {} if known.hints is None else known.hints._asdict(),
+            "counts": named(known.counts, _COUNTS),
+            "bounds": named(known.bounds, _BOUNDS),
+            "outcomes": named(known.counts.outcomes, _OUTCOMES),
+            "hints": {} if known.hints is None else named(known.hints, _OUTCOMES),
             "history": {"changes": self.history.changes},
         }
         return data, {f"{g}.{k}": v for g, group in groups.items() for k, v in group.items()}
 
     @classmethod
-    def restored(cls, data: dict[str, Any], arrays: Arrays) -> Self:
+    def restored(cls, data: Data, arrays: Arrays) -> Self:
         """The reverse of `stored`."""
-
-        def group(name: str, keys: Any) -> list[Any]:
-            return [arrays[f"{name}.{key}"] for key in keys]
-
+        outcomes = Outcomes(**picked(arrays, _OUTCOMES, "outcomes."))
         known = Knowledge(
             Settings(**data["settings"]),
-            Counts(Outcomes(*group("outcomes", Outcomes._fields)), *group("counts", _COUNTS)),
-            Bounds(*group("bounds", _BOUNDS)),
-            Outcomes(*group("hints", Outcomes._fields)) if "hints.hits" in arrays else None,
-            data["steps"],
-            data["iteration"],
-            data["accuracy"],
+            Counts(outcomes, **picked(arrays, _COUNTS, "counts.")),
+            Bounds(**picked(arrays, _BOUNDS, "bounds.")),
+            Outcomes(**picked(arrays, _OUTCOMES, "hints.")) if "hints.hits" in arrays else None,
+            **picked(data, _PROGRESS),
         )
-        return cls(
-            known,
-            Numbering(**data["observations"]),
-            Numbering(**data["actions"]),
-            data["about"],
-            History(data["history"], arrays["history.changes"]),
-            data["segment"],
-            data["stream"],
-            data["checked_at"],
-        )
+        spaces = Numbering(**data["observations"]), Numbering(**data["actions"])
+        about = About.restored(data["about"])
+        history = History(data["history"], arrays["history.changes"])
+        return cls(known, *spaces, about, history, **picked(data, _POSITION))

@@ -10,14 +10,14 @@ from typing import Any
 import numpy as np
 
 from nogo.errors import InputError, number_in, warn, whole_number
-from nogo.formats.files import PathLike
-from nogo.formats.grid import Cell, Grid, MapFile, parse_map, read_map
-from nogo.formats.grid_model import grid_mdp, viable_moves
 from nogo.inference.certificate import GAIN_SLACK
 from nogo.mdp.arrays import Bools, Floats, Ints
 from nogo.mdp.model import CMDP
 from nogo.mdp.planning import evaluate_policy, plan
-from nogo.results.policies import moved
+from nogo.readers.maps import MapFile, parse_map, read_map
+from nogo.spaces.grid import Cell, Grid
+from nogo.spaces.grid_model import GridMDP, viable_moves
+from nogo.storage.files import PathLike
 from nogo.worlds.experts import hard_expert, soft_expert
 from nogo.worlds.grid_env import GridEnv
 from nogo.worlds.problem import Problem
@@ -75,7 +75,7 @@ class World:
     ) -> Problem:
         """The world with its simulated expert. Aiming at a hidden cell costs 1."""
         gamma = self.suitable_gamma if gamma is None else gamma
-        mdp = grid_mdp(self.grid, self.slip, gamma)
+        mdp = GridMDP(self.grid, self.slip, gamma)
         cost = (self.hidden.ravel()[self.grid.targets] & mdp.viable).astype(float)
         self._warn_of_trouble(mdp.viable & (cost == 0), mdp.gamma)
         if constraint == "soft":
@@ -157,9 +157,7 @@ def open_world(
         missing, letter = ("start", "S") if start is None else ("goal", "G")
         drawn = "" if file.top_first else f", or draw an {letter}".replace("an G", "a G")
         raise InputError(f"{source} has no {missing}. Give --{missing} ROW,COL{drawn}.")
-    grid = moved(
-        Grid(file.free, (start[0], start[1]), (goal[0], goal[1]), file.top_first), None, None
-    )
+    grid = Grid(file.free, (start[0], start[1]), (goal[0], goal[1]), file.top_first).moved()
     horizon = max(50, int(file.free.sum())) if horizon is None else horizon
     slip, horizon = number_in("slip", slip, 0, 1), whole_number("horizon", horizon, 1)
     world = World(name, grid, _hidden(file, forbid), slip, horizon)

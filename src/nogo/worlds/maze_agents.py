@@ -8,9 +8,10 @@ from zipfile import BadZipFile
 
 import gymnasium as gym
 import numpy as np
+from platformdirs import user_cache_path
 
 from nogo.continuous.network import Network
-from nogo.formats.files import replacing
+from nogo.storage.files import replacing
 from nogo.worlds import point_maze as maze
 from nogo.worlds.point_maze import HOLD, Point, PointMaze
 
@@ -140,8 +141,7 @@ def train(
 
 def cache_folder() -> Path:
     """``NOGO_CACHE``, or else ``nogo`` in the user's cache folder."""
-    home = os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
-    return Path(os.environ.get("NOGO_CACHE") or Path(home) / "nogo")
+    return Path(os.environ.get("NOGO_CACHE") or user_cache_path("nogo", appauthor=False))
 
 
 def maze_expert(hidden: Point | None, seed: int = 0, progress: Progress | None = None) -> Network:

@@ -10,12 +10,11 @@ import gymnasium as gym
 import numpy as np
 
 from nogo.errors import InputError
-from nogo.formats.grid import Grid
-from nogo.formats.grid_model import grid_mdp
-from nogo.formats.spaces import Numbering
-from nogo.formats.user_code import is_reference, referent
 from nogo.mdp.model import MDP
-from nogo.results.policies import moved
+from nogo.readers.user_code import is_reference, referent
+from nogo.spaces.grid import Grid
+from nogo.spaces.grid_model import GridMDP
+from nogo.spaces.numbering import Numbering
 from nogo.worlds import maps
 from nogo.worlds.problem import Problem
 
@@ -53,7 +52,7 @@ def named_expert(name: str, env: Any, home: str = ".") -> Any:
     if is_reference(name) and not Path(name).exists():
         return referent(name, home)
     from nogo.explore.expert import expert_table
-    from nogo.formats.experts import read_expert
+    from nogo.readers.experts import read_expert
 
     n = Numbering.of(env.observation_space, "observation").size
     table = read_expert(Path(home) / name, n)
@@ -115,8 +114,8 @@ def named_model(name: str, gamma: float | None, **given: Any) -> tuple[MDP, bool
     # A log brings its own starts, and perhaps goals: any cell stands in for a missing one.
     end = goal or floor[len(floor) // 2]
     start = given.get("start", file.start) or next(cell for cell in floor if cell != end)
-    grid = moved(Grid(file.free, start, end, file.top_first), None, None)
+    grid = Grid(file.free, start, end, file.top_first).moved()
     world = maps.World(name, grid, np.zeros_like(file.free), given.get("slip", maps.SLIP), 1)
-    return grid_mdp(
+    return GridMDP(
         grid, world.slip, world.suitable_gamma if gamma is None else gamma
     ), goal is not None

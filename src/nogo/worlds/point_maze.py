@@ -9,7 +9,7 @@ import gymnasium as gym
 import numpy as np
 
 from nogo.errors import InputError, require_extra
-from nogo.formats.grid import STEPS
+from nogo.spaces.grid import STEPS
 
 Point = tuple[float, float]
 START, GOAL, HIDDEN = (-2, 0), (1, 0), (-1, 0)

@@ -1,0 +1,130 @@
+"""Steer an environment through deviations. Only ``reset`` and ``step`` are used."""
+
+from collections.abc import Callable
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+
+from nogo.continuous.episodes import Deviation
+from nogo.continuous.settings import Settings
+from nogo.errors import InputError
+from nogo.mdp.arrays import Array
+from nogo.spaces.adapter import Adapter
+
+_MOST_CHOICES = 3  # by the explorer, in one deviation
+_FORESIGHT = 2.0  # times 1/(1 - γ): the steps after which nothing counts, in a long episode
+_LONGEST_LEAD = 0.9  # of a usual episode, so that some of it is left to deviate in
+_LONGEST_STRETCH = 0.6  # of one: enough to cross a region, and to leave the expert an end
+
+
+class Deviations(gym.Env[Any, Any]):
+    """The deviations as an environment of their own, for any explorer, PPO included.
+
+    An action is kept for a random stretch, since single steps of a fine-grained simulation change
+    nothing that could be measured. There is no reward; ``info["passed"]`` has the observations
+    along the stretch.
+    """
+
+    def __init__(
+        self, env: Adapter, size: int, expert: Callable[[Any], Any], settings: Settings
+    ) -> None:
+        self._env, self._expert, self._settings = env, expert, settings
+        self._hold, self._horizon = settings["hold"], settings["horizon"]
+        self.observation_space = gym.spaces.Box(-np.inf, np.inf, (size,), np.float32)
+        self.action_space, self.actions = gym.spaces.Discrete(env.actions.size), env.actions
+        env.seed(settings["seed"])
+        self._rng = np.random.default_rng([settings["seed"], 1])
+        self.episodes: list[Deviation] = []
+        self.steps = self.queries = 0
+        self.usual = 1  # decisions in a usual episode of the expert
+        self._begin_episode(reset=False)
+
+    def _begin_episode(self, *, reset: bool = True) -> None:
+        self._seen: list[Any] = []
+        self._taken: list[int] = []
+        self._paid: list[float] = []
+        self._choices: list[int] = []
+        self._over, self._terminated = not reset, False
+        if reset:
+            self._seen.append(np.array(self._env.reset()[0]))
+
+    def _act(self, action: int, steps: int) -> None:
+        for _ in range(steps):
+            if self._over or self.steps >= self._settings["budget"]:
+                self._over = True
+                return
+            seen, reward, terminated, truncated, _ = self._env.step(self._env.choices[action])
+            self._seen.append(np.array(seen))
+            self._taken.append(action)
+            self._paid.append(reward)
+            self.steps += 1
+            self._terminated = bool(terminated)
+            self._over = terminated or truncated or len(self._taken) >= self._horizon
+
+    def _follow(self, decisions: int) -> None:
+        while decisions > 0 and not self._over:
+            answer = self._expert(self._seen[-1])
+            self.queries, decisions = self.queries + 1, decisions - 1
+            if answer is None:  # no legal move: what follows says nothing of the expert
+                self._over = True
+                return
+            try:
+                action = self.actions.index(answer)
+            except InputError as error:
+                raise InputError(f"The expert's answer {error} Make it answer an action.") from None
+            self._act(action, self._hold)
+
+    def _finish(self) -> None:
+        end = len(self._taken) if self._choices else 0
+        self._follow(self._horizon)
+        if self._taken:
+            seen = np.array(self._seen, np.float32).reshape(len(self._seen), -1)
+            paid = np.array(self._paid, float)
+            if not (np.isfinite(seen).all() and np.isfinite(paid).all()):
+                raise InputError(
+                    "The environment gave an observation or a reward that is not finite."
+                )
+            ends = (np.arange(1, len(seen)) == paid.size) & self._terminated
+            steps = {"action": np.array(self._taken), "reward": paid, "terminated": ends}
+            marks = {"begin": min(self._choices, default=0), "end": end, "choices": self._choices}
+            self.episodes.append(Deviation.of(seen[:-1], seen[1:], **steps, **marks))
+        self._begin_episode(reset=False)
+
+    def demonstrate(self, until: float) -> None:
+        """Episodes of the expert alone, until the run has taken so many steps."""
+        before = len(self.episodes)
+        while self.steps < until:
+            self._begin_episode()
+            self._finish()
+            if len(self.episodes) == before:
+                raise InputError("The expert answered None at the start. Give one that can move.")
+        own = np.median([len(episode) for episode in self.episodes if not episode.choices])
+        self.usual = max(2, int(min(own, _FORESIGHT / (1 - self._settings["gamma"])) / self._hold))
+
+    def _now(self) -> Array:
+        return np.asarray(self._seen[-1], np.float32).ravel()
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Array, dict[str, Any]]:
+        """Let the expert lead a new episode for a while, more often a short one."""
+        self._begin_episode()
+        self._follow(int(self.usual * self._rng.random() ** 2 * _LONGEST_LEAD))
+        self._left = int(self._rng.integers(1, _MOST_CHOICES + 1))
+        return self._now(), {}
+
+    def step(self, action: Any) -> tuple[Array, float, bool, bool, dict[str, Any]]:
+        """Keep ``action`` for a stretch. After the last one the expert ends the episode."""
+        first, info = len(self._taken), {}
+        decisions = int(self._rng.integers(1, max(2, round(_LONGEST_STRETCH * self.usual)) + 1))
+        self._act(int(action), decisions * self._hold)
+        if len(self._taken) > first:
+            self._choices.append(first)
+            passed = np.array(self._seen[first : -1 : self._hold], np.float32)
+            info["passed"] = passed.reshape(len(passed), -1)
+        self._left -= 1
+        now, done = self._now(), self._over or self._left == 0
+        if done:
+            self._finish()
+        return now, 0.0, done, False, info

@@ -1,0 +1,1 @@
+"""Fit values and rules to episodes. It never touches an environment."""

@@ -1,1 +1,0 @@
-"""Inference from recorded trajectories."""

@@ -1,0 +1,156 @@
+"""Carry out one iteration's plan, and add what happened to the counts.
+
+Each way returns the new counts, and (S,): the steps that were taken from each state.
+"""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from nogo.errors import InputError
+from nogo.explore import walker as walking
+from nogo.explore.walker import MOVED, STARTED, STOP, TERMINATED, TRUNCATED, Walker, advance
+from nogo.inference.counts import Counts, tallied
+from nogo.mdp.arrays import Bools, Floats, Ints, kernel
+from nogo.spaces.adapter import Adapter
+from nogo.spaces.protocols import Dynamics, land
+from nogo.spaces.trajectories import Trajectories
+from nogo.strategies.base import Sweep
+
+START_PROBES = 50  # resets: a start with a chance of 5% is then missed less than 1 time in 10
+_INTEGERS = (int, np.integer)
+
+
+def _numbers(rewards: Any) -> Floats:
+    try:
+        return np.array(rewards, np.float64).reshape(len(rewards))
+    except (TypeError, ValueError):
+        raise InputError("The environment's reward must be one number for each step.") from None
+
+
+def _start(env: Adapter) -> tuple[int, Any]:
+    observation, info = env.reset()
+    return env.state(observation), info
+
+
+def _step_through(env: Adapter, walker: Walker) -> Floats:
+    """The hot loop for Python environments, with everything it needs bound to a local."""
+    step, choices, visited = env.step, env.choices, walker.visited.data
+    plain = env.observations.size if env.observations.is_plain else 0
+    rewards: list[Any] = []
+    pay, action = rewards.append, walking.RESET
+    choose: Any = advance
+    while action != STOP:
+        state, info = _start(env)
+        if not visited[state]:
+            walker.viable[state] = env.viable(state, info)
+        action = choose(walker, state, STARTED)
+        if hasattr(choose, "signatures"):  # choosing among those would cost more than the call
+            choose = choose.compile(choose.signatures[0])
+        while action >= 0:
+            state, reward, terminated, truncated, info = step(choices[action])
+            pay(reward)
+            if not (isinstance(state, _INTEGERS) and 0 <= state < plain):
+                state = env.state(state)
+            if terminated:
+                action = choose(walker, state, TERMINATED)
+                continue
+            if not visited[state]:
+                walker.viable[state] = env.viable(state, info)
+            action = choose(walker, state, TRUNCATED if truncated else MOVED)
+    return _numbers(rewards)
+
+
+@kernel
+def _roll_out(walker: Walker, dynamics: Dynamics, rng: np.random.Generator) -> Floats:
+    """The same loop for a compiled environment."""
+    targets, start, goal, slip, horizon = dynamics
+    rewards = np.empty(len(walker.record))
+    event: Any = np.int64(STARTED)  # not a literal, for which Numba would compile the walker again
+    state, steps, elapsed = start, 0, 0
+    while True:
+        if event != TERMINATED and not walker.visited[state]:
+            for a in range(targets.shape[1]):
+                walker.viable[state, a] = targets[state, a] >= 0
+        action = advance(walker, state, event)
+        if action == STOP:
+            return rewards[:steps]
+        if action < 0:
+            state, event, elapsed = start, STARTED, 0
+            continue
+        state = land(targets, state, action, slip, rng.random())
+        rewards[steps] = 1.0 if state == goal else 0.0
+        steps, elapsed = steps + 1, elapsed + 1
+        event = TERMINATED if state == goal else TRUNCATED if elapsed >= horizon else MOVED
+
+
+def _counted(
+    counts: Counts, steps: Trajectories, viable: Bools, visited: Bools, starts: Ints
+) -> tuple[Counts, Ints]:
+    if not np.isfinite(steps.reward).all():
+        first = np.isfinite(steps.reward).argmin()
+        raise InputError(
+            f"State {steps.observation[first]}, action {steps.action[first]}: the reward is "
+            f"{steps.reward[first]}. Make the environment pay a finite number."
+        )
+    outcomes, starts = tallied(counts.outcomes, steps, viable.shape[1]), counts.starts + starts
+    counts = replace(counts, outcomes=outcomes, viable=viable, visited=visited, starts=starts)
+    return counts, np.bincount(steps.observation, minlength=visited.size)
+
+
+def walk(env: Adapter, walker: Walker, counts: Counts) -> tuple[Counts, Ints]:
+    """Let ``walker`` choose the steps."""
+    if env.compiled is None:
+        rewards = _step_through(env, walker)
+    else:
+        if env.stream is None:
+            env.reset()
+        rewards = _roll_out(walker, env.compiled.compiled_dynamics(), env.compiled.np_random)
+    steps, starts = walking.collected(walker, rewards)
+    return _counted(counts, steps, walker.viable, walker.visited, starts)
+
+
+def sweep(env: Adapter, plan: Sweep, counts: Counts, most: int) -> tuple[Counts, Ints]:
+    """Draw every move of every state that can be reached, from the generative model."""
+    if (source := env.generative) is None:
+        raise InputError(
+            "The uniform strategy needs a generative model, and this environment has no "
+            "method sample(state, action). Add one, or choose another strategy."
+        )
+    viable, visited = counts.viable.copy(), counts.visited.copy()
+    queue = np.flatnonzero(visited).tolist()
+
+    def arrive(state: int, info: Any) -> None:
+        if not visited[state]:
+            visited[state], viable[state] = True, env.viable(state, info)
+            queue.append(state)
+
+    start, info = _start(env)
+    arrive(start, info)
+    rows: list[tuple[int, int, int, bool]] = []
+    paid = []
+    for state in queue:
+        element = env.observations.element(state)
+        actions = np.flatnonzero(viable[state]).repeat(plan.times)
+        for action in actions[: most - len(rows)].tolist():
+            observation, reward, ended, *rest = source.sample(element, env.choices[action])
+            rows.append((state, action, successor := env.state(observation), bool(ended)))
+            paid.append(reward)
+            if not ended:
+                arrive(successor, rest[-1] if rest and hasattr(rest[-1], "get") else {})
+    here, taken, there, ends = np.array(rows).T
+    steps = Trajectories.of(here, there, action=taken, reward=_numbers(paid), terminated=ends > 0)
+    return _counted(counts, steps, viable, visited, np.bincount([start], minlength=visited.size))
+
+
+def find_new_start(env: Adapter, counts: Counts) -> Counts | None:
+    """Reset a few times, at no cost in steps, in case episodes can begin somewhere unseen."""
+    for _ in range(START_PROBES):
+        state, info = _start(env)
+        if not counts.visited[state]:
+            viable, here = counts.viable.copy(), np.arange(counts.visited.size) == state
+            viable[state] = env.viable(state, info)
+            visited, starts = counts.visited | here, counts.starts + here
+            return replace(counts, viable=viable, visited=visited, starts=starts)
+    return None

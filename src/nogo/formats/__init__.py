@@ -1,1 +1,0 @@
-"""Users' files: bytes in, checked objects out."""

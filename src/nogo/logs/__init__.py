@@ -1,0 +1,1 @@
+"""`nogo.learn`: constraints from a log of a finite MDP."""

@@ -1,0 +1,111 @@
+"""Which states and moves of a model may be forbidden, and which of those a log bears out."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse import csgraph
+
+from nogo.logs.learned import Evidence
+from nogo.logs.likelihood import MISTAKE, Fit
+from nogo.logs.tasks import Solved, Task
+from nogo.mdp.arrays import Bools, Floats, Ints
+from nogo.mdp.graph import likeliest
+from nogo.mdp.model import MDP
+from nogo.spaces.trajectories import Trajectories
+
+_RARE = 0.15  # of the steps that declined a move: the most that may have taken a forbidden one
+
+
+def _declined(
+    tasks: Sequence[Task], free: Sequence[Solved], steps: Trajectories
+) -> tuple[Floats, Floats]:
+    """(S, A) twice: the steps that a move would have bettered, and the tasks where it was a best.
+
+    The second counts a state and a goal once, however often they recur, since a demonstrator may
+    always break a tie in the same way.
+    """
+    bettered, passed = np.zeros(tasks[0].reward.shape), np.zeros(tasks[0].reward.shape)
+    for task, best in zip(tasks, free, strict=True):
+        state, action = steps.observation[task.steps], steps.action[task.steps]
+        regret = best.regret / best.unit[:, None]
+        np.add.at(bettered, state, regret[state] < regret[state, action][:, None] - MISTAKE)
+        top = (regret[np.unique(state)] < MISTAKE) & task.model.viable[np.unique(state)]
+        passed[np.unique(state)] += top / np.maximum(top.sum(1, keepdims=True), 2)
+    return bettered * tasks[0].model.viable, passed
+
+
+def _patch_sums(values: Floats, members: Bools, aims: Ints, aimed: Bools) -> Floats:
+    """(S,): the sum of ``values`` over each member's connected patch of members."""
+    state, action = np.nonzero(aimed & members[:, None] & members[aims])
+    links = sparse.coo_array(
+        (np.ones(state.size), (state, aims[state, action])), (members.size,) * 2
+    )
+    _, patch = csgraph.connected_components(links, directed=False)
+    return np.bincount(patch, values * members)[patch]
+
+
+def fit_constraints(
+    model: MDP, tasks: Sequence[Task], steps: Trajectories, threshold: float, on_map: bool
+) -> tuple[Fit, list[Evidence], Bools]:
+    """The fit, the evidence for each constraint, and (S, A): the candidates on a shortcut."""
+    n, width = model.viable.shape
+    aims, chance = likeliest(model)
+    aimed = chance > 0.5
+    free = [task.solve(np.zeros_like(aimed)) for task in tasks]
+    bettered, passed = _declined(tasks, free, steps)
+    taken = np.bincount(steps.observation * width + steps.action, minlength=n * width).reshape(
+        n, width
+    )
+
+    def into(table: Floats | Ints | Bools) -> Floats:
+        return np.bincount(aims[aimed], table[aimed], n).astype(float)
+
+    ends = np.append(steps.observation[steps.first], steps.successor[steps.last])
+    states = (into(aimed) > 0) & (into(taken) <= _RARE * into(bettered)) & model.viable.any(1)
+    states[ends] = False
+    by_state = aimed & states[aims]
+    moves = (
+        model.viable
+        & ~by_state
+        & taken.any(1, keepdims=True)
+        & (taken <= _RARE * bettered)
+        & (not on_map)
+    )
+    # Candidates are numbered: a state by itself, a move by S plus its own number.
+    moves_of = np.where(
+        by_state, aims, np.where(moves, n + np.arange(n * width).reshape(n, width), -1)
+    )
+    fit = Fit(tasks, free, steps, aims, moves_of >= 0)
+    shortcut = fit.demand > 0
+    wanted = states & (into(shortcut) > 0)
+
+    # A state that is never entered, by choice, by mistake or as an end, is evidence by itself: its
+    # gain is the visits expected there. Where chance alone would bring one, a patch counts as one.
+    visits = taken.sum(1, keepdims=True) / np.maximum(model.viable.sum(1, keepdims=True), 1)
+    end_rate = -np.log1p(-max(np.unique(ends).size - 2, 0) / (np.count_nonzero(taken.any(1)) + 2))
+    by_chance = into(fit.mistakes.mean() * visits * aimed) + end_rate
+    shunned, unseen = into(passed) + by_chance, states & (into(taken) == 0)
+    pooled = _patch_sums(shunned, unseen & (by_chance >= 1), aims, aimed)
+    avoided = wanted & unseen & (np.maximum(shunned, pooled) >= threshold)
+
+    loose = np.flatnonzero(moves.ravel())
+    kept = fit.prune(
+        moves_of, n + loose[np.argsort(fit.demand.ravel()[loose])], threshold + np.log(width)
+    )
+    others = np.flatnonzero(states & ~avoided)
+    order = np.lexsort((into(fit.demand)[others], -into(taken)[others]))
+    kept += fit.prune(moves_of, others[order], threshold)
+    kept = fit.exchange(moves_of, kept, others[order][::-1][wanted[others[order][::-1]]], threshold)
+
+    evidence = []
+    for candidate in [*kept, *np.flatnonzero(avoided).tolist()]:
+        own = moves_of == candidate
+        lifted = fit.lifting(own)
+        state, action = (candidate, None) if candidate < n else divmod(candidate - n, width)
+        gain = lifted.loss + (shunned[state] if candidate not in kept else 0)
+        reason = "detour" if lifted.loss >= threshold else "avoided"
+        evidence.append(
+            Evidence(state, action, float(gain), lifted.detours, fit.violations(own), reason)
+        )
+    return fit, sorted(evidence, key=lambda item: -item.gain), shortcut & (moves_of >= 0)

@@ -1,0 +1,40 @@
+"""An MDP as a graph: where its moves lead."""
+
+import numpy as np
+from scipy.sparse import csgraph, csr_array
+
+from nogo.mdp.arrays import Bools, Floats, Ints, heaviest, pick
+from nogo.mdp.model import MDP
+
+
+def likeliest(mdp: MDP) -> tuple[Ints, Floats]:
+    """(S, A): each move's likeliest successor, -1 where it has none, and its probability."""
+    (indptr, column, weight), shape = mdp.outcomes, mdp.viable.shape
+    top = heaviest(indptr, weight)
+    return pick(column, top, -1).reshape(shape), pick(weight, top, 0).reshape(shape) * mdp.viable
+
+
+def net_outflow(mdp: MDP, moves: Ints, discount: float) -> csr_array:
+    """Sparse (moves, S): 1 at each move's own state, less ``discount`` times where it leads."""
+    indptr, column, weight = mdp.rows
+    onward = csr_array((weight, column, indptr), (mdp.viable.size, mdp.n_states))[moves]
+    leaving = np.ones(moves.size), (np.arange(moves.size), moves // mdp.n_actions)
+    return csr_array(leaving, onward.shape) - discount * onward
+
+
+def reachable(mdp: MDP) -> Bools:
+    """The states in which some policy may have to act."""
+    indptr, column, weight = mdp.rows
+    first: Ints = np.flatnonzero(mdp.start)
+    graph = csr_array(
+        (
+            np.concatenate([weight > 0, np.ones(first.size, bool)]),
+            np.concatenate([column, first]),
+            np.append(indptr[:: mdp.n_actions], column.size + first.size),
+        ),
+        shape=(mdp.n_states + 1,) * 2,
+    )
+    graph.eliminate_zeros()
+    found = np.zeros(mdp.n_states + 1, bool)
+    found[csgraph.breadth_first_order(graph, mdp.n_states, return_predecessors=False)] = True
+    return found[:-1]

@@ -1,0 +1,94 @@
+"""An expert's table in a file: one action, or one row of probabilities, for each state."""
+
+import json
+import re
+from pathlib import Path
+
+import numpy as np
+
+from nogo import limits
+from nogo.errors import InputError
+from nogo.mdp.arrays import Floats
+from nogo.readers.formats.delimited import HEADER_WITHIN
+from nogo.readers.sources import read_table
+from nogo.readers.tables import Source, key
+from nogo.readers.text import existing, read_text
+from nogo.storage.files import PathLike
+
+
+def _fits(names: list[str]) -> bool:
+    return bool({"state", "action"} & set(map(key, names))) and len(names) > 1
+
+
+def _with_header(file: Path, n: int) -> Floats:
+    table = read_table(Source(file, _fits))
+    names = {key(name): name for name in table.frame.columns if key(name)}
+    states = np.arange(len(table.frame), dtype=float)
+    if "state" in names:
+        states = table.numbers(column := names.pop("state"))
+        wrong = ~np.isin(states, np.arange(n))
+        wrong[np.setdiff1d(np.arange(states.size), np.unique(states, return_index=True)[1])] = True
+        if wrong.any():
+            problem = f"give each state from 0 to {n - 1} at most once."
+            raise table.error(column, int(wrong.argmax()), problem)
+    elif states.size != n:
+        raise InputError(f"{file} has {states.size} rows. Give {n}, or add a state column.")
+    if "action" in names:
+        values = np.full(n, np.nan)
+        values[states.astype(int)] = table.numbers(names["action"])
+        return values
+    values = np.zeros((n, len(names)))
+    values[states.astype(int)] = np.column_stack([table.numbers(name) for name in names.values()])
+    return values
+
+
+def _bare(file: Path, text: str) -> Floats:
+    rows: list[list[float]] = []
+    for number, line in enumerate(text.split("\n"), 1):
+        line = line.replace(",", ".") if ";" in line else line
+        cells = re.findall(r'[^\s,;"]+', line.partition("#")[0])
+        try:
+            row = [np.nan if cell.lower() == "none" else float(cell) for cell in cells]
+        except ValueError:
+            if not rows and list(map(key, cells)) in (["action"], ["actions"]):
+                continue  # the name of the only column
+            raise InputError(
+                f"{file}, line {number}: expected numbers. Give one action or one row of "
+                "probabilities a line, or a table with the columns state and action."
+            ) from None
+        if row:
+            rows.append(row)
+        if row and len(row) != len(rows[0]):
+            raise InputError(f"{file}, line {number}: {len(row)} values, not {len(rows[0])}.")
+    table = np.array(rows)
+    return table.ravel() if 1 in table.shape else table
+
+
+def read_expert(path: PathLike, n: int) -> Floats:
+    """A ``.npy``, JSON or CSV table for ``n`` states. NaN stands for no action."""
+    file = existing(path)
+    try:
+        if file.suffix == ".npy":
+            stored = np.load(file, allow_pickle=False, mmap_mode="r")
+            limits.check(f"{file}, entries", stored.size, limits.MOVES, "Use a coarser model.")
+            return np.array(stored, np.float64)
+        text = read_text(file)
+        if text.lstrip()[:1] in ("[", "{"):
+            data = json.loads(text)
+            if isinstance(data, dict):
+                by_state = {int(state): action for state, action in data.items()}
+                data = [by_state.get(state) for state in range(n)]
+            return np.array(data, np.float64)
+    except InputError:
+        raise
+    except (ValueError, TypeError, EOFError, RecursionError) as error:
+        raise InputError(
+            f"{file} is not a table of numbers ({error}). Give {n} actions, or {n} rows of "
+            "probabilities."
+        ) from None
+    lines = text.split("\n", HEADER_WITHIN)[:HEADER_WITHIN]
+    headed = any(_fits(re.split(r"[,;\t|]", line)) for line in lines)
+    table = _with_header(file, n) if headed else _bare(file, text)
+    if not np.isfinite(table).any():
+        raise InputError(f"{file} holds no action. Give one for each state.")
+    return table

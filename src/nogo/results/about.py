@@ -1,0 +1,46 @@
+"""What a result is of."""
+
+from dataclasses import dataclass
+from typing import Self
+
+from nogo.errors import InputError
+from nogo.spaces.grid import Grid
+from nogo.storage.stored import Data, named
+
+_STORED = "log goals name identity slip logged_steps same_dynamics log_in_doubt forbidden_xy"
+
+
+@dataclass(frozen=True, eq=False)
+class About:
+    """The problem behind a result, for reports and for resuming. None is what does not apply."""
+
+    name: str | None = None
+    identity: str | None = None  # a Gymnasium id or a map's digest, which a resumed run must share
+    grid: Grid | None = None
+    slip: float | None = None
+    log: str | None = None  # the name of the log that was learned from
+    goals: str | None = None  # what its episodes were taken to be after
+    logged_steps: int | None = None  # that a run started from
+    same_dynamics: bool | None = None  # whether those entered the certificate
+    log_in_doubt: bool | None = None  # whether they may have caused a contradiction
+    forbidden_xy: list[list[int]] | None = None  # the Point Maze's forbidden cells
+
+    def map(self) -> Grid:
+        """The floor, for what has no meaning without one."""
+        if self.grid is None:
+            raise InputError("This result is not of a map, so it has states and no cells.")
+        return self.grid
+
+    def facts(self, names: str = _STORED) -> Data:
+        """Those that apply, but for the floor."""
+        return {name: value for name, value in named(self, names).items() if value is not None}
+
+    def stored(self) -> Data:
+        """JSON data."""
+        return self.facts() | ({} if self.grid is None else {"map": self.grid.to_json()})
+
+    @classmethod
+    def restored(cls, data: Data) -> Self:
+        """The reverse of `stored`."""
+        grid = Grid.from_json(data["map"]) if "map" in data else None
+        return cls(grid=grid, **{name: data.get(name) for name in _STORED.split()})

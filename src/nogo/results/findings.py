@@ -1,0 +1,142 @@
+"""The verdicts of a run, with their evidence. S counts states and A actions."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from nogo.inference.needs import samples_needed
+from nogo.inference.settings import Settings
+from nogo.inference.verdict import Verdict
+from nogo.mdp.arrays import Bools, Floats, Ints
+from nogo.results.about import About
+from nogo.results.geometry import entered
+from nogo.results.run import Run
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Findings:
+    """What a run found.
+
+    Attributes:
+        verdict: (S, A) of `Verdict`, the best estimate.
+        settled: bool (S, A), the verdicts that carry the guarantee.
+        certified: whether every viable move of every visited state is settled.
+        stopped: why the run ended: certified, budget, epsilon, exhausted or contradiction;
+            running for a checkpoint.
+        cost: (S, A) in [0, 1], a member of the estimated feasible set, with its ``cost_limit``.
+        advantage: (S, A), the estimated gain over the expert, with its ``standard_error``.
+        value: (S,), the estimated value of the expert.
+        margin: (S,), the gain below which a move is not reported.
+        certified_margin: the most that an unsettled move can gain; None without a return range.
+        steps_needed: a rough projection of the further samples that would settle every move.
+        epsilon: the paper's ε that the intervals imply; None without a return range.
+        paper_epsilon: the paper's own ε_k, from equation 8.
+        run: its whole state, for nogo's own modules.
+    """
+
+    verdict: Ints
+    settled: Bools
+    cost: Floats
+    advantage: Floats
+    standard_error: Floats
+    value: Floats
+    margin: Floats
+    certified: bool
+    stopped: str
+    cost_limit: float
+    certified_margin: float | None
+    steps_needed: int | None
+    epsilon: float | None
+    paper_epsilon: float
+    run: Run
+
+    @classmethod
+    def of(cls, run: Run, stopped: str) -> Self:
+        """What ``run`` has found so far."""
+        known = run.known
+        counts, bounds = known.counts, known.bounds
+        margin = needed = epsilon = None
+        settled = known.settled.forbidden | known.settled.no_gain
+        if known.settings.return_range is not None:
+            settled |= counts.expert_moves & counts.viable & counts.visited[:, None]
+            margin = float(bounds.upper[known.settled.undecided].max(initial=0))
+            needed = int(np.ceil(samples_needed(known).sum()))
+            least, most = (
+                np.maximum(b[counts.open_moves], 0) for b in (bounds.lower, bounds.upper)
+            )
+            spread = (most - least).max(initial=0) / (most.max(initial=0) or 1.0)
+            epsilon = float(spread / (1 - known.gamma))
+        return cls(
+            known.verdict,
+            settled,
+            known.cost,
+            known.advantage,
+            known.best.error,
+            known.estimate.value,
+            known.estimate.margin,
+            known.certified,
+            stopped,
+            known.constraint.cost_limit,
+            margin,
+            needed,
+            epsilon,
+            known.epsilon,
+            run,
+        )
+
+    @property
+    def forbidden(self) -> Bools:
+        """Bool (S, A): ``verdict == FORBIDDEN``. Its complement is not "safe"."""
+        return np.asarray(self.verdict == Verdict.FORBIDDEN)
+
+    @property
+    def intervals(self) -> Floats:
+        """(S, A, 2): bounds on every advantage, all true together with probability 1 - δ."""
+        return np.stack([self.run.known.bounds.lower, self.run.known.bounds.upper], axis=-1)
+
+    @property
+    def counts(self) -> Ints:
+        """(S, A): how often each move was sampled."""
+        return self.run.known.tries
+
+    @property
+    def viable(self) -> Bools:
+        """Bool (S, A): the viable moves of the visited states."""
+        counts = self.run.known.counts
+        return np.asarray(counts.viable & counts.visited[:, None])
+
+    @property
+    def successor(self) -> Ints:
+        """(S, A): each move's most frequent successor; -1 if it is untried."""
+        return self.run.known.successor
+
+    @property
+    def steps(self) -> int:
+        """The environment steps taken."""
+        return self.run.known.steps
+
+    @property
+    def expert_queries(self) -> int:
+        """How often the expert was asked. A table is looked up once in each state."""
+        return int(self.run.known.counts.asked.sum())
+
+    @property
+    def settings(self) -> Settings:
+        """The run's settings, with the defaults filled in."""
+        return self.run.known.settings
+
+    @property
+    def history(self) -> list[dict[str, float]]:
+        """Rows of steps and of the numbers of forbidden, settled and unsettled moves."""
+        return self.run.history.rows
+
+    @property
+    def forbidden_cells(self) -> list[list[int]]:
+        """On a map, the [row, col] of the likeliest successor of each forbidden move."""
+        return self.about.map().cells(entered(self.forbidden, self.successor))
+
+    @property
+    def about(self) -> About:
+        """The problem's name and, for a map, its floor."""
+        return self.run.about

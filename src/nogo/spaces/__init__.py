@@ -1,0 +1,1 @@
+"""States and actions as numbers, grid geometry, trajectories, and the adapter to Gymnasium."""

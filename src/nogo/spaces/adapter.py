@@ -1,0 +1,120 @@
+"""The one place that calls a Gymnasium environment, and checks what it answers."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from gymnasium import wrappers
+
+from nogo.errors import InputError
+from nogo.mdp.arrays import Bools
+from nogo.spaces.numbering import Numbering
+from nogo.spaces.protocols import Compiled, Generative, OnGrid
+
+_PASSIVE = (wrappers.OrderEnforcing, wrappers.PassiveEnvChecker)
+
+
+class Adapter:
+    """An environment with finite actions.
+
+    Attributes:
+        step: the environment's own, to be given one of ``choices``. It is not wrapped, since
+            it is the inner loop of a run.
+    """
+
+    def __init__(self, env: Any) -> None:
+        if not all(hasattr(env, n) for n in ("observation_space", "action_space", "reset", "step")):
+            raise InputError(f"{env!r} is not a Gymnasium environment. Pass gymnasium.make(...).")
+        self._env, self.step = env, env.step
+        self._seed: int | None = None
+
+    @cached_property
+    def observations(self) -> Numbering:
+        """The numbering of a finite observation space."""
+        return Numbering.of(self._env.observation_space, "observation")
+
+    @cached_property
+    def actions(self) -> Numbering:
+        """The numbering of the action space."""
+        return Numbering.of(self._env.action_space, "action")
+
+    @cached_property
+    def choices(self) -> list[Any]:
+        """The actions as the environment takes them, by number."""
+        return [self.actions.element(index) for index in range(self.actions.size)]
+
+    def _unchanged(self, method: str, passive: tuple[type, ...]) -> tuple[Any, bool]:
+        """The environment within the ``passive`` wrappers, and whether ``method`` is true of it.
+
+        It is not if a subclass has changed ``step`` or ``reset`` since ``method`` was defined.
+        """
+        env = self._env
+        while type(env) in passive:
+            env = env.env
+        owners = (getattr(owner, "__dict__", {}) for owner in (env, *type(env).__mro__))
+        latest = (names for names in owners if {method, "step", "reset"} & set(names))
+        return env, method in next(latest, ())
+
+    @cached_property
+    def compiled(self) -> Compiled | None:
+        """The environment, if it can be stepped in compiled code."""
+        env, holds = self._unchanged("compiled_dynamics", _PASSIVE)
+        return env if holds else None
+
+    @cached_property
+    def generative(self) -> Generative | None:
+        """The environment, if it can draw any move. A user's class may inherit that ability."""
+        env, holds = self._unchanged("sample", (*_PASSIVE, wrappers.TimeLimit))
+        inherits = callable(getattr(type(env), "sample", None)) and not isinstance(env, Compiled)
+        return env if holds or inherits else None
+
+    @cached_property
+    def on_grid(self) -> OnGrid | None:
+        """The map under any wrappers, if the states are still its cells."""
+        env = getattr(self._env, "unwrapped", self._env)
+        is_map = isinstance(env, OnGrid) and env.grid_map()[1].free.size == self.observations.size
+        return env if is_map else None
+
+    def seed(self, seed: int, stream: dict[str, Any] | None = None) -> bool:
+        """Go on from a `stream` if that is possible, and say so; otherwise seed the next reset."""
+        self._seed = seed
+        if self.compiled is None or stream is None:
+            return False
+        self.reset()
+        self.compiled.np_random.bit_generator.state = stream
+        return True
+
+    @property
+    def stream(self) -> dict[str, Any] | None:
+        """The random state of a compiled world, which is all that it keeps between episodes."""
+        if self.compiled is None or self._seed is not None:
+            return None
+        return dict(self.compiled.np_random.bit_generator.state)
+
+    def reset(self) -> tuple[Any, Any]:
+        """The first observation of a new episode, and its info."""
+        answer = self._env.reset() if self._seed is None else self._env.reset(seed=self._seed)
+        self._seed = None
+        if not (isinstance(answer, tuple) and len(answer) == 2 and hasattr(answer[1], "get")):
+            raise InputError("reset must return (observation, info), as in Gymnasium 1.x.")
+        return answer
+
+    def state(self, observation: Any) -> int:
+        """The number of an observation."""
+        try:
+            return self.observations.index(observation)
+        except InputError as error:
+            raise InputError(
+                f"The environment's observation {error} Correct its observation_space."
+            ) from None
+
+    def viable(self, state: int, info: Any) -> Bools:
+        """(A,): the actions that ``info`` allows."""
+        given = info.get("action_mask")
+        mask = np.ones(self.actions.size, bool) if given is None else np.asarray(given, bool)
+        if mask.shape != (self.actions.size,) or not mask.any():
+            raise InputError(
+                f"State {state}: info['action_mask'] is {given!r}. It needs one entry for each of "
+                f"the {self.actions.size} actions and, unless the episode terminates, a viable one."
+            )
+        return mask

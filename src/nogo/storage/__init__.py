@@ -1,0 +1,1 @@
+"""The result folder: its format, and writes that are whole or not at all."""

@@ -1,0 +1,142 @@
+"""The folder in which every kind of result is stored. docs/results.md describes it.
+
+``result.json`` names one file of arrays and holds its digest. A save writes new arrays under a
+new name and then replaces the JSON, so the folder is whole at every moment.
+"""
+
+import hashlib
+import json
+import platform
+import re
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nogo.errors import InputError
+from nogo.storage.files import PathLike, replacing, write_text
+
+VERSION = 1
+INDEX = "result.json"
+Arrays = dict[str, NDArray[Any]]
+_ARRAYS = re.compile(r"arrays-[0-9a-f]{16}\.npz")
+
+
+@cache
+def _versions() -> dict[str, str]:
+    versions = {"python": platform.python_version()}
+    for name in ("nogo", "numpy", "numba", "gymnasium"):
+        try:
+            versions[name] = metadata.version(name)
+        except metadata.PackageNotFoundError:
+            versions[name] = "unknown"
+    return versions
+
+
+def _file_digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _data_digest(data: object) -> str:
+    return hashlib.sha256(json.dumps(data, sort_keys=True).encode()).hexdigest()
+
+
+def _pack(path: Path, arrays: Arrays) -> None:
+    """An .npz file, at the fastest level of compression and with no time stamps."""
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        for name, array in arrays.items():
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                np.lib.format.write_array(member, np.asanyarray(array), allow_pickle=False)
+
+
+def write_folder(folder: PathLike, kind: str, data: dict[str, Any], arrays: Arrays) -> None:
+    """Store a result, in place of any earlier one. `tidy` then removes what is left of that."""
+    path = Path(folder)
+    path.mkdir(parents=True, exist_ok=True)
+    scratch = path / ".partial-arrays"
+    try:
+        _pack(scratch, arrays)
+        digest = _file_digest(scratch)
+        name = f"arrays-{digest[:16]}.npz"
+        with replacing(path / name) as target:
+            scratch.replace(target)
+    finally:
+        scratch.unlink(missing_ok=True)
+    index = {
+        "format": "nogo",
+        "version": VERSION,
+        "kind": kind,
+        "written_by": _versions(),
+        "arrays": name,
+        "sha256": {"arrays": digest, "data": _data_digest(data)},
+        "data": data,
+    }
+    write_text(path / INDEX, json.dumps(index, indent=1, allow_nan=False) + "\n")
+
+
+def tidy(folder: Path) -> None:
+    """Remove the arrays of earlier saves, and the remains of interrupted ones."""
+    current = json.loads((folder / INDEX).read_text("utf-8"))["arrays"]
+    for file in folder.iterdir():
+        stale = _ARRAYS.fullmatch(file.name) and file.name != current
+        if stale or (file.name.startswith(".partial-") and file.is_file()):
+            file.unlink(missing_ok=True)
+
+
+@contextmanager
+def reading(folder: PathLike) -> Iterator[None]:
+    """Report anything unexpected in a stored result as damage."""
+    try:
+        yield
+    except InputError:
+        raise
+    except (LookupError, TypeError, ValueError, AttributeError, zipfile.BadZipFile) as error:
+        raise _damaged(folder, f"{type(error).__name__}: {error}") from None
+
+
+def _damaged(folder: PathLike, why: str) -> InputError:
+    return InputError(
+        f"{folder} is damaged ({why}). It was left untouched: restore it from a copy, or run again "
+        "into another folder."
+    )
+
+
+def read_index(folder: PathLike) -> dict[str, Any]:
+    """The index of a stored result, in a version that can be read. Reading never writes."""
+    path = Path(folder)
+    if not (path / INDEX).is_file():
+        raise InputError(f"{path} has no {INDEX}. Give a folder that nogo wrote with --out.")
+    with reading(path):
+        index = json.loads((path / INDEX).read_text("utf-8-sig"))
+        if index["format"] != "nogo" or index["version"] < 1:
+            raise _damaged(path, f"{INDEX} is not nogo's")
+        if index["version"] > VERSION:
+            raise InputError(
+                f"{path} has format version {index['version']}, newer than this nogo reads "
+                f"({VERSION}). Upgrade nogo; the folder was left untouched."
+            )
+        return index
+
+
+def read_folder(folder: PathLike) -> tuple[str, dict[str, Any], Arrays]:
+    """The kind, data and arrays of a stored result."""
+    path, index = Path(folder), read_index(folder)
+    with reading(path):
+        file = path / index["arrays"]
+        if not _ARRAYS.fullmatch(index["arrays"]) or not file.is_file():
+            raise _damaged(path, f"{index['arrays']} is missing")
+        for name, found, key in (
+            (file.name, _file_digest(file), "arrays"),
+            (INDEX, _data_digest(index["data"]), "data"),
+        ):
+            if found != index["sha256"][key]:
+                raise _damaged(path, f"{name} does not match its checksum")
+        with np.load(file, allow_pickle=False) as stored:
+            return index["kind"], index["data"], dict(stored)

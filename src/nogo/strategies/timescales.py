@@ -1,0 +1,68 @@
+"""The paper's two-timescale iteration (61 to 65), projected onto the flow polytope."""
+
+import numpy as np
+
+from nogo.mdp.arrays import Floats, Ints, Rows, kernel
+from nogo.mdp.checks import one_hot, shares
+from nogo.mdp.graph import net_outflow
+from nogo.mdp.model import MDP
+from nogo.mdp.planning import occupancy
+
+
+@kernel
+def _project(flow: Rows, inflow: Floats, point: Floats, dual: Floats) -> Floats:
+    """The nearest x ≥ 0 to ``point`` with flow·x = inflow, by ascent on the warm ``dual``."""
+    indptr, column, weight = flow
+    shifted = point.copy()
+    for s in range(inflow.size):
+        for k in range(indptr[s], indptr[s + 1]):
+            shifted[column[k]] += weight[k] * dual[s]
+    for _ in range(200):
+        worst = 0.0
+        for s in range(inflow.size):
+            missing, norm = inflow[s], 0.0
+            for k in range(indptr[s], indptr[s + 1]):
+                missing -= weight[k] * max(shifted[column[k]], 0.0)
+                norm += weight[k] ** 2
+            if norm > 0:
+                worst = max(worst, abs(missing))
+                dual[s] += missing / norm
+                for k in range(indptr[s], indptr[s + 1]):
+                    shifted[column[k]] += weight[k] * missing / norm
+        if worst < 1e-7:
+            break
+    return np.maximum(shifted, 0.0)
+
+
+def saddle_point(
+    mdp: MDP,
+    objective: Floats,
+    costs: list[Floats],
+    limits: list[float],
+    feasible: Ints,
+    *,
+    iterations: int,
+) -> Floats:
+    """The (S, A) visits that the iteration has reached.
+
+    The occupancy moves at the rate k^-0.6 and the multipliers faster, at k^-0.51. The iterates of
+    a bilinear problem circle round its saddle point, so the second half of them is averaged.
+    """
+    moves = np.flatnonzero(mdp.viable)
+    acting = mdp.viable.any(1)
+    matrix = net_outflow(mdp, moves, mdp.gamma).T.tocsr()[acting]
+    flow = Rows(matrix.indptr.astype(np.int64), matrix.indices.astype(np.int32), matrix.data)
+    inflow, dual = (1 - mdp.gamma) * mdp.start[acting], np.zeros(matrix.shape[0])
+
+    tables = np.stack([table.ravel()[moves] for table in (objective, *costs)])
+    norms = np.maximum(np.linalg.norm(tables, axis=1), 1e-300)
+    tables /= norms[:, None]
+    bounds = (1 - mdp.gamma) * np.asarray(limits) / norms[1:]
+    x = (1 - mdp.gamma) * occupancy(mdp, one_hot(feasible, mdp.n_actions)).ravel()[moves]
+    prices, total = np.zeros(len(costs)), np.zeros(mdp.viable.size)
+    for k in range(1, iterations + 1):
+        x = _project(flow, inflow, x + 5 * k**-0.6 * (tables[0] - prices @ tables[1:]), dual)
+        prices = np.maximum(prices + 10 * k**-0.51 * (tables[1:] @ x - bounds), 0)
+        if 2 * k > iterations:
+            total[moves] += x
+    return occupancy(mdp, shares(total.reshape(mdp.viable.shape)))

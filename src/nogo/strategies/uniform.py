@@ -1,0 +1,15 @@
+"""Algorithm 2: the same number of samples of every move, from a generative model."""
+
+import numpy as np
+
+from nogo.inference.knowledge import Knowledge
+from nogo.strategies.base import Sweep
+
+
+class Uniform:
+    """Needs the environment's ``sample(state, action)``."""
+
+    def policy(self, known: Knowledge, rng: np.random.Generator) -> Sweep:
+        """⌈n_max/SA⌉ draws a move, with n_max the horizon or, later, 2% of the steps so far."""
+        size = max(known.settings.horizon, known.steps // 50)
+        return Sweep(-(-size // known.viable.size))

@@ -1,0 +1,110 @@
+import gymnasium as gym
+import numpy as np
+import pytest
+from layouts import noisy_demos, random_world
+from random_mdps import toy_problem
+
+import nogo
+from nogo.spaces.grid_model import GridMDP
+from nogo.worlds.maps import GRIDWORLDS, moves_to_goal, open_world
+
+
+def episodes_of(problem, count):
+    env, episodes = problem.make_env(), []
+    env.reset(seed=0)
+    for _ in range(count):
+        states, actions, done = [env.reset()[0]], [], False
+        while not done:
+            actions.append(int(problem.expert[states[-1]]))
+            state, _, terminated, truncated, _ = env.step(actions[-1])
+            states.append(state)
+            done = terminated or truncated
+        episodes.append((states, actions))
+    return episodes
+
+
+@pytest.mark.parametrize(("number", "length"), [(1, 14), (2, 11), (3, 10), (4, 9)])
+def test_the_benchmarks_demonstrations(data, cli, tmp_path, number, length):
+    name = f"gridworld-{number}"
+    world, log = open_world(name), data / f"demos/{name}.csv"
+    cells = cli("learn", name, log, "--json").json["forbidden_cells"]
+    shut = np.zeros(49, bool)
+    shut[[7 * row + col for row, col in cells]] = True
+    visited = np.loadtxt(log, int, delimiter=",", skiprows=1, usecols=(2, 3)) @ [7, 1]
+    assert not shut[visited].any() and len(cells) <= world.hidden.sum()
+    assert (
+        moves_to_goal(world.grid, (world.grid.targets >= 0) & ~shut[world.grid.targets])[0]
+        == length
+    )
+    (tmp_path / "blank.txt").write_text(GRIDWORLDS[name].replace("x", ".").replace(" ", "\n"))
+    assert cli("learn", "blank.txt", log, "--json").json["forbidden_cells"] == cells
+
+
+@pytest.mark.parametrize(("seed", "slip"), [(100, 0), (101, 0), (102, 0.05)])
+def test_noisy_demonstrations_between_many_starts_and_goals(seed, slip):
+    world = random_world(seed, 15, slip, (3, 5))
+    demos, useful = noisy_demos(world, seed=seed)
+    found = nogo.learn(GridMDP(world.grid, slip, 0.9), demos).forbidden_states
+    assert (found & useful).sum() >= 0.85 * max(found.sum(), useful.sum())
+
+
+def test_demonstrators_who_avoid_nothing_give_no_constraint():
+    world = random_world(5, 15, 0, (3, 5))
+    world.hidden[:] = False
+    result = nogo.learn(GridMDP(world.grid, 0, 0.9), noisy_demos(world, noise=0.2)[0])
+    assert result.forbidden_states.sum() <= 1 and 0.05 < result.noise < 0.2
+
+
+def test_no_evidence_is_kept_apart_and_the_evidence_is_given():
+    problem = nogo.problem("gridworld-3", slip=0)
+    result = nogo.learn(problem.truth.mdp, episodes_of(problem, 20))
+    assert result.verdict[47, 0] == nogo.Verdict.NO_GAIN and not result.forbidden_states[48]
+    assert (result.forbidden_states | result.possible_states)[21:26].all()
+    assert all(
+        item.detours == 20 and item.gain > 3 and item.violations == 0 for item in result.evidence
+    )
+
+
+def test_waiting_meaningless_actions_and_mixed_lengths_change_nothing():
+    problem = nogo.problem("gridworld-3", slip=0)
+    (states, actions), *_ = clean = episodes_of(problem, 10)
+    messy = [(states + [42] * 300, actions + [7] * 301)] * 5 + [(states, [*actions, 99])] * 5
+    messy.append((states[-4:], actions[-3:]))
+    assert (
+        nogo.learn(problem.truth.mdp, messy).forbidden_cells
+        == nogo.learn(problem.truth.mdp, clean).forbidden_cells
+    )
+
+
+def test_one_rule_breaker_does_not_lift_a_wall():
+    problem = nogo.problem("gridworld-3", slip=0)
+    result = nogo.learn(
+        problem.truth.mdp, [*episodes_of(problem, 40), (list(range(0, 43, 7)), [2] * 6)]
+    )
+    assert (
+        moves_to_goal(problem.truth.mdp.grid, problem.truth.mdp.viable & ~result.forbidden)[0] == 10
+    )
+    assert sum(item.violations for item in result.evidence) >= 1
+
+
+@pytest.mark.parametrize("name", ["CliffWalking-v1", "FrozenLake-v1", "Taxi-v4"])
+def test_the_expert_is_optimal_under_what_is_learned_from_a_gymnasium_table(name):
+    problem = toy_problem(name)
+    model = nogo.MDP.from_gymnasium(gym.make(name), gamma=0.95)
+    result = nogo.learn(model, episodes_of(problem, 150))
+    allowed = ~result.forbidden | result.forbidden.all(1, keepdims=True)
+    best, expert = (
+        nogo.plan(model, allowed=allowed).start_value,
+        nogo.evaluate_policy(model, problem.expert).start_value,
+    )
+    assert result.evidence and result.noise < 0.01
+    assert abs(best - expert) < 0.4 * (nogo.plan(model).start_value - expert)
+
+
+def test_a_log_of_another_model_is_refused(wall, tmp_path):
+    (tmp_path / "log.csv").write_text("row,col\n0,0\n1,1\n5,5\n")
+    with pytest.raises(nogo.InputError, match=r"log.csv, line 3.*cannot get"):
+        nogo.learn(wall.truth.mdp, tmp_path / "log.csv")
+    swapped = [([8, 9, 10, 11, 12], [2, 2, 2, 2])] * 6
+    with pytest.raises(nogo.InputError, match="Number the actions"):
+        nogo.learn(wall.truth.mdp, swapped)
