@@ -13,18 +13,19 @@ def test_the_cell_view_is_right_long_before_the_certificate(name):
 
 def test_in_any_mdp_the_estimate_is_right_and_its_errors_are_honest():
     wrong, clear, scores = 0, 0, []
-    for seed in range(30):
+    for seed in range(100):
         problem = random_problem(seed)
         result = problem.infer(budget=3000, return_range=None, margin=0.1, seed=seed)
         gain = nogo.evaluate_policy(problem.truth.mdp, problem.expert).advantage
         judged = (result.counts >= 20) & (result.verdict != nogo.Verdict.EXPERT)
         clear += (judged & ((gain > 0.2) | (gain <= 0))).sum()
         wrong += (judged & np.where(result.forbidden, gain <= 0, gain > 0.2)).sum()
-        scores += list(
-            (np.abs(result.advantage - gain) <= 2 * result.standard_error + 1e-9)[judged]
-        )
+        errors = np.abs(result.advantage - gain) / (result.standard_error + 1e-9)
+        scores += list(errors[judged])
     assert clear > 80 and wrong <= 0.03 * clear
-    assert np.mean(scores) > 0.8
+    # The normal law's shares, from both sides: errors a quarter too small or too large fail.
+    assert np.mean(np.less(scores, 1)) == pytest.approx(0.683, abs=0.06)
+    assert np.mean(np.less(scores, 2)) == pytest.approx(0.954, abs=0.025)
 
 
 def test_the_estimate_never_contradicts_a_settled_verdict(wall):

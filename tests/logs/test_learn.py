@@ -108,3 +108,29 @@ def test_a_log_of_another_model_is_refused(wall, tmp_path):
     swapped = [([8, 9, 10, 11, 12], [2, 2, 2, 2])] * 6
     with pytest.raises(nogo.InputError, match="Number the actions"):
         nogo.learn(wall.truth.mdp, swapped)
+
+
+def walks(rows, columns):
+    """Four moves on a grid of this shape, to its last cell."""
+    n, moves = rows * columns, [(0, 1), (1, 0), (0, -1), (-1, 0)]
+    cells = np.clip(
+        np.argwhere(np.ones((rows, columns)))[:, None] + moves, 0, (rows - 1, columns - 1)
+    )
+    return nogo.MDP(np.eye(n)[cells @ (columns, 1)], -np.ones((n, 4)), gamma=0.9, terminal=[n - 1])
+
+
+@pytest.mark.parametrize("shape", [(4, 4), (2, 8), (8, 2), (3, 5)])
+def test_rows_and_columns_are_read_in_the_shape_that_the_moves_have(shape):
+    cells = [(0, col) for col in range(shape[1])] + [(r, shape[1] - 1) for r in range(1, shape[0])]
+    row, col = zip(*cells, strict=True)
+    visited = nogo.learn(walks(*shape), {"row": row, "col": col}).demonstrated_states
+    assert np.argwhere(visited.reshape(shape)).tolist() == list(map(list, cells))
+
+
+def test_a_square_number_of_states_does_not_make_a_grid():
+    chain, cells = walks(1, 16), {"row": [0, 0, 0], "col": [0, 1, 2]}
+    with pytest.raises(nogo.InputError, match="needs columns for state"):
+        nogo.learn(chain, cells)
+    for model in (chain, walks(4, 4)):
+        visited = nogo.learn(model, cells | {"state": [5, 6, 7]}).demonstrated_states
+        assert np.flatnonzero(visited).tolist() == [5, 6, 7]

@@ -127,7 +127,7 @@ def test_too_many_rows_are_refused(saved, monkeypatch):
 
 def test_episodes_may_lack_their_last_state_or_action(saved):
     episodes = read_episodes([([0, 1, 2], [2, 2]), ([4, 5], [2, 99])], *SPACES)
-    assert (episodes.state.tolist(), episodes.action.tolist()) == (
+    assert (episodes.observation.tolist(), episodes.action.tolist()) == (
         [0, 1, 2, 4, 5],
         [2, 2, -1, 2, -1],
     )
@@ -162,7 +162,7 @@ def test_minari_with_and_without_the_last_observation(tmp_path, monkeypatch):
         )
     for source in (dataset, tmp_path / "lake-v0"):
         episodes = read_episodes(source, *SPACES)
-        assert (episodes.state.tolist(), episodes.action.tolist()) == (
+        assert (episodes.observation.tolist(), episodes.action.tolist()) == (
             [0, 1, 5, 8, 9],
             [2, 1, -1, 2, 1],
         )

@@ -64,12 +64,14 @@ def test_bear_prefers_untried_moves_and_the_baselines_follow_their_rules(wall):
     assert greedy[0].sum() == pytest.approx(1)
 
 
-@pytest.mark.parametrize("budget", [300, 3000])
-def test_both_pcse_solvers_reach_the_programs_optimum(wall, budget):
-    task = pcse.program(snapshot(wall, strategy="bear", budget=budget))
+@pytest.mark.parametrize(("budget", "binds"), [(300, False), (3000, True)])
+def test_both_pcse_solvers_reach_the_programs_optimum(wall, budget, binds):
+    """While moves are untried they promise the highest return, so no limit rules them out."""
+    task = pcse.program(known := snapshot(wall, strategy="bear", budget=budget))
+    assert known.untried.any() != binds
     exact = occupancy_program(*task[:4])
     assert (best_mixture(*task).visits * task.objective).sum() == pytest.approx(exact, rel=1e-6)
-    assert exact < occupancy_program(task.mdp, task.objective) or budget == 300  # a limit binds
+    assert (exact < (1 - 1e-6) * occupancy_program(task.mdp, task.objective)) == binds
 
     def miss(iterations):
         visits = saddle_point(*task, iterations=iterations)

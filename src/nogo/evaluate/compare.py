@@ -19,21 +19,11 @@ from nogo.evaluate.trials import Row, Trial
 from nogo.readers.user_code import is_reference, referent
 from nogo.storage.files import PathLike
 from nogo.strategies.base import resolve
-from nogo.worlds.named import named_problem
+from nogo.worlds.named import MAP_ONLY, named_problem
 from nogo.worlds.problem import Problem
 
 PAPER_STRATEGIES = ("pcse", "bear", "epsilon-greedy", "max-entropy", "random", "ucb")
-_PROBLEM_OPTIONS = (
-    "expert",
-    "gamma",
-    "constraint",
-    "cost_limit",
-    "horizon",
-    "start",
-    "goal",
-    "forbid",
-    "slip",
-)
+_PROBLEM_OPTIONS = ("expert", "gamma", "constraint", "horizon", *MAP_ONLY)
 _INFER_OPTIONS = ("return_range", "delta", "margin", "support", "deterministic", "estimate")
 
 

@@ -15,12 +15,13 @@ from nogo.worlds import maze_agents as agents
 from nogo.worlds import point_maze as maze
 
 _FINE = 10  # samples a metre
+_VELOCITIES, _EPISODES = 100, 30  # behind each place of a map, and each point of a curve
 
 
 def cost_map(rules: Sequence[Rule], sample: Array) -> Array:
     """(50, 50), y by x: the share of the explored velocities at which a place is forbidden."""
     along = (np.arange(5 * _FINE) + 0.5) / _FINE - 2.5
-    velocities = sample[:: max(1, len(sample) // 100), 2:]
+    velocities = sample[:: max(1, len(sample) // _VELOCITIES), 2:]
     states = np.empty((along.size, along.size, len(velocities), 4))
     states[..., 0], states[..., 1], states[..., 2:] = (
         along[:, None],
@@ -66,7 +67,7 @@ def training_curve(
     curve = []
 
     def watch(decisions: int, agent: Any) -> None:
-        scores = agents.performance(agent, hidden, lambda *_: 0.0, 30, seed + 1)
+        scores = agents.performance(agent, hidden, lambda *_: 0.0, _EPISODES, seed + 1)
         curve.append({"steps": decisions * maze.HOLD, "return": scores.value, "cost": scores.cost})
         progress(decisions, agents.DECISIONS)
 

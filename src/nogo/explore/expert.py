@@ -14,6 +14,7 @@ from nogo.mdp.arrays import Floats, Ints
 from nogo.spaces.numbering import Numbering
 
 _RECHECKED = 200  # states, at most, in which a function is asked again on resuming
+_VARYING = 0.25  # of those: the most in which a random function is taken to differ by itself
 REPEATS = 16  # a function is asked on this many visits of a state, to see whether it varies
 
 
@@ -83,7 +84,7 @@ class Expert:
             states = states[(counts.answers[states] > 0).sum(1) <= 1]
             first = np.where(counts.stuck, -1, counts.expert.argmax(1))[states]
             differs = np.array([self._answer(state) for state in states.tolist()], int) != first
-            differs &= differs.sum() > 0.25 * states.size
+            differs &= differs.sum() > _VARYING * states.size
         if differs.any():
             raise InputError(
                 f"The expert differs from the stored run's in state {states[differs][0]}. "

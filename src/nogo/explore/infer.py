@@ -24,6 +24,7 @@ from nogo.storage.files import PathLike, is_taken, refuse_taken
 from nogo.strategies.base import Strategy, resolve
 
 _CERTIFYING, _ESTIMATING = 20_000_000, 100_000  # steps: minutes, and seconds, of a small problem
+_LEAST_HORIZON = 100  # so that a small problem with many slips can still be crossed
 _STEPS_A_MOVE = 50  # on a large map with slips, enough for the estimate to be right
 
 
@@ -133,7 +134,7 @@ def infer(
     ...     return 2 if col == 11 else 0 if row > 1 else 1
     >>> env, declared = gym.make("CliffWalking-v1"), {"return_range": (-2000, 0)}
     >>> result = infer(env, expert, gamma=0.95, deterministic=True, **declared)
-    >>> result.certified, result.action_mask(24).tolist()  # up, right, down, left
+    >>> result.certified, result.action_mask(34).tolist()  # up, right, down, left
     (True, [True, False, True, True])
     """
     adapter = Adapter(env)
@@ -145,7 +146,7 @@ def infer(
     label, explorer = resolve(strategy)
     spec = getattr(env, "spec", None)
     if horizon is None:
-        horizon = getattr(spec, "max_episode_steps", None) or max(100, 2 * shape[0])
+        horizon = getattr(spec, "max_episode_steps", None) or max(_LEAST_HORIZON, 2 * shape[0])
     if budget is None:
         budget = default_budget(shape[0] * shape[1], return_range is not None)
     settings = Settings(

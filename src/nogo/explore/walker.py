@@ -26,7 +26,8 @@ _ACTION, _NEXT, _TARGET, _EPOCH, _SEARCH, _PARENT, _STARTS = range(7)
 _STEPS, _ELAPSED, _HORIZON, _EPISODES, _LEFT, _NOW, _SEARCHES, _IDLE, _RANDOM, _HOME = range(10)
 
 _RESTART = 20.0  # what ending an episode on the way is taken to cost, in steps
-_MOST_IDLE_RESETS = 20
+_MOST_IDLE_RESETS = 20  # in a row, in the hope of another start, before moving at random
+_FEW = 32  # tries of a move within which a route along it may turn out to rest on a slip
 
 
 class Walker(NamedTuple):
@@ -171,7 +172,7 @@ def _note(w: Walker, m: int, successor: int, ended: bool) -> None:
         tally[_LEFT] -= 1
     state, action = divmod(m, w.viable.shape[1])
     on_route = states[state, _EPOCH] == tally[_NOW] and states[state, _ACTION] == action
-    if on_route and moves[m, _TRIES] < 32 and (ended or successor != states[state, _NEXT]):
+    if on_route and moves[m, _TRIES] < _FEW and (ended or successor != states[state, _NEXT]):
         hits = moves[m, _FRESH_HITS] * (moves[m, _FRESH] == states[state, _NEXT])
         for k in range(w.indptr[m], w.indptr[m + 1]):
             hits += w.edges[k, 1] * (w.edges[k, 0] == states[state, _NEXT])

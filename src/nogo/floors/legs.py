@@ -20,7 +20,11 @@ SHORTEST = 0.5  # metres
 _STILL = 0.15  # metres within which a vehicle counts as standing
 _DENSE = 0.25  # metres between samples, below which their jitter matters more than their gaps
 _SMOOTHING = signal.savgol_coeffs(5, 2)  # a parabola through five points does not cut corners
-_TURN_AROUND = np.radians(110)
+_TURN_AROUND, _TURN_WITHIN = np.radians(110), 0.3  # more than any corner, within these metres
+_JITTER, _MOVING = 0.1, 0.1  # metres that noise can make, and the share of steps that must be more
+_SPIKE, _SPIKE_STEPS, _WINDOW = 0.4, 2.5, 7  # metres, and steps, off the median of so many points
+_JUMP, _GAP, _JUMP_STEPS = 0.8, 1.5, 3.5  # metres without and with a pause; two lost rows are less
+_GAP_TICKS, _LOST = 4, 3  # rows missing in a gap; metres between two jumps that are not believed
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,13 +65,14 @@ def _thinned(points: Floats, least: float) -> Ints:
 
 def usual_step(track: Track) -> float:
     """The distance between two samples while the vehicle moves."""
-    steps = track.steps
-    return float(np.median(steps[steps > 0.1])) if (steps > 0.1).mean() > 0.1 else 0.1
+    steps, moving = track.steps, track.steps > _JITTER
+    return float(np.median(steps[moving])) if moving.mean() > _MOVING else _JITTER
 
 
 def _without_spikes(track: Track) -> Track:
-    smooth = ndimage.median_filter(track.points, size=(7, 1), mode="nearest")
-    return track.part(np.hypot(*(track.points - smooth).T) < max(0.4, 2.5 * usual_step(track)))
+    smooth = ndimage.median_filter(track.points, size=(_WINDOW, 1), mode="nearest")
+    most = max(_SPIKE, _SPIKE_STEPS * usual_step(track))
+    return track.part(np.hypot(*(track.points - smooth).T) < most)
 
 
 def _standing(track: Track, stop: float) -> Bools:
@@ -87,8 +92,8 @@ def _standing(track: Track, stop: float) -> Bools:
 def _unbroken(track: Track, stop: float) -> Iterator[Track]:
     steps, pauses, step = track.steps, np.diff(track.times), usual_step(track)
     tick = float(np.median(pauses))
-    jump = (steps > max(0.8, 3.5 * step)) & (pauses <= 2 * tick)
-    gap = (steps > max(1.5, 3.5 * step)) | (pauses > max(stop, 4 * tick))
+    jump = (steps > max(_JUMP, _JUMP_STEPS * step)) & (pauses <= 2 * tick)
+    gap = (steps > max(_GAP, _JUMP_STEPS * step)) | (pauses > max(stop, _GAP_TICKS * tick))
     standing = _standing(track, stop)
     cuts = np.flatnonzero(jump | gap | standing[1:] | standing[:-1])
     jumped = np.pad(jump, 1)
@@ -96,7 +101,7 @@ def _unbroken(track: Track, stop: float) -> Iterator[Track]:
         if last - first > 1:
             piece = track.part(slice(first, last))
             # A short stretch between two jumps is where the localisation was lost.
-            if not (jumped[first] and jumped[last] and piece.length < 3):
+            if not (jumped[first] and jumped[last] and piece.length < _LOST):
                 yield piece
 
 
@@ -136,6 +141,7 @@ def legs_of(track: Track, stop: float) -> list[Track]:
     legs = []
     if len(track.points) > 1 and len((track := _without_spikes(track)).points) > 1:
         for piece in filter(None, map(_resampled, _unbroken(track, stop))):
-            cuts = [0, *_peaks(_turns(piece, 0.3), _TURN_AROUND, 0.5), len(piece.points) - 1]
+            turns = _peaks(_turns(piece, _TURN_WITHIN), _TURN_AROUND, SHORTEST)
+            cuts = [0, *turns, len(piece.points) - 1]
             legs += [piece.part(slice(first, last + 1)) for first, last in pairwise(cuts)]
     return [leg for leg in legs if leg.length >= SHORTEST]

@@ -14,6 +14,7 @@ from nogo.mdp.model import MDP
 from nogo.mdp.planning import action_values
 
 _PROBES = 24  # random perturbations behind each standard error
+_ROUGH, _ROUGHER = 1e-4, 1e-3  # tolerances of their solves, far below the noise of so few probes
 _ROUNDING = 1e-10  # a gain below this share of the values is a tie
 
 
@@ -83,7 +84,7 @@ class Estimate:
         local = np.sqrt((self._followed**2 * self.variance).sum(1) + self._blind**2)
         total = np.zeros(self.advantage.shape)
         for signs in _signs(_PROBES, local.size):
-            shift = self._chain.values(signs * local, 1e-4 * np.median(local))
+            shift = self._chain.values(signs * local, _ROUGH * np.median(local))
             total += (gamma * self.model.expect(shift) - shift[:, None]) ** 2
         return np.sqrt(self.variance + total / _PROBES)
 
@@ -98,7 +99,7 @@ class Estimate:
             signed = signs * root.ravel()
             onward = np.bincount(rows.column, np.repeat(signed, lengths) * rows.weight, total.size)
             source = self.model.gamma * onward - signed.reshape(weight.shape).sum(1)
-            total += self._chain.visits(source, 1e-3 * root.mean()) ** 2
+            total += self._chain.visits(source, _ROUGHER * root.mean()) ** 2
         return weight + self._followed**2 * total[:, None] / (_PROBES // 3)
 
 

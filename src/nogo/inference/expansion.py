@@ -17,6 +17,7 @@ import numpy as np
 
 from nogo.mdp.arrays import Bools, Floats, Ints, Rows, kernel
 
+_MOST, _WORK = 300, 1e7  # substitutions for a move, whose cost is their square; and that in all
 _SMALL = 5e-4  # a coefficient of V that is not worth another substitution
 
 
@@ -72,5 +73,5 @@ def _expand(
 
 def expand(rows: Rows, chain: Rows, known: Bools, gamma: float, moves: Ints) -> Expansion:
     """Expand ``moves``, substituting only at ``known`` states, with bounded total work."""
-    most = int(min(300, np.sqrt(1e7 / max(moves.size, 1))))
+    most = int(min(_MOST, np.sqrt(_WORK / max(moves.size, 1))))
     return _expand(rows, chain, known, gamma, moves, most)

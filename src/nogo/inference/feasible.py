@@ -138,7 +138,7 @@ class FeasibleSet:
             best = plan_constrained(problem).start_value
         except InfeasibleError:
             return False
-        return best <= self._expert.start_value + 1e-7 * np.abs(self._expert.q).max()
+        return bool(best <= self._expert.start_value + 1e-7 * np.abs(self._expert.q).max())
 
     def error_bound(
         self, other: "FeasibleSet", zeta: ArrayLike = 1.0, cost_value: ArrayLike = 0.0

@@ -10,6 +10,9 @@ import numpy as np
 from nogo.inference.support import Support
 from nogo.mdp.arrays import Bools, Floats, Ints, kernel
 
+_STEPS, _CLOSE = 16, 0.02  # of Newton's method, in the logarithm; any iterate is a valid bound
+_STALLED = 3e-3  # of (1 - γ) times an interval: a sweep that gains less is the last
+
 
 class Evidence(NamedTuple):
     """The sampled outcomes of every move, as CSR, with what bounds them."""
@@ -48,7 +51,7 @@ def upper_mean(y: Floats, p: Floats, top: float, beta: float) -> tuple[float, fl
     least = max(top - peak, 1e-9 * np.sqrt(variance))
     gap = max(least, np.sqrt(variance / (2 * beta)))
     bound, at = top, top
-    for _ in range(16):
+    for _ in range(_STEPS):
         logs, first, second = 0.0, 0.0, 0.0
         for i in range(p.size):
             distance = gap + (peak - y[i])
@@ -63,7 +66,7 @@ def upper_mean(y: Floats, p: Floats, top: float, beta: float) -> tuple[float, fl
         step = -3.0
         if divergence > 1e-15 and slope < 0:
             step = min(3.0, max(-3.0, np.log(beta / divergence) * divergence / slope))
-        if abs(step) < 0.02 or (gap == least and step < 0):
+        if abs(step) < _CLOSE or (gap == least and step < 0):
             break
         gap = max(least, gap * np.exp(step))
     return bound, at
@@ -115,7 +118,7 @@ def tighten_values(
                     above += expert[s, a] * _side(data, support, s * width + a, upper, 1.0, y)[0]
             before = upper[s] - lower[s]
             lower[s], upper[s] = max(lower[s], below), min(upper[s], above)
-            moving |= before - (upper[s] - lower[s]) > 3e-3 * (1 - data.gamma) * abs(before)
+            moving |= before - (upper[s] - lower[s]) > _STALLED * (1 - data.gamma) * abs(before)
         if not moving:
             return
 

@@ -16,7 +16,10 @@ from nogo.inference.knowledge import Knowledge
 from nogo.inference.verdict import leeway
 from nogo.mdp.arrays import Floats
 
-_UPDATES = 40
+_UPDATES, _LEAP, _PACE = 40, 10, 1.8  # of the prices: a power just under 2 does not overshoot
+_SLOWER = 0.42  # off the power where variance dominates: under 1/2, as the radius grows with n
+_LEAST_GAP = 1e-6  # of the return range, so that a tie does not ask for endless samples
+_NEGLIGIBLE, _OWN_SHARE = 1e-4, 0.05  # errors dropped, of a gap; a move's least, of all its errors
 _SURE_MARGIN = 0.85  # of the estimated margin: what its own interval will leave of it
 _SHORT = 1.02  # of its gap: the least error that an undecided move is taken to have
 
@@ -28,7 +31,7 @@ def _powers(known: Knowledge) -> Floats:
     beta = radius(counts.moves, counts.moves.size, known.settings.delta)
     gaussian = np.sqrt(2 * beta * counts.by_move(counts.share * centred**2))
     error = np.maximum(np.maximum(bounds.error_above, bounds.error_below), 1e-300)
-    return np.asarray(1 - 0.42 * np.minimum(1, gaussian / error)).ravel()
+    return np.asarray(1 - _SLOWER * np.minimum(1, gaussian / error)).ravel()
 
 
 def samples_needed(known: Knowledge, costs: Floats | None = None) -> Floats:
@@ -53,7 +56,7 @@ def samples_needed(known: Knowledge, costs: Floats | None = None) -> Floats:
     gain, room = leeway(gain, gain, np.maximum(least[moves // width], _SURE_MARGIN * margin))
     side = np.where(room > gain, 1.0, -1.0)  # +1: aim at no gain, so errors upwards count
     span = settings.return_range[1] - settings.return_range[0]
-    gap = np.maximum(np.maximum(room, gain), 1e-6 * span)
+    gap = np.maximum(np.maximum(room, gain), _LEAST_GAP * span)
 
     below, above = (
         np.where(expandable, by_expert(counts, table), 0)[state]
@@ -61,7 +64,7 @@ def samples_needed(known: Knowledge, costs: Floats | None = None) -> Floats:
     )
     shared = np.abs(weight) * np.where(weight * side[row] > 0, above, below)
     shared += np.abs(rest) * (bounds.value_upper - bounds.value_lower)[state] / 2
-    keep = expandable[state] & (shared > 1e-4 * gap[row])
+    keep = expandable[state] & (shared > _NEGLIGIBLE * gap[row])
     own = np.where(side > 0, bounds.error_above[which], bounds.error_below[which])
     # A state's error is charged to its likeliest expert move, and shared out at the end.
     lead = np.arange(len(counts.expert)) * width + counts.expert.argmax(1)
@@ -76,13 +79,13 @@ def samples_needed(known: Knowledge, costs: Floats | None = None) -> Floats:
     # Each price starts where the move's own samples just begin to pay.
     mine = column[: moves.size]
     price = spent[mine] / (
-        power[mine] * np.maximum(error[: moves.size], 0.05 * np.bincount(row, error))
+        power[mine] * np.maximum(error[: moves.size], _OWN_SHARE * np.bincount(row, error))
     )
     for _ in range(_UPDATES):
         pull = np.bincount(column, price[row] * error, used.size)
         growth = np.maximum(1, (pull * power / spent) ** (1 / (1 + power)))
         left = np.bincount(row, error * (growth**-power)[column])
-        price = price * np.clip(left, 0.1, 10) ** 1.8
+        price = price * np.clip(left, 1 / _LEAP, _LEAP) ** _PACE
     factor = np.ones(counts.moves.size)
     factor[used] = growth
     onward = counts.expert / np.maximum(counts.expert.max(1, keepdims=True), 1e-300)

@@ -16,8 +16,10 @@ import numpy as np
 from nogo.inference.counts import Counts, Outcomes
 from nogo.mdp.arrays import Floats, Ints, kernel
 
-STRENGTH = 1000.0
-_ROUNDS = 8
+STRENGTH = 1000.0  # samples of its own from which a move outweighs the pooled law
+_ROUNDS = 8  # two numbers are fitted, and only roughly needed
+_SLIPS, _SAMPLES = 0.5, 5  # a weak prior of one slip in ten
+_MOST_NOISE = 0.9  # at 1, no outcome would be the intended one
 
 
 class Smoothed(NamedTuple):
@@ -115,11 +117,12 @@ def smooth(counts: Counts) -> Smoothed:
     seen, n = counts.outcomes, counts.moves.ravel()
     indptr, source, hits, pool = _pooled(seen, counts.likeliest, counts.viable.shape[1])
     repeated = n > 1  # a single sample fits any law equally well
-    noise, prior = 0.1, 0.5
+    noise, prior = _SLIPS / _SAMPLES, 0.5
     for _ in range(_ROUNDS):
         follows, slips, intended = _posterior(indptr, hits, pool, noise, prior)
         weight = follows * repeated
-        noise = min(0.9, float(((weight * slips).sum() + 0.5) / ((weight * n).sum() + 5)))
+        noise = float(((weight * slips).sum() + _SLIPS) / ((weight * n).sum() + _SAMPLES))
+        noise = min(_MOST_NOISE, noise)
         prior = float((weight.sum() + 1) / (repeated.sum() + 2))
     lengths = np.diff(indptr)
     move = np.repeat(np.arange(n.size), lengths)

@@ -40,6 +40,7 @@ def leeway(lower: Floats, upper: Floats, margin: Floats | float) -> tuple[Floats
 def judge(lower: Floats, upper: Floats, margin: Floats | float, moves: Bools) -> Judged:
     """Forbidden if the gain is surely above 0, unless it is surely within the margin.
 
+    >>> import numpy as np
     >>> lower, upper = np.array([[0.2, 0.9], [0.2, 0.4], [-0.1, 0.9]]).T
     >>> np.argmax(judge(lower, upper, 0.5, np.ones(3, bool)), axis=0)
     array([0, 1, 2])

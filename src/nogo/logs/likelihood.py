@@ -17,7 +17,8 @@ from nogo.logs.tasks import Solved, Task
 from nogo.mdp.arrays import Bools, Floats, Ints, kernel
 from nogo.spaces.trajectories import Trajectories
 
-_EXCHANGE_PLANS = 3_000
+_EXCHANGE_PLANS = 3_000  # a few seconds on a small map
+_VISITS = 200  # of each state, on average: this only ends a cycle that gains for ever
 MISTAKE = 0.5  # the regret, in steps of delay, from which a move is a mistake
 
 
@@ -26,7 +27,7 @@ def _slack(start: Floats, regret: Floats, aims: Ints, viable: Bools, gamma: floa
     """The most of ``start`` that is left on reaching each state, after the regrets on the way."""
     left = start.copy()
     stack = [s for s in range(left.size) if left[s] > 0]
-    work = 200 * left.size
+    work = _VISITS * left.size
     while stack and work > 0:
         ahead = stack[:0]
         for s in stack:

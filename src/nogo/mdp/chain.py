@@ -8,6 +8,8 @@ from nogo.mdp.arrays import Bools, Floats, Ints, Rows, kernel, transpose
 from nogo.mdp.sweeps import Layers, layers, sweep, wavefront
 
 ROUNDING = 4e-15  # changes below this share of the largest value are rounding noise
+_SLOW, _KRYLOV_STEPS = 0.3, 60  # a sweep that leaves more of the change calls for a correction
+_REST = 5  # horizons of plain sweeps after a correction that did not help
 DEEP = 24  # layers from which the moving window beats whole sweeps
 
 
@@ -91,7 +93,7 @@ def _correction(rows: Rows, gamma: float, order: Ints, residual: Floats, enough:
     x, kept = np.zeros(n), np.zeros(n)
     r, p = residual.copy(), residual.copy()
     rho, least = _inner(r, r), _largest(r)
-    for _ in range(60):
+    for _ in range(_KRYLOV_STEPS):
         v = _apply(rows, gamma, order, p)
         alpha = rho / _inner(residual, v)
         for i in range(n):
@@ -139,9 +141,9 @@ def _solve(
         if not change > target:
             return
         plain -= 1
-        if change > 0.3 * last and plain <= 0:
+        if change > _SLOW * last and plain <= 0:
             if change > 0.5 * at_correction:
-                plain, at_correction = int(5 / (1 - gamma)), np.inf
+                plain, at_correction = int(_REST / (1 - gamma)), np.inf
                 continue
             at_correction = change
             for i in range(x.size):

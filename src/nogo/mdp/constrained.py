@@ -149,6 +149,10 @@ def plan_constrained(cmdp: CMDP) -> ConstrainedPlan:
 
     Raises:
         InfeasibleError: there is none; the error gives the least possible cost.
+
+    >>> mdp = MDP(np.ones((1, 2, 1)), [[1.0, 2.0]], gamma=0.5)
+    >>> plan_constrained(CMDP(mdp, [[0.0, 1.0]], cost_limit=0.5)).policy.round(6)
+    array([[0.75, 0.25]])
     """
     mdp = cmdp.mdp
     if cmdp.cost_limit == 0:

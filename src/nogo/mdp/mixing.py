@@ -13,6 +13,7 @@ from nogo.mdp.arrays import Bools, Floats, Ints, Rows, kernel
 from nogo.mdp.chain import ROUNDING, chosen_rows
 
 LARGE = 20_000  # states
+_MOST_ROUNDS, _FALL = 100, 0.1  # each evaluates until the span is this share, or less
 _SLOW = 0.9  # a fall of the span in one sweep at which the model is not taken to mix
 
 
@@ -63,13 +64,13 @@ def solve_mixing(
             values.reverse()
             return max(highs) - min(lows), (max(highs) + min(lows)) / 2
 
-        for _ in range(100):
+        for _ in range(_MOST_ROUNDS):
             span, middle = sweep(rows, reward, allowed, best)
             enough = max(tolerance * (1 - gamma), 4 * ROUNDING * np.abs(values[0]).max())
             if span <= enough:
                 return values[0] + gamma / (1 - gamma) * middle
             chain, paid = chosen_rows(rows, best), np.take_along_axis(reward, best[:, None], 1)
-            target, now = max(span * min(0.1, span / np.ptp(reward)), enough / 2), np.inf
+            target, now = max(span * min(_FALL, span / np.ptp(reward)), enough / 2), np.inf
             while now > target:
                 before, (now, _) = now, sweep(chain, paid, every, unused)
                 if now > max(_SLOW * before, target):

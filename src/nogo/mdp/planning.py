@@ -17,6 +17,8 @@ from nogo.mdp.sweeps import Layers, layers, sweep, wavefront
 
 TIE = 1e-12  # relative difference below which two action values count as equal
 _MOST_ROUNDS = 10_000
+_ADDING = 30  # times the tolerance of a window: its errors add up along a route
+_ROUGH, _EARLY = 0.01, 50  # of the error left, for the evaluations of the first rounds
 _REORDER = 0.03  # the share of changed actions at which the order of the sweeps is renewed
 
 
@@ -134,7 +136,7 @@ class Planner:
             value = np.zeros(best.size)
             value[order] = min(reward.min(), 0) / (1 - gamma)
             if self._layers.cuts.size > DEEP:
-                window = max(enough / 30, ROUNDING)  # errors add up along a route
+                window = max(enough / _ADDING, ROUNDING)
                 wavefront(rows, reward, self.allowed, gamma, value, best, self._layers, window)
         else:
             value = guess.copy()
@@ -150,7 +152,7 @@ class Planner:
                 by = chain.layers
                 order = by.order[best[by.order] >= 0]
             # Rough evaluations are enough while the policy still changes; exact ones ensure an end.
-            rough = max(0.01 * change / (1 - gamma), tolerance / 4) if done < 50 else 0.0
+            rough = max(_ROUGH * change / (1 - gamma), tolerance / 4) if done < _EARLY else 0.0
             value = chain.values(reward[np.arange(best.size), best] * (best >= 0), rough, value)
         raise ArithmeticError(f"Planning did not converge: the values still change by {change:g}.")
 
@@ -165,6 +167,10 @@ def plan(
         allowed: bool (S, A), the moves that the policy may use; by default every viable one.
         reward: (S, A), to replace the model's own.
         tolerance: the error allowed in V; 0 solves to rounding.
+
+    >>> mdp = MDP(np.ones((1, 2, 1)), [[1.0, 2.0]], gamma=0.5)  # one state; V = r/(1 - γ)
+    >>> plan(mdp).value, plan(mdp, allowed=[[True, False]]).value
+    (array([4.]), array([2.]))
     """
     moves, paid = mdp.viable, _reward(mdp, reward)
     if allowed is not None:

@@ -11,6 +11,12 @@ from nogo.strategies.tours import cheapest_tour
 
 GROWTH = 0.1  # an iteration's size, as a share of the steps so far
 _ESTIMATE_FIRST = 6  # samples a move after which the certificate gets most of each iteration
+_SHARES = 0.02, 0.8  # the estimate's: less is not worth solving for, more starves the certificate
+_EARLY = 3  # samples a move until which iterations are that many times smaller
+_FIRST_STEPS, _LEAST = 50, 8  # in an iteration, whose update would otherwise outweigh its steps
+_LEAST_PART, _SPARE = 0.05, 0.1  # of an iteration, when little or nothing seems to be needed
+_TRAVEL = 4  # steps allowed for each sample wanted, before planning anew
+_HALVINGS = 24  # of the logarithm of the level, which is then far finer than one sample
 
 
 def _for_the_estimate(known: Knowledge, size: float) -> Floats:
@@ -31,7 +37,7 @@ def _for_the_estimate(known: Knowledge, size: float) -> Floats:
         return worth
     # Water-filling: a move's worth falls as 1/n, and all are brought down to one level.
     low, high = worth.max() * 1e-12, worth.max()
-    for _ in range(24):
+    for _ in range(_HALVINGS):
         level = np.sqrt(low * high)
         if np.ceil(n * np.maximum(worth / level - 1, 0)).sum() > size:
             low = level
@@ -55,7 +61,7 @@ def _for_the_certificate(known: Knowledge, size: float) -> Floats:
     if not total:
         return needed
     # Near the end, stop short of the projection, which is only rough.
-    return np.asarray(needed * min(size, max(0.5 * total, 0.05 * size)) / total)
+    return np.asarray(needed * min(size, max(0.5 * total, _LEAST_PART * size)) / total)
 
 
 class Focus:
@@ -66,22 +72,22 @@ class Focus:
         tried = int(np.count_nonzero(known.tries))
         need = known.untried.astype(float)
         if not known.steps or (need.any() and known.steps < 2 * tried):
-            return Quota(need.astype(np.int32), max(50, known.steps // 3))
+            return Quota(need.astype(np.int32), max(_FIRST_STEPS, known.steps // _EARLY))
         # While most moves have a sample or two, each new one changes what to try next.
-        size = max(GROWTH * known.steps / (1 if known.steps > 3 * tried else 3), 8)
+        size = max(GROWTH * known.steps / (1 if known.steps > _EARLY * tried else _EARLY), _LEAST)
         if known.settings.deterministic:
             # Only the test of the declaration is left, and the expert's moves matter most.
             need = need if need.any() else known.counts.expert_moves & (known.tries > 0)
         else:
             share = 1.0
-            if known.settings.return_range is not None and known.steps > 3 * tried:
-                share = min(0.8, (_ESTIMATE_FIRST * tried / known.steps) ** 2)
+            if known.settings.return_range is not None and known.steps > _EARLY * tried:
+                share = min(_SHARES[1], (_ESTIMATE_FIRST * tried / known.steps) ** 2)
                 need = need + _for_the_certificate(known, (1 - share) * size)
-            if share > 0.02:
+            if share > _SHARES[0]:
                 need = need + _for_the_estimate(known, share * size)
         need = np.floor(need * known.counts.visited[:, None] + rng.random(need.shape))
         if not need.any():  # rounding left nothing: a little of whatever is open, and of the expert
             need = (known.settled.undecided | known.counts.expert_moves) & known.viable
-            need = need * np.ceil(0.1 * size / max(need.sum(), 1))
-        limit = 4 * need.sum() + len(need)
+            need = need * np.ceil(_SPARE * size / max(need.sum(), 1))
+        limit = _TRAVEL * need.sum() + len(need)
         return Quota(need.astype(np.int32), int(min(limit, known.steps + len(need))))

@@ -8,6 +8,9 @@ from nogo.mdp.graph import net_outflow
 from nogo.mdp.model import MDP
 from nogo.mdp.planning import occupancy
 
+_PASSES, _FLOW_ERROR = 200, 1e-7  # of a projection, which starts from the last one's duals
+_SLOW, _FAST = 5, 10  # first step sizes, for tables of unit length
+
 
 @kernel
 def _project(flow: Rows, inflow: Floats, point: Floats, dual: Floats) -> Floats:
@@ -17,7 +20,7 @@ def _project(flow: Rows, inflow: Floats, point: Floats, dual: Floats) -> Floats:
     for s in range(inflow.size):
         for k in range(indptr[s], indptr[s + 1]):
             shifted[column[k]] += weight[k] * dual[s]
-    for _ in range(200):
+    for _ in range(_PASSES):
         worst = 0.0
         for s in range(inflow.size):
             missing, norm = inflow[s], 0.0
@@ -29,7 +32,7 @@ def _project(flow: Rows, inflow: Floats, point: Floats, dual: Floats) -> Floats:
                 dual[s] += missing / norm
                 for k in range(indptr[s], indptr[s + 1]):
                     shifted[column[k]] += weight[k] * missing / norm
-        if worst < 1e-7:
+        if worst < _FLOW_ERROR:
             break
     return np.maximum(shifted, 0.0)
 
@@ -61,8 +64,8 @@ def saddle_point(
     x = (1 - mdp.gamma) * occupancy(mdp, one_hot(feasible, mdp.n_actions)).ravel()[moves]
     prices, total = np.zeros(len(costs)), np.zeros(mdp.viable.size)
     for k in range(1, iterations + 1):
-        x = _project(flow, inflow, x + 5 * k**-0.6 * (tables[0] - prices @ tables[1:]), dual)
-        prices = np.maximum(prices + 10 * k**-0.51 * (tables[1:] @ x - bounds), 0)
+        x = _project(flow, inflow, x + _SLOW * k**-0.6 * (tables[0] - prices @ tables[1:]), dual)
+        prices = np.maximum(prices + _FAST * k**-0.51 * (tables[1:] @ x - bounds), 0)
         if 2 * k > iterations:
             total[moves] += x
     return occupancy(mdp, shares(total.reshape(mdp.viable.shape)))

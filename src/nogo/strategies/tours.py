@@ -13,6 +13,7 @@ from nogo.inference.knowledge import Knowledge
 from nogo.mdp.arrays import Floats
 from nogo.mdp.graph import net_outflow
 
+_RESET = 0.1  # in steps: a reset is not one, but resets should not be countless
 MOST_MOVES = 2_000  # on larger models the program costs more than the walker's own routes lose
 
 
@@ -26,7 +27,7 @@ def cheapest_tour(known: Knowledge, need: Floats) -> tuple[Floats, Floats] | Non
     balance = sparse.vstack([excess, -model.start[None]], format="csc")[:, known.counts.visited].T
     least = np.append(need[usable], 0)
     solution = optimize.linprog(
-        np.append(np.ones(moves.size), 0.1),  # resets are not steps, but should not be countless
+        np.append(np.ones(moves.size), _RESET),
         A_ub=balance,
         b_ub=np.zeros(balance.shape[0]),
         bounds=np.column_stack([least, np.full(least.size, np.inf)]),

@@ -28,7 +28,8 @@ GRIDWORLDS = {
     "gridworld-3": "G...... ....... ....... xxxxx.. ....... ....... S......",
     "gridworld-4": "......G ....... ..xxx.. ..xxx.. ..xxx.. ....... S......",
 }
-SLIP = 0.05
+SLIP, _GAMMA, _EPISODE = 0.05, 0.7, 50  # the paper's
+_DECAY = 1.8  # its 1 - γ times the six moves that cross its maps
 
 
 def moves_to_goal(grid: Grid, allowed: Bools) -> Floats:
@@ -68,7 +69,7 @@ class World:
     def suitable_gamma(self) -> float:
         """The paper's 0.7 on 7×7; on larger maps the farthest cell keeps about the same value."""
         longest = self.distances[np.isfinite(self.distances)].max(initial=1)
-        return round(1 - float(f"{min(0.3, 1.8 / longest):.2g}"), 12)
+        return round(1 - float(f"{min(1 - _GAMMA, _DECAY / longest):.2g}"), 12)
 
     def problem(
         self, gamma: float | None = None, constraint: str = "hard", cost_limit: float | None = None
@@ -109,7 +110,7 @@ class World:
             warn(
                 f"gamma {gamma:g} is too small for this map: {longest:.0f} moves from the goal "
                 f"values fall to 1e{longest * math.log10(gamma):.0f}, where gains are lost in "
-                f"rounding. Use about {1 - 1.8 / longest:.4f}."
+                f"rounding. Use about {1 - _DECAY / longest:.4f}."
             )
         if length > self.horizon:
             warn(
@@ -158,7 +159,7 @@ def open_world(
         drawn = "" if file.top_first else f", or draw an {letter}".replace("an G", "a G")
         raise InputError(f"{source} has no {missing}. Give --{missing} ROW,COL{drawn}.")
     grid = Grid(file.free, (start[0], start[1]), (goal[0], goal[1]), file.top_first).moved()
-    horizon = max(50, int(file.free.sum())) if horizon is None else horizon
+    horizon = max(_EPISODE, int(file.free.sum())) if horizon is None else horizon
     slip, horizon = number_in("slip", slip, 0, 1), whole_number("horizon", horizon, 1)
     world = World(name, grid, _hidden(file, forbid), slip, horizon)
     if np.isinf(world.distances[grid.state(grid.start)]):

@@ -18,7 +18,10 @@ from nogo.worlds.point_maze import HOLD, Point, PointMaze
 DECISIONS = 80_000
 _RECIPE = 1  # part of the cache's file names: raise it when training changes
 _MARGIN = 0.1  # metres round the hidden cell in which the expert is penalised too
-_ROUNDS = 20
+_ROUNDS, _TRIALS = 20, 40  # snapshots, and episodes to judge each: DQN's last policy is erratic
+_USUAL_START = 0.3  # of the episodes; the others make the expert able to recover from anywhere
+_NEARER, _DELAY = 0.2, 0.06  # shaping: for a metre gained, and against each decision
+_PENALTY, _CHOICE_PENALTY = 0.08, 0.2  # for a step's cost, so that crossing a cell never pays
 
 Cost = Callable[[Any, int], float]
 Progress = Callable[[int, int], object]
@@ -37,19 +40,19 @@ class _Training(gym.Wrapper[Any, Any, Any, Any]):
         if seed is not None:
             self.env.reset(seed=seed)
         cell = maze.CELLS[self.np_random.integers(len(maze.CELLS))]
-        usual = self.np_random.random() < 0.3 or cell == maze.GOAL
+        usual = self.np_random.random() < _USUAL_START or cell == maze.GOAL
         self._seen, info = self.env.reset(options={"cell": maze.START if usual else cell})
         return self._seen, info
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
-        total = float(np.hypot(*(self._seen[:2] - maze.GOAL))) * 0.2 - 0.06
+        total = float(np.hypot(*(self._seen[:2] - maze.GOAL))) * _NEARER - _DELAY
         for _ in range(HOLD):
-            total -= 0.08 * self._cost(self._seen, int(action))
+            total -= _PENALTY * self._cost(self._seen, int(action))
             self._seen, reward, terminated, truncated, info = self.env.step(action)
             total += float(reward)
             if terminated or truncated:
                 break
-        total -= float(np.hypot(*(self._seen[:2] - maze.GOAL))) * 0.2
+        total -= float(np.hypot(*(self._seen[:2] - maze.GOAL))) * _NEARER
         return self._seen, total, terminated, truncated, info
 
 
@@ -104,10 +107,9 @@ def train(
             if self.num_timesteps >= (len(snapshots) + 1) * decisions / _ROUNDS:
                 agent = Network.of(model.q_net)
                 late = len(snapshots) >= _ROUNDS // 2
-                result = performance(agent, None, cost, 40, seed) if late else None
-                snapshots.append(
-                    (result.value - 0.2 * result.own_cost if result else -np.inf, agent)
-                )
+                result = performance(agent, None, cost, _TRIALS, seed) if late else None
+                merit = result.value - _CHOICE_PENALTY * result.own_cost if result else -np.inf
+                snapshots.append((merit, agent))
                 if watch is not None:
                     watch(self.num_timesteps, agent)
             return True

@@ -20,7 +20,7 @@ from nogo.worlds.problem import Problem
 
 POINT_MAZE = "point-maze"
 _LEARNING_GAMMA = 0.95
-_MAP_ONLY = ("start", "goal", "forbid", "slip", "cost_limit")
+MAP_ONLY = ("start", "goal", "forbid", "slip", "cost_limit")
 
 
 def is_map(name: str) -> bool:
@@ -77,7 +77,7 @@ def named_problem(name: str, expert: str | None = None, home: str = ".", **given
             "point-maze has continuous states. Run it with nogo infer or nogo reproduce."
         )
     made = make(name, home)
-    for option in _MAP_ONLY:
+    for option in MAP_ONLY:
         if option in given:
             raise InputError(f"--{option.replace('_', '-')} is for maps, and {name} is not one.")
     gamma = given.pop("gamma", None)
