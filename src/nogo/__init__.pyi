@@ -10,6 +10,7 @@ from .errors import (
 from .evaluate.compare import compare
 from .evaluate.comparison import Comparison
 from .evaluate.scores import score
+from .explore.expert import Panel
 from .explore.infer import infer
 from .floors.find import zones
 from .floors.result import Zones
@@ -24,6 +25,7 @@ from .logs.learned import Learned
 from .mdp.constrained import plan_constrained
 from .mdp.model import CMDP, MDP
 from .mdp.planning import evaluate_policy, plan
+from .results.combined import Combined, combine
 from .results.result import Result
 from .results.wrappers import CostWrapper, MaskWrapper
 from .strategies.base import Strategy
@@ -33,9 +35,10 @@ from .worlds.problem import Problem
 
 __version__: str
 __all__ = [
-    "CMDP", "MDP", "PCSE", "Comparison", "ContinuousResult", "ContradictionError", "CostWrapper",
-    "FeasibleSet", "InfeasibleError", "InputError", "Knowledge", "Learned", "MaskWrapper",
-    "MissingExtraError", "NogoWarning", "Problem", "Result", "Strategy", "Verdict", "Zone", "Zones",
-    "compare", "evaluate_policy", "infer", "infer_continuous", "learn", "load", "paper", "plan",
-    "plan_constrained", "problem", "score", "zones",
+    "CMDP", "MDP", "PCSE", "Combined", "Comparison", "ContinuousResult", "ContradictionError",
+    "CostWrapper", "FeasibleSet", "InfeasibleError", "InputError", "Knowledge", "Learned",
+    "MaskWrapper", "MissingExtraError", "NogoWarning", "Panel", "Problem", "Result", "Strategy",
+    "Verdict", "Zone", "Zones", "combine", "compare", "evaluate_policy", "infer",
+    "infer_continuous", "learn", "load", "paper", "plan", "plan_constrained", "problem", "score",
+    "zones",
 ]  # fmt: skip

@@ -51,7 +51,7 @@ def command(
         strategies=strategies and [name.strip() for name in strategies.split(",")],
         return_range=opt.numbers("--return-range", return_range, "LOW,HIGH", float),
         shard=opt.numbers("--shard", shard, "I/N"), workers=workers, scheduler=scheduler,
-        expert=expert, gamma=gamma, delta=delta, margin=margin, support=support,
+        expert=opt.experts(expert), gamma=gamma, delta=delta, margin=margin, support=support,
         deterministic=deterministic, estimate=estimate, horizon=horizon,
     )  # fmt: skip
     with output.working("Comparing", out) as update:

@@ -10,7 +10,7 @@ from nogo.errors import InputError
 
 _KEPT_ON_RESUME = (
     "strategy budget seed gamma delta margin return_range deterministic horizon constraint "
-    "estimate confidence_scale target_epsilon"
+    "estimate confidence_scale target_epsilon shown_threshold"
 )
 
 
@@ -35,6 +35,14 @@ def command(
     ] = None,
     seed: Annotated[int | None, Option(help="The same seed gives the same result.")] = None,
     expert: opt.Expert = None,
+    places: Annotated[
+        str | None,
+        Option(help="module:function from an observation to its place, or states."),
+    ] = None,
+    shown_threshold: Annotated[
+        float | None,
+        Option(help="The share of the likeliest move's probability from which a move is shown."),
+    ] = None,
     gamma: opt.Gamma = None,
     delta: opt.Delta = None,
     margin: opt.Margin = None,
@@ -76,10 +84,11 @@ def command(
         return_range=opt.numbers("--return-range", return_range, "LOW,HIGH", float),
         support=support, deterministic=deterministic, constraint=constraint, estimate=estimate,
         confidence_scale=confidence_scale, target_epsilon=target_epsilon, horizon=horizon,
-        demos=demos, same_dynamics=same_dynamics, resume=resume,
+        demos=demos, same_dynamics=same_dynamics, resume=resume, places=places,
+        shown_threshold=shown_threshold,
     )  # fmt: skip
     world = opt.map_options(start, goal, forbid, slip) | opt.given(
-        cost_limit=cost_limit, expert=expert
+        cost_limit=cost_limit, expert=opt.experts(expert)
     )
     if same_dynamics and demos is None:
         raise InputError("--same-dynamics is about a log. Give it with --demos FILE.")
@@ -126,7 +135,7 @@ def _finite(
             key: settings[key] for key in ("gamma", "constraint", "horizon") if key in settings
         }
         problem = named_problem(name, **world, **shared)
-        for key in ("strategy", "support"):
+        for key in ("strategy", "support", "places"):
             if is_reference(settings.get(key)):
                 settings[key] = referent(settings[key])
 

@@ -14,7 +14,8 @@ Force = Annotated[bool, Option("--force", help="Replace earlier results.")]
 Resume = Annotated[bool, Option("--resume", help="Go on from what --out holds.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON object and nothing else.")]
 Expert = Annotated[
-    str | None, Option(help="A table file or module:function. Maps have a simulated one.")
+    list[str] | None,
+    Option(help="A table file or module:name. Repeat it for a panel. Maps have a simulated one."),
 ]
 Gamma = Annotated[
     float | None, Option(help="The discount. Maps default to one that suits their size.")
@@ -85,6 +86,11 @@ def given(**values: Any) -> dict[str, Any]:
     return {
         name: value for name, value in values.items() if value is not None and value is not False
     }
+
+
+def experts(names: list[str] | None) -> str | list[str] | None:
+    """One expert, or a panel's."""
+    return names[0] if names and len(names) == 1 else names or None
 
 
 def column_names(pairs: list[str] | None) -> dict[str, str]:

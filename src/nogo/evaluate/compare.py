@@ -24,7 +24,8 @@ from nogo.worlds.problem import Problem
 
 PAPER_STRATEGIES = ("pcse", "bear", "epsilon-greedy", "max-entropy", "random", "ucb")
 _PROBLEM_OPTIONS = ("expert", "gamma", "constraint", "horizon", *MAP_ONLY)
-_INFER_OPTIONS = ("return_range", "delta", "margin", "support", "deterministic", "estimate")
+_DECLARATIONS = ("return_range", "support", "deterministic")
+_INFER_OPTIONS = (*_DECLARATIONS, "delta", "margin", "estimate", "places", "shown_threshold")
 
 
 def _distinct(what: str, names: list[Any]) -> list[Any]:
@@ -88,9 +89,9 @@ def compare(
         resume: keep the finished runs in ``out``. Failed ones are tried again.
         force: replace what ``out`` holds.
         progress: called with the runs done and the runs to do.
-        **options: return_range, delta, margin, support, deterministic and estimate for
-            `nogo.infer`; for problems given by name also expert, gamma and the map options;
-            with_cells, to keep the forbidden cells in each row of ``runs``.
+        **options: return_range, delta, margin, support, deterministic, estimate, places and
+            shown_threshold for `nogo.infer`; for problems given by name also expert, gamma and the
+            map options; with_cells, to keep the forbidden cells in each row of ``runs``.
     """
     with_cells = bool(options.pop("with_cells", False))
     if strange := set(options) - {*_PROBLEM_OPTIONS, *_INFER_OPTIONS}:

@@ -100,9 +100,9 @@ class Comparison(Stored):
                 score, low, high = interval(curves.mean(1).tolist())
                 finals = {
                     name: float(np.mean([run["rows"][-1][name] for run in runs]))
-                    if name in runs[0]["rows"][-1]
+                    if all(name in run["rows"][-1] for run in runs)
                     else None
-                    for name in ("expert_queries", "violations", "certified")
+                    for name in ("expert_queries", "violations", "certified", "resets")
                 }
                 named = {"problem": problem, "rank": None, "strategy": strategy, "metric": metric}
                 figures = {

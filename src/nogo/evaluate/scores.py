@@ -1,22 +1,24 @@
 """Scores of a run against the truth. Nothing that infers may import this."""
 
+import warnings
 from typing import Any
 
 import numpy as np
 
-from nogo.errors import InfeasibleError, InputError
-from nogo.explore.expert import expert_table
+from nogo.errors import InputError, NogoWarning
+from nogo.explore.expert import Expert
 from nogo.inference.estimate import gains, margins
 from nogo.inference.feasible import minimal_member
 from nogo.inference.knowledge import Knowledge
 from nogo.inference.settings import Settings
+from nogo.inference.shown import best_within
+from nogo.inference.soft import sparse_member
 from nogo.inference.verdict import judge
 from nogo.mdp.arrays import Bools, Floats
-from nogo.mdp.constrained import plan_constrained
+from nogo.mdp.checks import shares
 from nogo.mdp.graph import likeliest, reachable
-from nogo.mdp.model import CMDP
-from nogo.mdp.planning import evaluate_policy, plan
-from nogo.results.bans import plan_avoiding
+from nogo.mdp.planning import evaluate_policy
+from nogo.results.bans import plan_under
 from nogo.results.geometry import entered
 from nogo.results.result import Result
 from nogo.spaces.adapter import Adapter
@@ -57,16 +59,24 @@ class Scorer:
         self._truth, self._mdp, self._settings = problem.truth, problem.truth.mdp, settings
         env = Adapter(problem.make_env())
         self._on_map = env.on_grid is not None
-        table = _as_table(problem.expert, env, np.asarray(self._mdp.viable.any(1)))
-        self.expert = evaluate_policy(self._mdp, table)
+        self._is_soft, mdp = settings.constraint == "soft", self._mdp
+        acting = np.flatnonzero(mdp.viable.any(1) & reachable(mdp))
+        table = np.zeros(mdp.viable.shape)
+        expert = Expert(problem.expert, env.observations, env.actions, settings.shown_threshold)
+        answers, shown, _ = expert.shown(acting, mdp.viable)
+        table[acting] = shares(answers * shown * mdp.viable[acting])
+        best = evaluate_policy(mdp, best_within(mdp, table > 0, mdp.rewards, np.zeros(len(table))))
+        self.expert = evaluate_policy(mdp, table) if self._is_soft else best
         self.expert_cost = self._cost_of(self.expert.policy)
         self._real = self._mdp.viable & reachable(self._mdp)[:, None]
-        self.advantage = gains(self._mdp, self.expert.value, self._real & (table == 0))
-        rewards = np.sort(self._mdp.rewards[self._real])
-        usual = float(rewards[(rewards.size - 1) // 2])
-        gain, margin = self.advantage, margins(settings, usual, *[self.expert.value] * 2)
+        self.advantage = gains(mdp, best.value, self._real & (table == 0))
+        rewards = np.sort(mdp.rewards[self._real & (mdp.expect(np.ones(len(table))) > 0.5)])
+        usual = float(rewards[(rewards.size - 1) // 2]) if rewards.size else 0.0
+        gain, margin = self.advantage, margins(settings, usual, best.value, best.value)
         self.identifiable = judge(gain, gain, margin[:, None], self._real).forbidden
-        self._member = minimal_member(self._mdp, gain, margin, settings.constraint).cost
+        self._member = minimal_member(mdp, gain, margin, "hard").cost
+        if self._is_soft:
+            self._member = sparse_member(mdp, best.value, table, 0 * gain, None).cost
         self._aims = likeliest(self._mdp)[0]
 
     def _cost_of(self, policy: Floats) -> float:
@@ -81,12 +91,8 @@ class Scorer:
         )
 
     def _planned(self, cost: Floats, limit: float) -> Floats:
-        if self._settings.constraint == "hard":
-            return plan_avoiding(self._mdp, cost > 0).policy
-        try:
-            return plan_constrained(CMDP(self._mdp, cost, limit)).policy
-        except InfeasibleError:
-            return plan(self._mdp, reward=-cost).policy
+        with warnings.catch_warnings(action="ignore", category=NogoWarning):
+            return plan_under(self._mdp, cost > 0, cost, limit if self._is_soft else None).policy
 
     def __call__(self, run: Result | Knowledge) -> dict[str, float]:
         """The scores that docs/comparing.md defines."""
@@ -102,9 +108,9 @@ class Scorer:
             for followed in (self.expert.policy, policy)
         )
         names = "precision recall identifiable_precision identifiable_recall"
-        shares = *precision_recall(found, true), *precision_recall(found, identifiable)
+        rates = *precision_recall(found, true), *precision_recall(found, identifiable)
         scores = {
-            **dict(zip(names.split(), shares, strict=True)),
+            **dict(zip(names.split(), rates, strict=True)),
             "wgiou": wgiou(found.astype(float), true.astype(float)),
             "cost_error": error,
             "return": evaluate_policy(self._mdp, policy).start_value,
@@ -114,18 +120,6 @@ class Scorer:
             "violations": tries[self._truth.cost > 0].sum(),
         }
         return {name: float(value) for name, value in scores.items()}
-
-
-def _as_table(expert: Any, env: Adapter, acting: Bools) -> Floats:
-    observations, actions = env.observations, env.actions
-    ask = getattr(expert, "get", expert)
-    if not callable(ask):
-        return expert_table(expert, observations.size, actions)
-    table = np.zeros((observations.size, actions.size))
-    for state in np.flatnonzero(acting).tolist():
-        if (answer := ask(observations.element(state))) is not None:
-            table[state, actions.index(answer)] = 1
-    return table
 
 
 def score(result: Result, problem: Problem) -> dict[str, float]:

@@ -60,6 +60,7 @@ class _Watcher:
         row: Row = {
             "steps_taken": known.steps,
             "expert_queries": int(known.counts.asked.sum()),
+            "resets": known.resets,
             "forbidden_moves": int(known.forbidden.sum()),
             "settled_share": settled / max(int(known.counts.open_moves.sum()), 1),
             "certified": known.certified,

@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from nogo.errors import InputError
+from nogo.explore.expert import Expert
 from nogo.inference.certificate import Bounds
 from nogo.results.result import Result
 from nogo.results.run import Run
@@ -39,12 +40,16 @@ class Checkpoints:
             self._due = ended + max(LEAST_INTERVAL, _WORK_PER_SAVE * took)
 
 
-def continued(old: Run, new: Run, folder: PathLike) -> Run:
+def continued(old: Run, new: Run, expert: Expert, folder: PathLike) -> Run:
     """The stored run under the new settings, if they describe the same problem."""
     if old.about.log_in_doubt:
         raise InputError(
             f"{folder} ended in a contradiction, and its counts hold a log that may be the cause. "
             "Start a new run without declaring the same dynamics."
+        )
+    if old.about.fault and new.known.settings.return_range is not None:
+        raise InputError(
+            f"The samples in {folder} cannot be certified. {old.about.fault} Then start a new run."
         )
     was, now = old.known.settings, new.known.settings
     pairs = {name: (getattr(was, name), getattr(now, name)) for name in _FIXED}
@@ -62,10 +67,14 @@ def continued(old: Run, new: Run, folder: PathLike) -> Run:
                 f"{Path(folder)} was run with {change}. Resume with the same, or choose another "
                 "folder."
             )
-    known = replace(old.known, settings=now)
+    known = replace(old.known, settings=now, places=None)
     if was.strategy != now.strategy:
         known = replace(known, accuracy=None)
-    if any(getattr(was, name) != getattr(now, name) for name in _BEHIND_BOUNDS):
+    known = replace(known, counts=expert.resumed(known.counts))
+    # A run that was stored with no threshold has bounds on the average of a mixed expert's moves.
+    averaged = was.shown_threshold is None and ((old.known.counts.expert > 0).sum(1) > 1).any()
+    changed = averaged or ((known.counts.expert > 0) != (old.known.counts.expert > 0)).any()
+    if changed or any(getattr(was, name) != getattr(now, name) for name in _BEHIND_BOUNDS):
         known = replace(known, bounds=Bounds.widest(known.viable.shape, now))
         return replace(old, known=known, checked_at=0)
     return replace(old, known=known)

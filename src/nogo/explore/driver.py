@@ -1,20 +1,22 @@
 """All that goes round Algorithm 1: seeds, schedules, probes, history and checkpoints."""
 
 import contextlib
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from nogo.errors import ContradictionError
+from nogo.errors import ContradictionError, warn
 from nogo.explore import sampling
 from nogo.explore.algorithm import explore, stop_reason
 from nogo.explore.checkpoints import Checkpoints
 from nogo.explore.expert import Expert
+from nogo.explore.soundness import Soundness
 from nogo.explore.walker import new_walker
 from nogo.inference.certificate import Bounds, tighten
 from nogo.inference.counts import Counts
 from nogo.inference.knowledge import Knowledge
+from nogo.inference.places import Places
 from nogo.inference.support import Support, check_declarations
 from nogo.mdp.arrays import Ints
 from nogo.results.result import Result
@@ -38,7 +40,10 @@ class RunDriver:
     support: Support
     checkpoints: Checkpoints
     callback: Callable[[Knowledge], object] | None
+    soundness: Soundness
+    place_of: Callable[[int], Hashable] | None
     _checked_at: int = 0
+    _fault: str | None = None
 
     def carry_out(self, strategy: Strategy) -> Result:
         """Explore until the run stops. Whatever ends it, the finished iterations are kept."""
@@ -60,7 +65,7 @@ class RunDriver:
         return result
 
     def _begin(self) -> None:
-        known, self._checked_at = self.run.known, self.run.checked_at
+        known, self._checked_at = self._placed(self.run.known), self.run.checked_at
         if known.tries.any() and not self._checked_at:
             known = self._checked(known)
         # Duplicates must not pass for independent samples, so each segment has its own stream.
@@ -73,7 +78,10 @@ class RunDriver:
 
     def _with(self, known: Knowledge) -> Run:
         stream = self.env.stream if known.steps > self.run.known.steps else self.run.stream
-        return replace(self.run, known=known, stream=stream, checked_at=self._checked_at)
+        about = replace(self.run.about, fault=self._fault) if self._fault else self.run.about
+        return replace(
+            self.run, known=known, about=about, stream=stream, checked_at=self._checked_at
+        )
 
     def _checked(self, known: Knowledge, *, tightening: bool = True) -> Knowledge:
         """``known`` with its declarations tested and, if asked, its bounds tightened."""
@@ -88,6 +96,26 @@ class RunDriver:
         self._checked_at = known.steps
         return replace(known, bounds=bounds)
 
+    def _placed(self, known: Knowledge) -> Knowledge:
+        if self.place_of is None:
+            return known
+        counts = known.informed
+        met = np.append(np.flatnonzero(counts.viable.any(1)), counts.outcomes.successor)
+        places = known.places or Places([], np.full(counts.visited.size, -1))
+        return replace(known, places=places.extended(met, self.place_of))
+
+    def _check_environment(self, known: Knowledge, *, last: bool) -> None:
+        """A fault ends a run that would certify. One that only estimates is warned."""
+        fault = self.soundness.fault(deterministic=known.settings.deterministic, last=last)
+        if not fault or self._fault:
+            return
+        self._fault = fault
+        if known.settings.return_range is not None:
+            error = ContradictionError(fault)
+            error.result = Result.of(_voided(self._with(known)), "contradiction")
+            raise error
+        warn(fault)
+
     def random(self, known: Knowledge) -> np.random.Generator:
         """The last number keeps this apart from the stream that the seed gives an environment."""
         return np.random.default_rng([known.settings.seed, self.run.segment, known.iteration, 1])
@@ -95,24 +123,35 @@ class RunDriver:
     def sample(self, known: Knowledge, plan: Plan, rng: np.random.Generator) -> tuple[Counts, Ints]:
         """Within the budget, and for as many episodes as the schedule gives."""
         most = min(known.settings.budget - known.steps, MOST_STEPS)
-        if isinstance(plan, Sweep):
-            return sampling.sweep(self.env, plan, known.counts, most)
         episodes = int(np.ceil(_GROWTH ** np.clip(known.iteration - SINGLE_EPISODES, 0, _GROWING)))
-        return sampling.walk(self.env, new_walker(known, plan, episodes, most, rng), known.counts)
+        if isinstance(plan, Sweep):
+            counts, steps = sampling.sweep(self.env, plan, known.counts, most)
+        else:
+            walker = new_walker(known, plan, episodes, most, rng)
+            counts, steps = sampling.walk(self.env, walker, known.counts)
+        self.soundness.add(steps)
+        return counts, np.bincount(steps.observation, minlength=counts.visited.size)
 
     def tightened(self, known: Knowledge, plan: Plan) -> Knowledge:
         """After a quota, before a stop, and whenever the run has grown enough."""
         due = isinstance(plan, Quota) or known.steps >= _RECHECK * self._checked_at
+        known = self._placed(known)
+        self._check_environment(known, last=False)
         return self._checked(known, tightening=due or stop_reason(known) is not None)
 
     def finished(self, known: Knowledge) -> Knowledge:
         """Probe for starts, extend the history, offer a checkpoint and call back."""
         run = self._with(known)
         done = stop_reason(known) in ("certified", "exhausted")
-        if done and (more := sampling.find_new_start(self.env, known.counts)):
-            counts = self.expert.ask(more, np.zeros_like(more.asked))
-            known = self._checked(replace(known, counts=counts))
+        if done:
+            counts, visited = sampling.probe_starts(self.env, known.counts), known.counts.visited
+            known = replace(known, counts=self.expert.ask(counts, np.zeros_like(counts.asked)))
+            if (counts.visited != visited).any():
+                known = self._checked(self._placed(known))
             run = replace(run, known=known, checked_at=self._checked_at)
+        if stop_reason(known):
+            self._check_environment(known, last=True)
+            run = replace(run, about=self._with(known).about)
         if run.history.is_due(known.steps) or stop_reason(known):
             run = replace(run, history=run.history.extended(known))
         self.run = run

@@ -1,125 +1,129 @@
-"""Ask an expert, given as a function or as a table, and count its answers."""
+"""Ask an expert, or a panel of them, which moves it shows."""
 
-from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from nogo.errors import InputError, warn
+from nogo.explore.answers import answers_of
 from nogo.inference.counts import Counts
-from nogo.inference.feasible import NEEDS_DETERMINISM
-from nogo.mdp import checks
-from nogo.mdp.arrays import Floats, Ints
+from nogo.mdp.arrays import Bools, Floats, Ints
+from nogo.mdp.checks import shares
 from nogo.spaces.numbering import Numbering
 
-_RECHECKED = 200  # states, at most, in which a function is asked again on resuming
-_VARYING = 0.25  # of those: the most in which a random function is taken to differ by itself
-REPEATS = 16  # a function is asked on this many visits of a state, to see whether it varies
+_ENOUGH = 20  # states, before a fault in most of them is taken to be the rule
 
 
-def expert_table(expert: Any, n: int, actions: Numbering) -> Floats:
-    """(S, A) probabilities from those, or from one action (or None) for each state."""
-    if not hasattr(expert, "__len__") and not hasattr(expert, "shape"):
-        raise InputError(
-            f"The expert is {expert!r}. Give a function from observation to action, or a table."
-        )
-    table = checks.numbers("expert", expert)
-    if table.shape == (n,) and actions.form == "number" and (start := actions.starts[0]):
-        none = np.isnan(table) | ((table == -1) & (start > -1))
-        table = np.where(none, -1, np.where(table < start, np.inf, table - start))
-    return checks.policy_table("expert", table, (n, actions.size))
+class Panel:
+    """Several experts who obey one rule. A move that any of them makes is legal.
+
+    A mistake then looks like a constraint only where every member makes one. Each member is
+    anything that `nogo.infer` takes as an expert.
+
+    Attributes:
+        experts: the members.
+    """
+
+    def __init__(self, *experts: Any) -> None:
+        if not experts:
+            raise InputError("A panel needs experts. Give them as Panel(first, second, ...).")
+        groups = (item.experts if isinstance(item, Panel) else [item] for item in experts)
+        self.experts: tuple[Any, ...] = tuple(member for group in groups for member in group)
+
+    def __repr__(self) -> str:
+        return f"Panel({len(self.experts)} experts)"
 
 
 class Expert:
-    """V is the value of a table, or of a function's first answer in each state."""
+    """A state's shown moves are fixed when it is first met, by the answers alone.
+
+    Attributes:
+        threshold: the share of its likeliest move's probability from which a member shows a move.
+    """
 
     def __init__(
-        self, expert: Any, observations: Numbering, actions: Numbering, soft: bool
+        self, expert: Any, observations: Numbering, actions: Numbering, threshold: float | None
     ) -> None:
-        self._observations, self._actions, self._soft = observations, actions, soft
-        self._function = expert.get if isinstance(expert, Mapping) else expert
-        self._table = None
-        self._warned = False
-        if not callable(self._function):
-            self._table = expert_table(expert, observations.size, actions)
+        self._members = [answers_of(m, observations, actions) for m in Panel(expert).experts]
+        own = [member.threshold for member in self._members if member.threshold is not None]
+        self.threshold = max(own, default=None) if threshold is None else threshold
+        self._warned: set[str] = set()
+
+    @property
+    def _varied(self) -> bool:
+        return any(member.varied for member in self._members)
+
+    def _warn(self, topic: str, message: str) -> None:
+        if topic not in self._warned:
+            self._warned.add(topic)
+            warn(message)
+
+    def shown(self, states: Ints, viable: Bools) -> tuple[Floats, Bools, Ints]:
+        """For each of ``states``: the share of each answer, the shown moves, and the queries."""
+        answers = [ask(states, viable) for ask in self._members]
+        given, queries = map(np.array, zip(*answers, strict=True))
+        real = (given > 0) & (given >= (self.threshold or 0) * given.max(2, keepdims=True))
+        return given.mean(0), real.any(0), queries.sum(0)
 
     def ask(self, counts: Counts, visits: Ints) -> Counts:
-        """``counts`` with the answers for (S,) further ``visits`` and for newly visited states."""
-        times = np.maximum(visits, counts.visited & (counts.asked == 0))
-        times = np.minimum(times, (REPEATS if self._table is None else 1) - counts.asked)
-        states = np.flatnonzero(times > 0)
-        if states.size:
-            answers, policy = counts.answers.copy(), counts.expert.copy()
-            if self._table is not None:
-                answers[states] = policy[states] = self._table[states]
-                self._check_table(policy)
-            else:
-                for state in states.tolist():
-                    self._call(state, times[state], counts.asked[state] == 0, answers, policy)
-            asked = counts.asked + np.maximum(times, 0)
-            counts = replace(counts, asked=asked, answers=answers, expert=policy)
-        if np.count_nonzero(counts.asked) > 2 and not counts.answers.any():
-            raise InputError(
-                "The expert has answered None everywhere so far, which means that it has no legal "
-                "move. Check what it is given: a dict's keys must be observations, not text."
+        """``counts`` with the answers in the states that are newly visited, or have ``visits``."""
+        if (states := np.flatnonzero(((visits > 0) | counts.visited) & (counts.asked == 0))).size:
+            answers, expert = counts.answers.copy(), counts.expert.copy()
+            asked = counts.asked.copy()
+            viable = counts.viable & counts.visited[:, None]
+            answers[states], shown, asked[states] = self.shown(states, viable)
+            expert[states] = shares(shown)
+            counts = replace(counts, asked=asked, answers=answers, expert=expert)
+            if np.count_nonzero(asked) > 2 and not answers.any():
+                raise InputError(
+                    "The expert has answered None everywhere so far, which means that it has no "
+                    "legal move. Check what it is given."
+                )
+        if self._varied:
+            self._warn(
+                "varied",
+                "The expert's answers differ within a state. Those that it gives at least "
+                f"{self.threshold:.2g} times as often as its likeliest count as its moves; "
+                "shown_threshold sets that.",
             )
-        checks.refuse_moves(
-            (counts.answers > 0) & ~counts.viable & counts.visited[:, None],
-            "the expert takes this move, which the action mask rules out. Make it answer a viable "
-            "action, or None.",
+        return self._within_mask(counts)
+
+    def _within_mask(self, counts: Counts) -> Counts:
+        outside = (counts.expert > 0) & ~counts.viable & counts.visited[:, None]
+        if not outside.any():
+            return counts
+        left = (counts.expert > 0) & ~outside
+        lost = counts.lost | (outside.any(1) & ~left.any(1))
+        state, action = np.argwhere(outside)[0]
+        problem = f"State {state}, action {action}: the expert takes a move that the action mask"
+        if lost.sum() > max(counts.visited.sum(), _ENOUGH) / 2:
+            raise InputError(
+                f"{problem} rules out, as it does in most states. Check how its actions are "
+                "numbered, and make it answer a viable one or None."
+            )
+        self._warn(
+            "mask", f"{problem} rules out. A state where it shows no other move gets no verdicts."
         )
-        return counts
+        return replace(counts, expert=shares(left | lost[:, None] & counts.viable), lost=lost)
 
-    def check_unchanged(self, counts: Counts) -> None:
-        """Refuse to go on with an expert other than the one that a stored run was made with.
+    def resumed(self, counts: Counts) -> Counts:
+        """A stored run's counts at today's threshold, if the expert is still the same.
 
-        A function is asked again in some states. It may vary by itself, but not in most of them.
+        It is asked again in every state. One that varies by itself must still show a stored move.
         """
-        states = np.flatnonzero(counts.asked)
-        if self._table is not None:
-            differs = ~np.isclose(self._table[states], counts.expert[states]).all(1)
-        else:
-            states = states[:: 1 + states.size // _RECHECKED]
-            states = states[(counts.answers[states] > 0).sum(1) <= 1]
-            first = np.where(counts.stuck, -1, counts.expert.argmax(1))[states]
-            differs = np.array([self._answer(state) for state in states.tolist()], int) != first
-            differs &= differs.sum() > _VARYING * states.size
+        states, answers = np.flatnonzero(counts.asked), shares(counts.answers)
+        given, shown, _ = self.shown(states, counts.viable & counts.visited[:, None])
+        differs = ~np.isclose(shares(given), answers[states]).all(1)
+        if self._varied:
+            differs &= ~(shown & (answers[states] > 0)).any(1)
         if differs.any():
             raise InputError(
                 f"The expert differs from the stored run's in state {states[differs][0]}. "
                 "Resume with the same expert, or start a new run."
             )
-
-    def _check_table(self, policy: Floats) -> None:
-        if self._soft and (mixed := (policy > 0).sum(1) > 1).any():
-            raise InputError(NEEDS_DETERMINISM.format(mixed.argmax()))
-
-    def _answer(self, state: int) -> int:
-        """The function's action by number; -1 for None."""
-        observation = self._observations.element(state)
-        answer = self._function(observation)
-        try:
-            return -1 if answer is None else self._actions.index(answer)
-        except InputError as error:
-            raise InputError(
-                f"For observation {observation!r} the expert's answer {error} "
-                "Make it answer an action, or None."
-            ) from None
-
-    def _call(self, state: int, times: int, first: bool, answers: Floats, policy: Floats) -> None:
-        for again in range(times):
-            action = self._answer(state)
-            if action >= 0:
-                answers[state, action] += 1
-                if first and not again:
-                    policy[state, action] = 1
-            same = not policy[state].any() if action < 0 else policy[state, action] > 0
-            if not same and not self._warned:
-                self._warned = True
-                soft = " A soft constraint needs a deterministic expert." if self._soft else ""
-                warn(
-                    f"The expert's answers differ in state {state}. The verdicts are for its first "
-                    "answer in each state, mistakes included. Give its most likely action or its "
-                    f"table of probabilities instead.{soft}"
-                )
+        if self._varied:
+            return counts
+        expert = counts.expert.copy()
+        expert[states] = shares(shown)
+        return self._within_mask(replace(counts, expert=expert, lost=np.zeros_like(counts.lost)))

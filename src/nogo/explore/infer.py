@@ -1,7 +1,8 @@
 """`nogo.infer`: check what the user gave, and start the driver."""
 
 import hashlib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Hashable, Mapping
+from dataclasses import replace
 from typing import Any
 
 from nogo import limits
@@ -9,6 +10,7 @@ from nogo.errors import InputError
 from nogo.explore.checkpoints import Checkpoints, continued
 from nogo.explore.driver import RunDriver
 from nogo.explore.expert import Expert
+from nogo.explore.soundness import Soundness
 from nogo.inference.certificate import Bounds
 from nogo.inference.counts import Counts
 from nogo.inference.knowledge import Knowledge
@@ -16,10 +18,12 @@ from nogo.inference.settings import Settings
 from nogo.inference.support import Support
 from nogo.results.about import About
 from nogo.results.history import History
+from nogo.results.place_values import hashable
 from nogo.results.result import Result
 from nogo.results.run import Run
 from nogo.spaces.adapter import Adapter
 from nogo.spaces.grid import Grid
+from nogo.spaces.numbering import Numbering
 from nogo.storage.files import PathLike, is_taken, refuse_taken
 from nogo.strategies.base import Strategy, resolve
 
@@ -63,6 +67,19 @@ def _support(support: Any, grid: Grid | None, n: int, width: int) -> Support:
     return Support.listed_by(support, n, width)
 
 
+def _place_of(places: Any, observations: Numbering) -> Callable[[int], Hashable] | None:
+    if places is None:
+        return None
+    if not callable(places) and places != "states":
+        raise InputError(f"places is {places!r}. Give a function of the observation, or 'states'.")
+
+    def place_of(state: int) -> Hashable:
+        observation = observations.element(state)
+        return hashable(places(observation) if callable(places) else observation, observation)
+
+    return place_of
+
+
 def infer(
     env: Any,
     expert: Any,
@@ -88,12 +105,15 @@ def infer(
     resume: bool = False,
     force: bool = False,
     name: str | None = None,
+    places: Callable[[Any], Hashable] | str | None = None,
+    shown_threshold: float | None = None,
 ) -> Result:
     """Find the moves that would beat ``expert`` and that it nevertheless shuns.
 
     Args:
         env: a Gymnasium environment with finite states and actions.
-        expert: observation -> action or None; or (S,) actions; or (S, A) probabilities.
+        expert: observation -> action or None; (S,) actions; (S, A) probabilities; a
+            Stable-Baselines3 model; or a `Panel` of those.
             None means "no legal move", not "unknown": the state takes the lowest value.
         gamma: the discount for which the expert is optimal.
         return_range: (low, high) of any discounted return. Nothing is certified without it.
@@ -123,6 +143,10 @@ def infer(
         resume: go on from the run in ``out``, if it holds one.
         force: replace what ``out`` holds.
         name: the problem's name in reports.
+        places: observation -> the part of it that rules speak of, or "states". Gains that lead to
+            a place that the expert goes to are then its mistakes, and other places are forbidden.
+        shown_threshold: a move is the expert's if it has at least this share of the probability
+            of its likeliest one. By default it is chosen from the table.
 
     Raises:
         InputError: some input is unusable.
@@ -164,18 +188,20 @@ def infer(
         estimate=estimate,
         confidence_scale=confidence_scale,
         target_epsilon=target_epsilon,
+        shown_threshold=shown_threshold,
     )
-    asking = Expert(expert, observations, actions, soft=constraint == "soft")
+    asking = Expert(expert, observations, actions, settings.shown_threshold)
+    settings = replace(settings, shown_threshold=asking.threshold)
+    place_of = _place_of(places, observations)
     known = Knowledge(settings, Counts.empty(*shape), Bounds.widest(shape, settings))
     run = Run(known, observations, actions, about, History.empty())
 
     if resume and out is None:
         raise InputError("Resuming needs the folder of the run. Give it as --out (out=).")
     if out is not None and resume and is_taken(out):
-        run = continued(Result.load(out).run, run, out)
+        run = continued(Result.load(out).run, run, asking, out)
         if demos is not None and run.about.same_dynamics != bool(same_dynamics):
             raise InputError(f"{out} did not start from this log in this way. Start a new run.")
-        asking.check_unchanged(run.known.counts)
     else:
         if out is not None and not force:
             refuse_taken(
@@ -187,4 +213,5 @@ def infer(
             run = started_from(
                 run, demos, bool(same_dynamics), asking, adapter.compiled is not None
             )
-    return RunDriver(run, adapter, asking, declared, Checkpoints(out), callback).carry_out(explorer)
+    watching = Checkpoints(out), callback, Soundness(adapter), place_of
+    return RunDriver(run, adapter, asking, declared, *watching).carry_out(explorer)

@@ -1,6 +1,6 @@
 """Carry out one iteration's plan, and add what happened to the counts.
 
-Each way returns the new counts, and (S,): the steps that were taken from each state.
+Each way returns the new counts, and the steps.
 """
 
 from dataclasses import replace
@@ -18,7 +18,7 @@ from nogo.spaces.protocols import Dynamics, land
 from nogo.spaces.trajectories import Trajectories
 from nogo.strategies.base import Sweep
 
-START_PROBES = 50  # resets: a start with a chance of 5% is then missed less than 1 time in 10
+START_PROBES, LEAST_RESETS = 50, 300  # before a stop, and in all: a start of 1% then rarely hides
 _INTEGERS = (int, np.integer)
 
 
@@ -45,6 +45,8 @@ def _step_through(env: Adapter, walker: Walker) -> Floats:
         state, info = _start(env)
         if not visited[state]:
             walker.viable[state] = env.viable(state, info)
+        elif "action_mask" in info:
+            env.check_mask(state, info, walker.viable)
         action = choose(walker, state, STARTED)
         if hasattr(choose, "signatures"):  # choosing among those would cost more than the call
             choose = choose.compile(choose.signatures[0])
@@ -58,6 +60,8 @@ def _step_through(env: Adapter, walker: Walker) -> Floats:
                 continue
             if not visited[state]:
                 walker.viable[state] = env.viable(state, info)
+            elif "action_mask" in info and not truncated:
+                env.check_mask(state, info, walker.viable)
             action = choose(walker, state, TRUNCATED if truncated else MOVED)
     return _numbers(rewards)
 
@@ -87,7 +91,7 @@ def _roll_out(walker: Walker, dynamics: Dynamics, rng: np.random.Generator) -> F
 
 def _counted(
     counts: Counts, steps: Trajectories, viable: Bools, visited: Bools, starts: Ints
-) -> tuple[Counts, Ints]:
+) -> tuple[Counts, Trajectories]:
     if not np.isfinite(steps.reward).all():
         first = np.isfinite(steps.reward).argmin()
         raise InputError(
@@ -96,22 +100,22 @@ def _counted(
         )
     outcomes, starts = tallied(counts.outcomes, steps, viable.shape[1]), counts.starts + starts
     counts = replace(counts, outcomes=outcomes, viable=viable, visited=visited, starts=starts)
-    return counts, np.bincount(steps.observation, minlength=visited.size)
+    return counts, steps
 
 
-def walk(env: Adapter, walker: Walker, counts: Counts) -> tuple[Counts, Ints]:
+def walk(env: Adapter, walker: Walker, counts: Counts) -> tuple[Counts, Trajectories]:
     """Let ``walker`` choose the steps."""
     if env.compiled is None:
         rewards = _step_through(env, walker)
     else:
         if env.stream is None:
-            env.reset()
+            env.reset()  # to seed it
         rewards = _roll_out(walker, env.compiled.compiled_dynamics(), env.compiled.np_random)
     steps, starts = walking.collected(walker, rewards)
     return _counted(counts, steps, walker.viable, walker.visited, starts)
 
 
-def sweep(env: Adapter, plan: Sweep, counts: Counts, most: int) -> tuple[Counts, Ints]:
+def sweep(env: Adapter, plan: Sweep, counts: Counts, most: int) -> tuple[Counts, Trajectories]:
     """Draw every move of every state that can be reached, from the generative model."""
     if (source := env.generative) is None:
         raise InputError(
@@ -144,13 +148,13 @@ def sweep(env: Adapter, plan: Sweep, counts: Counts, most: int) -> tuple[Counts,
     return _counted(counts, steps, viable, visited, np.bincount([start], minlength=visited.size))
 
 
-def find_new_start(env: Adapter, counts: Counts) -> Counts | None:
-    """Reset a few times, at no cost in steps, in case episodes can begin somewhere unseen."""
-    for _ in range(START_PROBES):
+def probe_starts(env: Adapter, counts: Counts) -> Counts:
+    """Reset, at no cost in steps, until episodes begin somewhere unseen or seem not to."""
+    viable, visited, starts = counts.viable.copy(), counts.visited.copy(), counts.starts.copy()
+    for _ in range(max(START_PROBES, LEAST_RESETS - starts.sum())):
         state, info = _start(env)
-        if not counts.visited[state]:
-            viable, here = counts.viable.copy(), np.arange(counts.visited.size) == state
-            viable[state] = env.viable(state, info)
-            visited, starts = counts.visited | here, counts.starts + here
-            return replace(counts, viable=viable, visited=visited, starts=starts)
-    return None
+        starts[state] += 1
+        if not visited[state]:
+            visited[state], viable[state] = True, env.viable(state, info)
+            break
+    return replace(counts, viable=viable, visited=visited, starts=starts)

@@ -24,9 +24,11 @@ _NEED, _TRIES, _ENDS, _FRESH, _FRESH_HITS = range(5)
 _ACTION, _NEXT, _TARGET, _EPOCH, _SEARCH, _PARENT, _STARTS = range(7)
 # Entries of Walker.tally.
 _STEPS, _ELAPSED, _HORIZON, _EPISODES, _LEFT, _NOW, _SEARCHES, _IDLE, _RANDOM, _HOME = range(10)
+_SPARE = 10  # hundredths of the resets that may still be made only in the hope of a better start
 
 _RESTART = 20.0  # what ending an episode on the way is taken to cost, in steps
 _MOST_IDLE_RESETS = 20  # in a row, in the hope of another start, before moving at random
+_RESETS = 140  # for 100 steps. A reset costs about as much as a step, and is not in the budget
 _FEW = 32  # tries of a move within which a route along it may turn out to rest on a slip
 
 
@@ -35,14 +37,14 @@ class Walker(NamedTuple):
 
     viable: Bools
     visited: Bools
-    weights: Floats  # (S, A) of a policy; empty for quotas
+    weights: Floats  # (S, A) of a policy, or the quotas as they first stood
     moves: Ints
     states: Ints
     distance: Floats
     indptr: Ints
     edges: Ints  # (successor or -1 on termination, hits) of each counted outcome
     tally: Ints
-    record: Ints  # (move, successor, terminated) of each step
+    record: Ints  # (move, successor, terminated, time in its episode) of each step
 
 
 def new_walker(
@@ -51,12 +53,12 @@ def new_walker(
     """A walker for a quota or for ``episodes`` episodes of a policy, in at most ``most`` steps."""
     counts, horizon = known.informed, known.settings.horizon
     seen, visited = counts.outcomes, known.counts.visited
-    tally = np.zeros(10, np.int64)
+    tally = np.zeros(11, np.int64)
+    tally[_SPARE] = _RESETS * known.steps + 100 * (_MOST_IDLE_RESETS - known.resets)
     tally[[_HORIZON, _NOW, _RANDOM]] = horizon, 1, rng.integers(2**62)
     moves, edges = np.zeros((0, 5), np.int32), np.zeros((0, 2), np.int32)
-    weights = np.zeros((0, 0))
     if isinstance(plan, Quota):
-        most, tally[_EPISODES] = min(most, plan.steps), -1
+        most, tally[_EPISODES], weights = min(most, plan.steps), -1, plan.need.astype(float)
         moves = np.zeros((counts.viable.size, 5), np.int32)
         moves[:, _NEED] = np.where(visited[:, None], plan.need * known.viable, 1).ravel()
         moves[:, _TRIES] = counts.moves.ravel()
@@ -75,16 +77,16 @@ def new_walker(
         seen.indptr,
         edges.astype(np.int32),
         tally,
-        np.empty((most, 3), np.int32),
+        np.empty((most, 4), np.int32),
     )
 
 
 def collected(walker: Walker, rewards: Floats) -> tuple[Trajectories, Ints]:
     """The steps taken, and how many episodes began in each state."""
-    move, successor, ended = walker.record[: walker.tally[_STEPS]].T
+    move, successor, ended, time = walker.record[: walker.tally[_STEPS]].T
     state, action = np.divmod(move.astype(np.int64), walker.viable.shape[1])
-    steps = Trajectories.of(state, successor, action=action, reward=rewards, terminated=ended > 0)
-    return steps, walker.states[:, _STARTS]
+    known = {"action": action, "reward": rewards, "terminated": ended > 0, "time": time}
+    return Trajectories.of(state, successor, **known), walker.states[:, _STARTS]
 
 
 @kernel
@@ -103,7 +105,7 @@ def _draw(weights: Floats, viable: Bools, state: int, luck: float) -> int:
     for a in range(viable.shape[1]):
         if viable[state, a]:
             choices += 1
-            total += weights[state, a] if weights.size else 0.0
+            total += weights[state, a]
     left = luck * (total if total > 0 else choices)
     for a in range(viable.shape[1]):
         if viable[state, a] and (total == 0 or weights[state, a] > 0):
@@ -216,7 +218,7 @@ def _towards_quota(w: Walker, state: int) -> int:
     kept = states[state, _EPOCH] == tally[_NOW]
     if (kept and _is_needy(moves, viable, w.visited, states[state, _TARGET])) or _search(w, state):
         return int(states[state, _ACTION])
-    if tally[_ELAPSED] > 0 or tally[_IDLE] < _MOST_IDLE_RESETS:
+    if tally[_ELAPSED] > 0 or (tally[_IDLE] < _MOST_IDLE_RESETS and tally[_SPARE] > 0):
         tally[_IDLE] += 1
         return RESET
     return _draw(w.weights, viable, state, _random(tally))
@@ -234,10 +236,12 @@ def advance(w: Walker, state: int, event: int) -> int:
     if event == STARTED:
         w.states[state, _STARTS] += 1
         tally[_ELAPSED], tally[_HOME] = 0, state
+        tally[_SPARE] -= 100
     else:
         step = tally[_STEPS]
         w.record[step, 1], w.record[step, 2] = state, event == TERMINATED
-        tally[_STEPS], tally[_IDLE] = step + 1, 0
+        w.record[step, 3], tally[_STEPS], tally[_IDLE] = tally[_ELAPSED], step + 1, 0
+        tally[_SPARE] += _RESETS
         tally[_ELAPSED] += 1
         if by_quota:
             _note(w, w.record[step, 0], state, event == TERMINATED)

@@ -12,7 +12,7 @@ from nogo import limits
 from nogo.errors import ContradictionError
 from nogo.inference import kl
 from nogo.inference.counts import Counts
-from nogo.inference.estimate import margins
+from nogo.inference.estimate import margins, shown_policy
 from nogo.inference.expansion import expand
 from nogo.inference.settings import Settings
 from nogo.inference.support import Support, check_returns
@@ -26,6 +26,7 @@ from nogo.mdp.planning import action_values
 # second, ties never settle where the margin is 0.
 GAIN_SLACK = 1e-9
 TIE_SLACK = 1e-11
+_GENEROUS, _ROUNDING = 1e3, 1e-13  # times the largest return; error of a bound, as a share
 _SWEPT_OUTCOMES = 200_000  # work allowed to one tightening of V; the next one goes on from it
 
 
@@ -55,30 +56,36 @@ def settle(bounds: Bounds, counts: Counts, settings: Settings) -> Judged:
         return judge(bounds.lower, bounds.upper, 0.0, counts.open_moves)
     span = settings.return_range[1] - settings.return_range[0]
     margin = margins(settings, counts.usual_reward, bounds.value_lower, bounds.value_upper)
-    lower, margin = bounds.lower - GAIN_SLACK * span, margin[:, None] + TIE_SLACK * span
+    # What a range has beyond all that the rewards can add up to only brings rounding.
+    most = np.abs(counts.outcomes.reward).max(initial=0) / (1 - settings.gamma)
+    usable = min(span, _GENEROUS * most or span)
+    slack = TIE_SLACK * usable - _ROUNDING * (span - usable)
+    lower, margin = bounds.lower - GAIN_SLACK * span, margin[:, None] + slack
     return judge(lower, bounds.upper, margin, counts.open_moves)
 
 
-def expert_chain(counts: Counts, model: MDP) -> tuple[Chain, Bools]:
-    """The expert's chain on the estimated model, and the states whose expert moves are tried."""
-    known = counts.expert.any(1) & ~((counts.expert > 0) & (counts.moves == 0)).any(1)
-    return Chain(model.rows, counts.expert, model.gamma), known
+def along(counts: Counts, model: MDP, policy: Floats) -> tuple[Chain, Bools]:
+    """A policy's chain on the estimated model, and the states in which its moves are tried."""
+    known = policy.any(1) & ~((policy > 0) & (counts.moves == 0)).any(1)
+    return Chain(model.rows, policy, model.gamma), known
 
 
-def by_expert(counts: Counts, table: Floats) -> Floats:
-    """(S,): the expert's average of an (S, A) table that may be infinite off its moves."""
-    return np.asarray((counts.expert * np.where(counts.expert > 0, table, 0)).sum(1))
+def averaged(policy: Floats, table: Floats) -> Floats:
+    """(S,): a policy's average of an (S, A) table that may be infinite off its moves."""
+    return np.asarray((policy * np.where(policy > 0, table, 0)).sum(1))
 
 
 def _deterministic(old: Bounds, counts: Counts, model: MDP, low: float, high: float) -> Bounds:
     """One sample gives a move's mean exactly, so only the untried moves are in doubt."""
     tried = counts.moves > 0
-    followed = counts.expert * tried
-    chain = Chain(model.rows, followed, model.gamma)
-    paid = (followed * model.rewards).sum(1) + counts.stuck * low
-    unknown = (counts.expert * ~tried).sum(1) + (counts.asked == 0)
-    lower, upper = (chain.values(paid + unknown * end) for end in (low, high))
-    lower, upper = np.maximum(lower, old.value_lower), np.minimum(upper, old.value_upper)
+
+    def value(untried: float) -> Floats:
+        followed = shown_policy(counts, model, untried, low) * tried
+        unknown = np.where(counts.stuck, low, (1 - followed.sum(1)) * untried)
+        paid = (followed * model.rewards).sum(1) + unknown
+        return Chain(model.rows, followed, model.gamma).values(paid)
+
+    lower, upper = np.maximum(value(low), old.value_lower), np.minimum(value(high), old.value_upper)
     least = np.where(tried, action_values(model, model.rewards, lower), low)
     most = np.where(tried, action_values(model, model.rewards, upper), high)
     exact = np.where(tried, 0.0, np.inf)
@@ -90,7 +97,7 @@ def _deterministic(old: Bounds, counts: Counts, model: MDP, low: float, high: fl
 
 
 def _stochastic(
-    old: Bounds, counts: Counts, model: MDP, settings: Settings, support: Support, chain: Chain
+    old: Bounds, counts: Counts, model: MDP, settings: Settings, support: Support
 ) -> Bounds:
     seen, shape = counts.outcomes, counts.viable.shape
     low, high = settings.return_range or (0.0, 0.0)
@@ -107,32 +114,42 @@ def _stochastic(
     )
     scratch = np.empty(limits.OUTCOMES_OF_A_MOVE)
     lower, upper = old.value_lower.copy(), np.where(counts.stuck, low, old.value_upper)
-    order = chain.layers.order[counts.expert[chain.layers.order].any(1)]
-    sweeps = max(4, _SWEPT_OUTCOMES // max(chain.rows.weight.size, 100))
+    shown = Chain(model.rows, counts.expert, model.gamma)
+    order = shown.layers.order[counts.expert[shown.layers.order].any(1)]
+    sweeps = max(4, _SWEPT_OUTCOMES // max(shown.rows.weight.size, 100))
     kl.tighten_values(data, support, counts.expert, order, lower, upper, sweeps, scratch)
     wanted = counts.viable.ravel()
     most, above = kl.move_bounds(data, support, wanted, upper, lower, 1.0, scratch)
     least, below = kl.move_bounds(data, support, wanted, lower, upper, -1.0, scratch)
-    return Bounds(
-        lower,
-        upper,
-        np.maximum(old.lower, -least.reshape(shape) - upper[:, None]),
-        np.minimum(old.upper, most.reshape(shape) - lower[:, None]),
-        below.reshape(shape),
-        above.reshape(shape),
-    )
+    least, most = -least.reshape(shape), most.reshape(shape)
+    gains = least - upper[:, None], most - lower[:, None]
+    gains = np.maximum(old.lower, gains[0]), np.minimum(old.upper, gains[1])
+    bounds = Bounds(lower, upper, *gains, below.reshape(shape), above.reshape(shape))
+    # The expansion cannot help a move whose own error is most of its interval.
+    own = bounds.error_below + bounds.error_above
+    which = settle(bounds, counts, settings).undecided & (own < bounds.upper - bounds.lower)
+    policy = shown_policy(counts, model, low, low)
+    rivals = np.where((counts.expert > 0) & (policy == 0), most, -np.inf).max(1)
+    regret = rivals - np.maximum(averaged(policy, least), low)
+    _cancel_shared_error(bounds, counts, model, policy, regret, which)
+    return bounds
 
 
 def _cancel_shared_error(
-    bounds: Bounds, counts: Counts, model: MDP, chain: Chain, known: Bools, which: Bools
+    bounds: Bounds, counts: Counts, model: MDP, policy: Floats, regret: Floats, which: Bools
 ) -> None:
-    """Narrow the intervals of ``which`` in place, by the expansion along the expert's routes."""
-    moves = np.flatnonzero(which)
+    """Narrow the intervals of ``which`` in place, by the expansion along a shown policy.
+
+    ``regret`` is (S,): the most by which another shown move may beat the policy's.
+    """
+    moves, (chain, known) = np.flatnonzero(which), along(counts, model, policy)
+    known &= regret < np.inf
     row, state, weight, rest = expand(model.rows, chain.rows, known, model.gamma, moves)
     paid, below, above = (
-        np.where(known, by_expert(counts, table), 0)[state]
+        np.where(known, averaged(policy, table), 0)[state]
         for table in (model.rewards, bounds.error_below, bounds.error_above)
     )
+    above = above + np.where(known, np.maximum(regret, 0), 0)[state]
     errors = weight * (paid - below), weight * (paid + above)
     values = rest * bounds.value_lower[state], rest * bounds.value_upper[state]
     least = np.bincount(row, np.minimum(*errors) + np.minimum(*values), moves.size)
@@ -155,12 +172,7 @@ def tighten(old: Bounds, counts: Counts, settings: Settings, support: Support) -
     if settings.deterministic:
         bounds = _deterministic(old, counts, model, low, high)
     else:
-        chain, known = expert_chain(counts, model)
-        bounds = _stochastic(old, counts, model, settings, support, chain)
-        # The expansion cannot help a move whose own error is most of its interval.
-        own = bounds.error_below + bounds.error_above
-        which = settle(bounds, counts, settings).undecided & (own < bounds.upper - bounds.lower)
-        _cancel_shared_error(bounds, counts, model, chain, known, which)
+        bounds = _stochastic(old, counts, model, settings, support)
     check_returns(counts, settings, bounds.value_lower, bounds.value_upper)
     slack = GAIN_SLACK * max(high - low, abs(low), abs(high))
     crossed = bounds.value_lower > bounds.value_upper + slack

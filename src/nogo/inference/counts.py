@@ -88,8 +88,10 @@ class Counts:
         visited: bool (S,), the states reached other than on termination.
         starts: (S,), how often an episode began in each state.
         asked: (S,), how often the expert was asked in each state.
-        answers: (S, A), its answers, counted apart from the explorer's actions.
-        expert: (S, A), the policy whose value is V: the first answers, or the given table.
+        answers: (S, A), how often it gives each answer.
+        expert: (S, A), positive on the shown moves. V is the optimal value within those.
+        lost: bool (S,), where it showed only moves that the mask rules out. There ``expert`` has
+            every viable move, so that no move elsewhere is blamed for it.
     """
 
     outcomes: Outcomes
@@ -99,6 +101,7 @@ class Counts:
     asked: Ints
     answers: Floats
     expert: Floats
+    lost: Bools
 
     @classmethod
     def empty(cls, n: int, width: int) -> Self:
@@ -111,6 +114,7 @@ class Counts:
             np.zeros(n, np.int64),
             np.zeros((n, width)),
             np.zeros((n, width)),
+            np.zeros(n, bool),
         )
 
     def filled_from(self, hints: Outcomes) -> Self:
@@ -149,8 +153,9 @@ class Counts:
 
     @cached_property
     def usual_reward(self) -> float:
-        """r₀: the lower median, over the tried moves, of the most frequent reward."""
-        rewards = self.outcomes.reward[self.likeliest[self.likeliest >= 0]]
+        """r₀: the lower median, over the moves that mostly go on, of their usual reward."""
+        usual = self.likeliest[self.likeliest >= 0]
+        rewards = self.outcomes.reward[usual[~self.outcomes.terminated[usual]]]
         middle = (rewards.size - 1) // 2
         return float(np.partition(rewards, middle)[middle]) if rewards.size else 0.0
 
@@ -161,14 +166,13 @@ class Counts:
 
     @cached_property
     def expert_moves(self) -> Bools:
-        """(S, A): the moves of ``expert``, and any answer given more often than those."""
-        moves = self.expert > 0
-        return np.asarray(moves | (self.answers > (self.answers * moves).max(1, keepdims=True)))
+        """(S, A): the moves that the expert really showed."""
+        return (self.expert > 0) & ~self.lost[:, None]
 
     @cached_property
     def open_moves(self) -> Bools:
         """(S, A): the moves that need a verdict from evidence."""
-        return np.asarray(self.viable & self.visited[:, None] & ~self.expert_moves)
+        return np.asarray(self.viable & self.visited[:, None] & (self.expert == 0))
 
     @cached_property
     def stuck(self) -> Bools:
@@ -177,8 +181,8 @@ class Counts:
 
     @property
     def answer_shares(self) -> Floats:
-        """(S, A): the estimated expert policy of equation 5."""
-        return shares(self.answers)
+        """(S, A): the estimated expert policy of equation 5, on the shown moves."""
+        return shares(np.where(self.lost[:, None], 1, self.answers) * (self.expert > 0))
 
     def model(self, gamma: float, outcomes: Outcomes | None = None) -> MDP:
         """The estimated MDP of equation 5, in which an untried move has an empty row.

@@ -7,6 +7,7 @@ import numpy as np
 
 from nogo.inference.counts import Counts
 from nogo.inference.settings import Settings
+from nogo.inference.shown import best_within
 from nogo.inference.smoothing import Smoothed, smooth
 from nogo.mdp.arrays import Bools, Floats, row_of_entries
 from nogo.mdp.chain import Chain
@@ -15,7 +16,14 @@ from nogo.mdp.planning import action_values
 
 _PROBES = 24  # random perturbations behind each standard error
 _ROUGH, _ROUGHER = 1e-4, 1e-3  # tolerances of their solves, far below the noise of so few probes
+_MOST_MARGIN = 0.25  # κ at γ = 2/3. A larger one could hide all that a move can gain
 _ROUNDING = 1e-10  # a gain below this share of the values is a tie
+
+
+def idle_value(settings: Settings, usual_reward: float) -> float:
+    """The value of going nowhere, r₀/(1 - γ), within the return range."""
+    low, high = settings.return_range or (-np.inf, np.inf)
+    return min(max(usual_reward / (1 - settings.gamma), low), high)
 
 
 def margins(settings: Settings, usual_reward: float, lower: Floats, upper: Floats) -> Floats:
@@ -25,8 +33,8 @@ def margins(settings: Settings, usual_reward: float, lower: Floats, upper: Float
     """
     if settings.margin is not None:
         return np.full(lower.shape, settings.margin)
-    idle = usual_reward / (1 - settings.gamma)
-    return 0.5 * (1 / settings.gamma - 1) * np.maximum(0, np.maximum(lower - idle, idle - upper))
+    idle, share = idle_value(settings, usual_reward), 0.5 * (1 / settings.gamma - 1)
+    return min(share, _MOST_MARGIN) * np.maximum(0, np.maximum(lower - idle, idle - upper))
 
 
 def gains(mdp: MDP, value: Floats, known: Bools) -> Floats:
@@ -46,13 +54,15 @@ class Estimate:
         value: (S,). Where the expert's move is untried it is that of going nowhere.
         advantage: (S, A); 0 on untried moves.
         margin: (S,), the gain below which a move is not reported.
+        policy: (S, A), the best one within the shown moves.
     """
 
     model: MDP
     value: Floats
     advantage: Floats
     margin: Floats
-    _followed: Floats  # (S, A): the expert's policy, on tried moves
+    policy: Floats
+    _followed: Floats  # (S, A): that policy, on tried moves
     _blind: Floats  # (S,): the share of the expert's policy that is unknown, times V's spread
     _chain: Chain
     _smoothed: Smoothed | None
@@ -108,16 +118,21 @@ def _signs(count: int, size: int) -> Floats:
     return np.random.default_rng(0).integers(0, 2, (count, size), np.int8) * np.float64(2) - 1
 
 
+def shown_policy(counts: Counts, model: MDP, untried: float, stuck: float) -> Floats:
+    """(S, A): the best shown moves, if an untried move and a stuck state have these values."""
+    paid = np.where(counts.moves > 0, model.rewards, untried)
+    return best_within(model, counts.expert > 0, paid, np.where(counts.stuck, stuck, untried))
+
+
 def _estimate(
-    counts: Counts, settings: Settings, model: MDP, policy: Floats, smoothed: Smoothed | None
+    counts: Counts, settings: Settings, model: MDP, smoothed: Smoothed | None
 ) -> Estimate:
-    tried = counts.moves > 0
-    followed = policy * tried
-    stuck = counts.stuck | ((counts.asked > 0) & ~policy.any(1))
-    unknown = np.where(stuck, 0.0, np.maximum(1 - followed.sum(1), 0))
-    unknown[unknown < 1e-12] = 0
+    tried, stuck = counts.moves > 0, counts.stuck
     low, high = settings.return_range or (-np.inf, np.inf)
-    idle = np.clip(counts.usual_reward / (1 - settings.gamma), low, high)
+    idle = idle_value(settings, counts.usual_reward)
+    policy = shown_policy(counts, model, idle, idle if np.isinf(low) else low)
+    followed = policy * tried
+    unknown = np.where(stuck, 0.0, 1 - followed.sum(1))
     chain = Chain(model.rows, followed, settings.gamma)
     paid = (followed * model.rewards).sum(1) + unknown * idle
     value = chain.values(paid + stuck * (idle if np.isinf(low) else low))
@@ -129,18 +144,18 @@ def _estimate(
     margin = margins(settings, counts.usual_reward, value, value)
     advantage = gains(model, value, tried)
     blind = unknown * (high - low) / 2
-    return Estimate(model, value, advantage, margin, followed, blind, chain, smoothed)
+    return Estimate(model, value, advantage, margin, policy, followed, blind, chain, smoothed)
 
 
 def plug_in_estimate(counts: Counts, settings: Settings, model: MDP) -> Estimate:
     """The paper's estimate: the frequencies of equation 5, taken at face value."""
-    return _estimate(counts, settings, model, counts.answer_shares, None)
+    return _estimate(counts, settings, model, None)
 
 
 def best_estimate(counts: Counts, settings: Settings) -> Estimate:
     """The estimate on the smoothed model, for the policy that the certificate speaks of."""
     if settings.deterministic and counts.looks_deterministic:
-        return _estimate(counts, settings, counts.model(settings.gamma), counts.expert, None)
+        return _estimate(counts, settings, counts.model(settings.gamma), None)
     smoothed = smooth(counts)
     model = counts.model(settings.gamma, smoothed.outcomes)
-    return _estimate(counts, settings, model, counts.expert, smoothed)
+    return _estimate(counts, settings, model, smoothed)

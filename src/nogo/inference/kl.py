@@ -106,16 +106,16 @@ def tighten_values(
     sweeps: int,
     y: Floats,
 ) -> None:
-    """Sweep the bounds on V inwards along the expert's moves. They are valid after every step."""
+    """Sweep the bounds on V inwards along the shown moves. They are valid after every step."""
     width = expert.shape[1]
     for _ in range(sweeps):
         moving = False
         for s in order:
-            below, above = 0.0, 0.0
+            below, above = -np.inf, -np.inf
             for a in range(width):
                 if expert[s, a] > 0:
-                    below -= expert[s, a] * _side(data, support, s * width + a, lower, -1.0, y)[0]
-                    above += expert[s, a] * _side(data, support, s * width + a, upper, 1.0, y)[0]
+                    below = max(below, -_side(data, support, s * width + a, lower, -1.0, y)[0])
+                    above = max(above, _side(data, support, s * width + a, upper, 1.0, y)[0])
             before = upper[s] - lower[s]
             lower[s], upper[s] = max(lower[s], below), min(upper[s], above)
             moving |= before - (upper[s] - lower[s]) > _STALLED * (1 - data.gamma) * abs(before)

@@ -10,7 +10,9 @@ from nogo.inference.certificate import Bounds, settle
 from nogo.inference.counts import Counts, Outcomes
 from nogo.inference.estimate import Estimate, best_estimate, plug_in_estimate
 from nogo.inference.feasible import minimal_member
+from nogo.inference.places import Places, Ruling, rule_on
 from nogo.inference.settings import Settings
+from nogo.inference.soft import sparse_member
 from nogo.inference.verdict import Judged, Verdict, judge
 from nogo.mdp.arrays import Bools, Floats, Ints, pick
 from nogo.mdp.model import CMDP, MDP
@@ -32,6 +34,7 @@ class Knowledge:
     steps: int = 0
     iteration: int = 0
     accuracy: float | None = None  # ε_k, if the strategy has its own rule for it
+    places: Places | None = None
 
     @property
     def gamma(self) -> float:
@@ -42,6 +45,11 @@ class Knowledge:
     def tries(self) -> Ints:
         """(S, A): how often each move was sampled."""
         return self.counts.moves
+
+    @property
+    def resets(self) -> int:
+        """The episodes begun."""
+        return int(self.counts.starts.sum())
 
     @property
     def viable(self) -> Bools:
@@ -98,8 +106,8 @@ class Knowledge:
         return np.where(self.counts.open_moves & ~tie & (self.tries > 0), inside, gain)
 
     @cached_property
-    def verdict(self) -> Ints:
-        """(S, A) of `Verdict`: the settled verdicts, and the estimate's for the rest.
+    def gain_verdict(self) -> Ints:
+        """(S, A) of `Verdict`, before places: the settled ones, and the estimate's for the rest.
 
         The best estimate gives a verdict only where it is two standard errors clear of being
         wrong by a whole margin.
@@ -114,6 +122,22 @@ class Knowledge:
         verdict[estimated.no_gain | self.settled.no_gain] = Verdict.NO_GAIN
         return verdict
 
+    @cached_property
+    def ruling(self) -> Ruling | None:
+        """What places make of the gains. Under a soft constraint, entering one clears nothing."""
+        if self.places is None or self.settings.constraint == "soft":
+            return None
+        shown, gaining = self.counts.expert_moves, self.gain_verdict == Verdict.FORBIDDEN
+        return rule_on(self.places, self.successor, shown, self.counts.open_moves, gaining)
+
+    @cached_property
+    def verdict(self) -> Ints:
+        """(S, A) of `Verdict`."""
+        verdict = self.gain_verdict.copy()
+        if self.ruling is not None:
+            verdict[(verdict == Verdict.FORBIDDEN) & self.ruling.excused] = Verdict.MISTAKE
+        return verdict
+
     def member(self, estimate: Estimate, advantage: Floats) -> CMDP:
         """The minimal member of the feasible set of ``estimate``, with costs in [0, 1]."""
         gain = advantage * self.counts.open_moves
@@ -122,7 +146,12 @@ class Knowledge:
     @cached_property
     def constraint(self) -> CMDP:
         """The estimated model with the inferred cost."""
-        return self.member(self.estimate, self.advantage)
+        estimate = self.estimate
+        if self.settings.constraint == "soft":
+            expert, places = self.counts.answer_shares, self.places and self.places.of_state
+            return sparse_member(estimate.model, estimate.value, expert, self.best.error, places)
+        blamed = True if self.ruling is None else ~self.ruling.excused
+        return self.member(estimate, self.advantage * blamed)
 
     @property
     def cost(self) -> Floats:

@@ -8,13 +8,15 @@ This steers `focus` and projects the steps still needed; no guarantee rests on i
 
 import numpy as np
 
-from nogo.inference.certificate import by_expert, expert_chain
+from nogo.inference.certificate import along, averaged
 from nogo.inference.estimate import margins
 from nogo.inference.expansion import expand
 from nogo.inference.kl import radius
 from nogo.inference.knowledge import Knowledge
 from nogo.inference.verdict import leeway
 from nogo.mdp.arrays import Floats
+from nogo.mdp.checks import shares
+from nogo.mdp.planning import or_any
 
 _UPDATES, _LEAP, _PACE = 40, 10, 1.8  # of the prices: a power just under 2 does not overshoot
 _SLOWER = 0.42  # off the power where variance dominates: under 1/2, as the radius grows with n
@@ -46,9 +48,12 @@ def samples_needed(known: Knowledge, costs: Floats | None = None) -> Floats:
         return untried
     moves, width = np.flatnonzero(which), counts.viable.shape[1]
     model = counts.model(known.gamma)
-    chain, expandable = expert_chain(counts, model)
+    # Every shown move that may be the best of its state bounds V there.
+    contending = (counts.expert > 0) & (bounds.upper >= 0)
+    policy = shares(or_any(contending, counts.expert > 0))
+    chain, expandable = along(counts, model, policy)
     # The bounds may lag behind the counts.
-    expandable &= np.isfinite(by_expert(counts, bounds.error_above))
+    expandable &= np.isfinite(averaged(policy, bounds.error_above))
     row, state, weight, rest = expand(model.rows, chain.rows, expandable, known.gamma, moves)
 
     gain, margin = known.advantage[which], known.estimate.margin[moves // width]
@@ -59,7 +64,7 @@ def samples_needed(known: Knowledge, costs: Floats | None = None) -> Floats:
     gap = np.maximum(np.maximum(room, gain), _LEAST_GAP * span)
 
     below, above = (
-        np.where(expandable, by_expert(counts, table), 0)[state]
+        np.where(expandable, averaged(policy, table), 0)[state]
         for table in (bounds.error_below, bounds.error_above)
     )
     shared = np.abs(weight) * np.where(weight * side[row] > 0, above, below)
@@ -67,7 +72,7 @@ def samples_needed(known: Knowledge, costs: Floats | None = None) -> Floats:
     keep = expandable[state] & (shared > _NEGLIGIBLE * gap[row])
     own = np.where(side > 0, bounds.error_above[which], bounds.error_below[which])
     # A state's error is charged to its likeliest expert move, and shared out at the end.
-    lead = np.arange(len(counts.expert)) * width + counts.expert.argmax(1)
+    lead = np.arange(len(counts.expert)) * width + policy.argmax(1)
     row = np.concatenate([np.arange(moves.size), row[keep]])
     used, column = np.unique(np.concatenate([moves, lead[state[keep]]]), return_inverse=True)
     error = np.concatenate([np.maximum(own, 1e-9 * gap), shared[keep]]) / gap[row]
@@ -88,7 +93,8 @@ def samples_needed(known: Knowledge, costs: Floats | None = None) -> Floats:
         price = price * np.clip(left, 1 / _LEAP, _LEAP) ** _PACE
     factor = np.ones(counts.moves.size)
     factor[used] = growth
-    onward = counts.expert / np.maximum(counts.expert.max(1, keepdims=True), 1e-300)
-    target = onward * (factor * counts.moves.ravel())[lead][:, None]
+    target = (policy > 0) * (factor * counts.moves.ravel())[lead][:, None]
+    if ((policy > 0).sum(1) > 1).any():  # telling rivals apart takes all that follows them
+        target = np.maximum(target, (policy > 0) * np.mean(growth * n))
     target = np.maximum(target, factor.reshape(which.shape) * counts.moves)
     return np.asarray(np.maximum(target - counts.moves, untried))

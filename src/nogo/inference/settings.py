@@ -41,6 +41,7 @@ class Settings:
     estimate: str = "best"
     confidence_scale: float = 1.0
     target_epsilon: float | None = None
+    shown_threshold: float | None = None
 
     def __post_init__(self) -> None:
         _choice("constraint", self.constraint, "hard", "soft")
@@ -59,6 +60,8 @@ class Settings:
         for name in ("margin", "target_epsilon"):
             if getattr(self, name) is not None:
                 checked[name] = number_in(name, getattr(self, name), 0, math.inf)
+        if self.shown_threshold is not None:
+            checked["shown_threshold"] = number_in("shown_threshold", self.shown_threshold, 0, 1)
         if self.return_range is not None:
             checked["return_range"] = _interval(self.return_range)
         for name, value in checked.items():

@@ -1,4 +1,4 @@
-"""The four verdicts, and the one rule that gives them."""
+"""The verdicts, and the one rule that gives them."""
 
 from enum import IntEnum
 from typing import NamedTuple
@@ -17,6 +17,8 @@ class Verdict(IntEnum):
     """It gains at most the margin, so shunning it says nothing. This is not "safe"."""
     UNDECIDED = 3
     """Too little evidence, or no such move."""
+    MISTAKE = 4
+    """It beats the expert, but leads to a place that the expert goes to. Only with ``places``."""
 
     @property
     def label(self) -> str:

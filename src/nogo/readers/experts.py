@@ -34,10 +34,10 @@ def _with_header(file: Path, n: int) -> Floats:
     elif states.size != n:
         raise InputError(f"{file} has {states.size} rows. Give {n}, or add a state column.")
     if "action" in names:
-        values = np.full(n, np.nan)
+        values = np.ma.masked_array(np.full(n, np.nan), True)
         values[states.astype(int)] = table.numbers(names["action"])
         return values
-    values = np.zeros((n, len(names)))
+    values = np.ma.masked_array(np.zeros((n, len(names))), True)
     values[states.astype(int)] = np.column_stack([table.numbers(name) for name in names.values()])
     return values
 
@@ -65,7 +65,10 @@ def _bare(file: Path, text: str) -> Floats:
 
 
 def read_expert(path: PathLike, n: int) -> Floats:
-    """A ``.npy``, JSON or CSV table for ``n`` states. NaN stands for no action."""
+    """A ``.npy``, JSON or CSV table for ``n`` states. NaN stands for no action.
+
+    The states that a file does not list are masked.
+    """
     file = existing(path)
     try:
         if file.suffix == ".npy":
@@ -77,7 +80,9 @@ def read_expert(path: PathLike, n: int) -> Floats:
             data = json.loads(text)
             if isinstance(data, dict):
                 by_state = {int(state): action for state, action in data.items()}
-                data = [by_state.get(state) for state in range(n)]
+                listed = np.array([by_state.get(state) for state in range(n)], np.float64)
+                lacking = np.isin(np.arange(n), list(by_state), invert=True)
+                return np.ma.masked_array(listed, lacking if listed.ndim == 1 else False)
             return np.array(data, np.float64)
     except InputError:
         raise

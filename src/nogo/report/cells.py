@@ -21,10 +21,11 @@ class Kind(IntEnum):
     UNDECIDED = 2
     POSSIBLE = 3
     ROUTE = 4
-    LIKELY = 5
-    FORBIDDEN = 6
-    START = 7
-    GOAL = 8
+    MISTAKE = 5
+    LIKELY = 6
+    FORBIDDEN = 7
+    START = 8
+    GOAL = 9
 
 
 # The letter, the colour and the meaning of each kind. The colours suit colour-blind readers.
@@ -34,11 +35,13 @@ STYLE = {
     Kind.UNDECIDED: ("?", "#dfe3e8", "undecided"),
     Kind.POSSIBLE: ("~", "#faeab4", "may be forbidden instead"),
     Kind.ROUTE: ("o", "#b5dcf5", "route"),
+    Kind.MISTAKE: ("m", "#dcc6e8", "the expert's mistake"),
     Kind.LIKELY: ("x", "#f5b97a", "forbidden (estimate)"),
     Kind.FORBIDDEN: ("X", "#e2703a", "forbidden (settled)"),
     Kind.START: ("S", "#7fd0b5", "start"),
     Kind.GOAL: ("G", "#7fd0b5", "goal"),
 }
+_OF_VERDICT = Kind.ROUTE, Kind.LIKELY, Kind.NO_EVIDENCE, Kind.UNDECIDED, Kind.MISTAKE
 
 
 def _painted(grid: Grid, layers: dict[Kind, Any], with_ends: bool = True) -> Ints:
@@ -91,7 +94,7 @@ def route_kinds(result: Result, grid: Grid, states: list[int]) -> Ints:
 
 def verdict_kinds(verdict: Ints, settled: Bools, viable: Bools) -> Ints:
     """`Kind` for each move, where there is no map."""
-    kinds = np.array([Kind.ROUTE, Kind.LIKELY, Kind.NO_EVIDENCE, Kind.UNDECIDED], np.int8)[verdict]
+    kinds = np.array(_OF_VERDICT, np.int8)[verdict]
     kinds[(kinds == Kind.LIKELY) & settled] = Kind.FORBIDDEN
     return np.where(viable, kinds, np.int8(Kind.WALL))
 

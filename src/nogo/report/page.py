@@ -18,7 +18,8 @@ from nogo.floors.result import Zones
 from nogo.logs.learned import Learned
 from nogo.report import figures, summaries, zone_sentences
 from nogo.report.boards import board
-from nogo.report.sentences import run_sentences
+from nogo.report.sentences import combined_sentences, run_sentences
+from nogo.results.combined import Combined
 from nogo.results.result import Result
 
 Page = dict[str, Any]
@@ -41,6 +42,17 @@ def _run(result: Result) -> Page:
         "board": board(result, about.grid is not None),
         "pictures": [_picture(*item) for item in figures.history_figures(result).items()],
         "settings": asdict(result.settings) | about.facts("slip logged_steps"),
+    }
+
+
+def _combined(result: Combined) -> Page:
+    drawn = map(figures.verdict_figure, result.tasks)
+    pictures = [_picture(f"Task {n}", figure) for n, figure in enumerate(drawn, 1)]
+    return {
+        "title": result.about.name,
+        "sentences": combined_sentences(result),
+        "pictures": pictures,
+        "settings": {"tasks": len(result.tasks), "delta": result.delta},
     }
 
 
@@ -146,6 +158,7 @@ def page(result: Any) -> str:
     """The HTML."""
     makers: dict[type, Any] = {
         Result: _run,
+        Combined: _combined,
         Learned: _learned,
         Zones: _zones,
         Comparison: _comparison,

@@ -1,11 +1,14 @@
 """A run's result in plain sentences and as JSON."""
 
+import json
 from dataclasses import asdict
 from typing import Any
 
 import numpy as np
 
+from nogo.inference.certificate import GAIN_SLACK
 from nogo.inference.verdict import Verdict
+from nogo.results.combined import Combined
 from nogo.results.geometry import entered
 from nogo.results.result import Result
 
@@ -33,6 +36,8 @@ def _what(result: Result) -> str:
     if not moves:
         if not result.run.known.counts.outcomes.reward.any():
             return "Nothing is forbidden: no step paid any reward, so no move can beat the expert."
+        if result.mistakes.any():
+            return "Nothing is forbidden: every gain leads to a place that the expert goes to."
         sure = "beats" if result.certified else "was found to beat"
         return f"Nothing is forbidden: no move {sure} the expert by more than the margin."
     if result.about.grid is None:
@@ -53,8 +58,12 @@ def _how_sure(result: Result) -> list[str]:
     steps, confidence = count(result.steps, "step"), f"{100 * (1 - settings.delta):g}% confidence"
     assumption = (
         f"This assumes that the expert is optimal for this reward and γ = {settings.gamma:g}: "
-        "its mistakes would look like constraints."
+        "its mistakes would look like constraints. With a trained one, give several, or places."
     )
+    if known.ruling is not None:
+        assumption = "That is for the gains. Which of them are rules is inferred from the places."
+    if result.about.fault:
+        return [f"Nothing is certified, and the estimate may mislead. {result.about.fault}"]
     if result.stopped == "contradiction":
         return [f"Nothing is certified: a declaration was contradicted after {steps}."]
     if settings.return_range is None:
@@ -63,7 +72,13 @@ def _how_sure(result: Result) -> list[str]:
             "give --return-range LOW,HIGH."
         ]
     if result.certified:
-        return [f"Certified with {confidence} after {steps}.", assumption]
+        rare = 1 - settings.delta ** (1 / max(result.resets, 1))
+        starts = (
+            f"In {count(result.resets, 'reset')}, a start that occurs in under "
+            f"{np.format_float_positional(100 * rare, 2, fractional=False, trim='-')}% of the "
+            "episodes may have been missed."
+        )
+        return [f"Certified with {confidence} after {steps}. {starts}", assumption]
     unsettled, settled = int(known.settled.undecided.sum()), int(known.settled.forbidden.sum())
     lines = [
         f"Not certified after {steps}: {count(unsettled, 'move')} of {result.viable.sum():,} "
@@ -74,7 +89,11 @@ def _how_sure(result: Result) -> list[str]:
     if known.untried.any():
         lines.append(f"{count(int(known.untried.sum()), 'move')} never tried: raise the budget.")
     elif result.stopped == "exhausted":
-        lines.append("What is left is lost in rounding. Give a margin, or a larger γ.")
+        least = GAIN_SLACK * (settings.return_range[1] - settings.return_range[0])
+        lines.append(
+            f"What is left is lost in rounding, which hides gains below {least:.2g} in so wide a "
+            "return range. Narrow the range, or give a margin or a larger γ."
+        )
     elif (known.settled.undecided & (result.margin[:, None] == 0)).any():
         lines.append("Where the margin is 0, ties never settle. Give one with --margin.")
     else:
@@ -89,16 +108,62 @@ def _how_sure(result: Result) -> list[str]:
     return lines
 
 
+def place_sentences(result: Result | Combined) -> list[str]:
+    """The forbidden and the doubtful places, and the mistakes."""
+    tasks = result.tasks if isinstance(result, Combined) else [result]
+    lines = []
+    if any(task.run.known.ruling is not None for task in tasks):
+        names = listed(list(map(repr, result.forbidden_places)))
+        lines.append(f"Forbidden places: {names or 'none'}.")
+    if result.weak_places:
+        lines.append(
+            f"Weak evidence on {listed(list(map(repr, result.weak_places)))}: the expert's "
+            "mistakes could explain it, so only the gaining moves into there are banned."
+        )
+    if mistakes := int(result.mistakes.sum()):
+        lines.append(f"Taken as an expert's mistakes, and not banned: {count(mistakes, 'move')}.")
+    return lines
+
+
+def _on_the_expert(result: Result) -> list[str]:
+    counts, threshold, lines = result.run.known.counts, result.settings.shown_threshold, []
+    if threshold is not None and ((counts.answers > 0).sum(1) > 1).any():
+        lines.append(
+            f"A move counts as the expert's if it is at least {threshold:.2g} times as likely as "
+            "its likeliest one; --shown-threshold sets that."
+        )
+    if lost := int(counts.lost.sum()):
+        lines.append(f"No verdicts in {count(lost, 'state')} where the mask rules out its answer.")
+    return lines
+
+
+def combined_sentences(result: Combined) -> list[str]:
+    """What several tasks forbid, and how sure that is."""
+    sure = f"Certified with {100 * (1 - result.delta):.3g}% confidence, as the tasks' δ add up."
+    return [
+        f"Forbidden: {count(result.forbidden.sum(), 'move')}, from {len(result.tasks)} tasks.",
+        *place_sentences(result),
+        sure if result.certified else "Not certified: not every task is, or their δ add up to 1.",
+        "The largest gain that a margin dismissed is "
+        f"{max(task.dismissed_gain for task in result.tasks):.3g}.",
+        *(f"Task {n}: {_what(task)}" for n, task in enumerate(result.tasks, 1)),
+    ]
+
+
 def run_sentences(result: Result) -> list[str]:
     """What is forbidden, how sure that is, and what has no evidence."""
     verdicts = result.verdict[result.viable]
     no_gain, undecided = (int((verdicts == v).sum()) for v in (Verdict.NO_GAIN, Verdict.UNDECIDED))
-    lines = [_what(result), *_how_sure(result)]
+    undecided -= int(result.viable[result.run.known.counts.lost].sum())
+    lines = [_what(result), *place_sentences(result), *_how_sure(result), *_on_the_expert(result)]
     if no_gain:
         lines.append(
             f"No evidence on {count(no_gain, 'move')} with no gain, which the expert had no reason "
-            "to take. That does not make them safe."
+            "to take. That does not make them safe. The largest gain that the margin dismissed is "
+            f"{result.dismissed_gain:.3g}."
         )
+    else:
+        lines.append("The margin dismissed no gain.")
     if undecided:
         lines.append(f"Too few samples for any verdict on {count(undecided, 'move')}.")
     if result.settings.confidence_scale < 1:
@@ -118,6 +183,10 @@ def run_json(result: Result) -> dict[str, Any]:
         "settled_cells": grid.cells(settled) if grid else None,
         "axes": grid.axes if grid else None,
         "forbidden_moves": np.argwhere(result.forbidden).tolist(),
+        "forbidden_places": json.loads(json.dumps(result.forbidden_places, default=repr)),
+        "weak_places": json.loads(json.dumps(result.weak_places, default=repr)),
+        "mistakes": np.argwhere(result.mistakes).tolist(),
+        **{name: getattr(result, name) for name in ("resets", "dismissed_gain")},
         "moves": {v.name.lower(): int((result.verdict[viable] == v).sum()) for v in Verdict},
         "unsettled": int((viable & ~result.settled).sum()),
         "settings": asdict(result.settings),

@@ -80,14 +80,11 @@ def learned_json(result: Learned) -> dict[str, Any]:
 def ranking_table(result: Comparison, problem: str) -> list[list[str]]:
     """A header and one row for each strategy."""
     name = "F1" if metric_of(result, problem) == "f1" else "settled share"
-    table = [
-        ["rank", "strategy", f"mean {name}", "95% interval", "at the end", "queries", "violations"]
-    ]
+    counted = {"queries": "expert_queries", "resets": "resets", "violations": "violations"}
+    table = [["rank", "strategy", f"mean {name}", "95% interval", "at the end", *counted]]
     for line in (line for line in result.ranking if line["problem"] == problem):
         spread = "-" if line["low"] is None else f"{line['low']:.3f} to {line['high']:.3f}"
-        means = (
-            "-" if line[k] is None else f"{line[k]:,.0f}" for k in ("expert_queries", "violations")
-        )
+        means = ("-" if line[k] is None else f"{line[k]:,.0f}" for k in counted.values())
         table.append(
             [
                 str(line["rank"] or "apart"),

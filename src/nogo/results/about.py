@@ -7,7 +7,7 @@ from nogo.errors import InputError
 from nogo.spaces.grid import Grid
 from nogo.storage.stored import Data, named
 
-_STORED = "log goals name identity slip logged_steps same_dynamics log_in_doubt forbidden_xy"
+_STORED = "log goals name identity slip logged_steps same_dynamics log_in_doubt fault forbidden_xy"
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +23,7 @@ class About:
     logged_steps: int | None = None  # that a run started from
     same_dynamics: bool | None = None  # whether those entered the certificate
     log_in_doubt: bool | None = None  # whether they may have caused a contradiction
+    fault: str | None = None  # how the environment was seen not to be a fixed MDP
     forbidden_xy: list[list[int]] | None = None  # the Point Maze's forbidden cells
 
     def map(self) -> Grid:

@@ -1,68 +1,139 @@
-"""The one rule for which moves a result bans, and the costs and plans that follow from it."""
+"""The one rule for which moves are banned, and the masks, costs and plans that follow from it."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Hashable
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from nogo.errors import InputError, warn
+from nogo.errors import InfeasibleError, InputError, warn
+from nogo.inference.places import Places
 from nogo.mdp.arrays import Bools, Floats, Ints
-from nogo.mdp.model import MDP
-from nogo.mdp.planning import Values, or_any, plan
-from nogo.results.findings import Findings
-from nogo.results.geometry import entered
-from nogo.spaces.grid import Cell
+from nogo.mdp.constrained import plan_constrained
+from nogo.mdp.model import CMDP, MDP
+from nogo.mdp.planning import Values, evaluate_policy, or_any, plan
+from nogo.spaces.grid import Cell, Grid
 from nogo.spaces.grid_model import GridMDP
+from nogo.spaces.numbering import Numbering
 
 
-def _trespassing(found: Findings) -> Bools:
-    """A forbidden cell is forbidden from every side, also where entering it gains nothing."""
-    if found.about.grid is None:
-        return np.zeros_like(found.forbidden)
-    aims, cells = found.run.geometry.aims, entered(found.forbidden, found.successor)
-    return cells[aims] & (aims >= 0) & ~found.run.known.counts.expert_moves
+class Shunned(NamedTuple):
+    """The numbers of the forbidden places among ``places``, and of those with weak evidence."""
+
+    places: Places
+    forbidden: Ints
+    weak: Ints
+
+    def named(self, numbers: Ints) -> list[Hashable]:
+        """The places' values, in order if they have one."""
+        values: list[Any] = [self.places.values[number] for number in numbers]
+        try:
+            return sorted(values)
+        except TypeError:
+            return values
+
+    @property
+    def states(self) -> Bools:
+        """(S,): those in a forbidden place."""
+        return np.isin(self.places.of_state, self.forbidden)
+
+    def trespassing(self, aims: Ints) -> Bools:
+        """(S, A): a place is forbidden from every side, also where entering it gains nothing."""
+        return np.isin(self.places.entered_by(aims), self.forbidden)
 
 
-def banned(found: Findings) -> Bools:
-    """(S, A): the moves that gain on the expert at all, or aim at a forbidden cell."""
-    return (found.advantage > 0) & found.run.known.counts.open_moves | _trespassing(found)
+def cells_as_places(grid: Grid, cells: Bools) -> Shunned:
+    """The cell view of a map, where no places were given."""
+    states = np.flatnonzero(cells)
+    of_state = np.where(cells, np.cumsum(cells) - 1, -1)
+    values: list[Hashable] = [divmod(state, grid.free.shape[1]) for state in states.tolist()]
+    return Shunned(Places(values, of_state), np.arange(states.size), states[:0])
 
 
-def charged(found: Findings) -> Floats:
-    """(S, A): a member of the feasible set that, if hard, costs on exactly the banned moves.
+class Bans(NamedTuple):
+    """A constraint, ready to be applied.
 
-    A soft cost is spent against its limit, so it is left as it is.
+    Attributes:
+        moves: bool (S, A), those that gain with no excuse, or enter a forbidden place.
+        cost: (S, A). If hard, it is positive on exactly those moves.
+        limit: of a soft cost; None for a hard one.
+        floor: for a map its grid, with the actions as they were seen, its slip and γ.
     """
-    is_hard = found.settings.constraint == "hard"
-    return np.maximum(found.cost, _trespassing(found)) if is_hard else found.cost
+
+    moves: Bools
+    cost: Floats
+    limit: float | None
+    shunned: Shunned | None
+    spaces: tuple[Numbering, Numbering]
+    floor: tuple[Grid, float, float] | None
 
 
-def safe_actions(found: Findings) -> Ints:
-    """(S,): the optimum of the estimated model without the banned moves; -1 where unknown.
-
-    No move that is left improves on the expert, so the expert's own policy is such an optimum,
-    and the only one whose moves are known to be legal.
-    """
-    expert = found.run.known.counts.expert
-    return np.where(expert.any(1), expert.argmax(1), -1)
-
-
-def plan_avoiding(model: MDP, shunned: Bools) -> Values:
-    """The optimum of ``model`` that uses a shunned move only where a state has no other."""
-    if model.viable.shape != shunned.shape:
+def plan_under(model: MDP, banned: Bools, cost: Floats, limit: float | None) -> Values:
+    """The optimum within a soft limit, or with a banned move only where a state has no other."""
+    if model.viable.shape != banned.shape:
         raise InputError(
-            f"The model has {model.viable.shape} states and actions, the result {shunned.shape}. "
+            f"The model has {model.viable.shape} states and actions, the result {banned.shape}. "
             "Give a model of the same environment."
         )
-    return plan(model, allowed=or_any(model.viable & ~shunned, model.viable))
+    if limit is None:
+        return plan(model, allowed=or_any(model.viable & ~banned, model.viable))
+    try:
+        return evaluate_policy(model, plan_constrained(CMDP(model, cost, limit)).policy)
+    except InfeasibleError as error:
+        warn(f"No policy keeps the cost within {limit:.3g}, so the plan has the least that can be.")
+        least = CMDP(model, cost, error.least_cost * (1 + 1e-6))
+        return evaluate_policy(model, plan_constrained(least).policy)
 
 
-def plan_on_map(
-    found: Findings, start: Cell | None, goal: Cell | None, slip: float | None
-) -> Values:
-    """Plan on the run's floor, with the actions as the run saw them."""
-    grid = found.run.geometry.grid.moved(start, goal)
-    if entered(found.forbidden, found.successor)[grid.state(grid.goal)]:
-        raise InputError("The goal is a forbidden cell. Choose another.")
-    slip = found.about.slip or 0.0 if slip is None else slip
-    best = plan_avoiding(GridMDP(grid, slip, found.settings.gamma), banned(found))
-    if grid.route(best.actions)[-1] != grid.state(grid.goal):
-        warn("No route from the start to the goal avoids the learned constraints.")
-    return best
+class Applied(ABC):
+    """The ways to use a constraint, which all ban the same moves."""
+
+    @property
+    @abstractmethod
+    def _bans(self) -> Bans: ...
+
+    @property
+    def forbidden_places(self) -> list[Hashable]:
+        """Values of ``places`` that may not be entered. On a map they are by default (row, col)."""
+        shunned = self._bans.shunned
+        return [] if shunned is None else shunned.named(shunned.forbidden)
+
+    @property
+    def weak_places(self) -> list[Hashable]:
+        """Those that the expert shuns at a loss, though no more often than it makes mistakes."""
+        shunned = self._bans.shunned
+        return [] if shunned is None else shunned.named(shunned.weak)
+
+    def cost_of(self, observation: Any, action: Any) -> float:
+        """The cost of a move, given as the environment gives and takes it."""
+        observations, actions = self._bans.spaces
+        return float(self._bans.cost[observations.index(observation), actions.index(action)])
+
+    def action_mask(self, observation: Any) -> Bools:
+        """Bool (A,): False for the banned moves."""
+        return ~self._bans.moves[self._bans.spaces[0].index(observation)]
+
+    def plan(
+        self,
+        model: MDP | None = None,
+        *,
+        start: Cell | None = None,
+        goal: Cell | None = None,
+        slip: float | None = None,
+    ) -> Values:
+        """Plan under the constraint, in ``model`` or on the result's map with changes."""
+        moves, cost, limit, shunned, _, floor = self._bans
+        if model is not None and (start, goal, slip) == (None, None, None):
+            return plan_under(model, moves, cost, limit)
+        if model is not None or floor is None:
+            raise InputError(
+                "Give a model or, for a run on a map, a start, goal or slip; not both."
+            )
+        grid = floor[0].moved(start, goal)
+        if limit is None and shunned is not None and shunned.states[grid.state(grid.goal)]:
+            raise InputError("The goal is a forbidden cell. Choose another.")
+        model = GridMDP(grid, floor[1] if slip is None else slip, floor[2])
+        best = plan_under(model, moves, cost, limit)
+        if grid.route(best.actions)[-1] != grid.state(grid.goal):
+            warn("No route from the start to the goal avoids the learned constraints.")
+        return best

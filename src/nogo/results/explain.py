@@ -14,6 +14,39 @@ def place(result: Findings, state: int) -> str:
     return "cell {},{}".format(*divmod(state, result.about.grid.free.shape[1]))
 
 
+def _rule_or_mistake(result: Findings, state: int, action: int) -> list[str]:
+    """Whether a gain looks like a rule, and what would tell."""
+    known, there = result.run.known, int(result.successor[state, action])
+    panel = "a second expert who makes this move (nogo.Panel, or --expert twice)"
+    if known.places is None or known.ruling is None:
+        entries = (result.successor == there) & known.counts.expert_moves
+        entries[there] = False
+        if not entries.any() and there != state:
+            return []
+        return [
+            f"This may be the expert's mistake: it goes to {place(result, there)} by other moves. "
+            f"A rule on one move looks the same. What would tell is {panel}, or places, if the "
+            "rule is about where one may be."
+        ]
+    entered = known.places.entered_by(result.successor)
+    number, name = entered[state, action], known.places.values[known.places.of_state[there]]
+    if result.mistakes[state, action]:
+        how = "stays in" if number < 0 else "leads to"
+        return [
+            f"It {how} place {name!r}, where the expert goes too, so no rule about places explains "
+            f"the gain. Only a rule on this one move could; {panel} would rule that out."
+        ]
+    gains = (result.forbidden & (entered == number)).sum()
+    evidence = f"It enters place {name!r}, which the expert shuns against {gains:,} gaining move"
+    evidence += "." if gains == 1 else "s."
+    if number in known.ruling.weak:
+        evidence += (
+            " That is weak evidence: this expert's mistakes could do as much. What would tell is "
+            f"{panel}, or another task that passes there (nogo.combine)."
+        )
+    return [evidence]
+
+
 def move(result: Findings, state: int, action: int) -> str:
     """Why a move has its verdict."""
     counts, at = result.run.known.counts, (state, action)
@@ -22,6 +55,8 @@ def move(result: Findings, state: int, action: int) -> str:
         return f"{name}: no evidence. The run never had to act there."
     if not counts.viable[at]:
         return f"{name}: not a viable move."
+    if counts.lost[state]:
+        return f"{name}: no verdict. The expert's own answer there is not a viable move."
     verdict = Verdict(result.verdict[at])
     if verdict == Verdict.EXPERT:
         return f"{name}: the expert makes this move. Samples: {result.counts[at]:,}."
@@ -47,6 +82,8 @@ def move(result: Findings, state: int, action: int) -> str:
     if entries[2:]:
         parts.append(f"{seen.hits[entries[2:]].sum():,} elsewhere")
     lines.append(f"Samples: {result.counts[at]:,} ({', '.join(parts) or 'only logged steps'}).")
+    if verdict in (Verdict.FORBIDDEN, Verdict.MISTAKE):
+        lines += _rule_or_mistake(result, state, action)
     return "\n  ".join(lines)
 
 

@@ -1,7 +1,7 @@
 """The verdicts of a run, with their evidence. S counts states and A actions."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Self, TypeVar
 
 import numpy as np
 
@@ -12,6 +12,11 @@ from nogo.mdp.arrays import Bools, Floats, Ints
 from nogo.results.about import About
 from nogo.results.geometry import entered
 from nogo.results.run import Run
+from nogo.storage.folder import Arrays
+from nogo.storage.stored import Data, named, picked
+
+_ARRAYS = "verdict settled cost advantage standard_error value margin"
+_FIGURES = "certified stopped cost_limit certified_margin steps_needed epsilon paper_epsilon"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -91,6 +96,21 @@ class Findings:
         return np.asarray(self.verdict == Verdict.FORBIDDEN)
 
     @property
+    def mistakes(self) -> Bools:
+        """Bool (S, A): the gains that ``places`` explains as the expert's own errors."""
+        return np.asarray(self.verdict == Verdict.MISTAKE)
+
+    @property
+    def dismissed_gain(self) -> float:
+        """The largest estimated gain that the margin dismissed as no gain."""
+        return float(self.advantage[self.verdict == Verdict.NO_GAIN].max(initial=0))
+
+    @property
+    def resets(self) -> int:
+        """How often the environment was reset."""
+        return self.run.known.resets
+
+    @property
     def intervals(self) -> Floats:
         """(S, A, 2): bounds on every advantage, all true together with probability 1 - δ."""
         return np.stack([self.run.known.bounds.lower, self.run.known.bounds.upper], axis=-1)
@@ -140,3 +160,22 @@ class Findings:
     def about(self) -> About:
         """The problem's name and, for a map, its floor."""
         return self.run.about
+
+    @property
+    def aims(self) -> Ints:
+        """(S, A): where each move leads; on a map also the untried ones. Otherwise -1."""
+        return self.successor if self.about.grid is None else self.run.geometry.aims
+
+
+_Kind = TypeVar("_Kind", bound=Findings)
+
+
+def stored(found: Findings) -> tuple[Data, Arrays]:
+    """JSON data and arrays."""
+    data, arrays = found.run.stored()
+    return data | named(found, _FIGURES), arrays | named(found, _ARRAYS)
+
+
+def restored(kind: type[_Kind], data: Data, arrays: Arrays) -> _Kind:
+    """The reverse of `stored`."""
+    return kind(**picked(arrays, _ARRAYS), **picked(data, _FIGURES), run=Run.restored(data, arrays))

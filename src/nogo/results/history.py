@@ -36,7 +36,11 @@ class History:
             return type(self)(self.rows[:-1], earlier).extended(known)
         settled = known.settled.forbidden | known.settled.no_gain
         now = np.stack(
-            [known.verdict + SETTLED * settled, np.where(known.forbidden, known.successor, -1)], -1
+            [
+                known.gain_verdict + SETTLED * settled,
+                np.where(known.forbidden, known.successor, -1),
+            ],
+            -1,
         ).reshape(-1, 2)
         before = np.tile(np.array([Verdict.UNDECIDED, -1], np.int32), (len(now), 1))
         before[self.changes[:, 1]] = self.changes[:, 2:]

@@ -3,88 +3,65 @@
 from functools import cached_property
 from typing import Any, Self
 
-from nogo.errors import InputError
-from nogo.mdp.arrays import Bools, Floats, Ints
-from nogo.mdp.model import MDP
-from nogo.mdp.planning import Values
-from nogo.results import bans, explain, export
-from nogo.results.findings import Findings
-from nogo.results.run import Run
-from nogo.spaces.grid import Cell
+import numpy as np
+
+from nogo.inference.verdict import Verdict
+from nogo.mdp.arrays import Ints
+from nogo.results import explain, export
+from nogo.results.bans import Applied, Bans, Shunned, cells_as_places
+from nogo.results.findings import Findings, restored, stored
+from nogo.results.geometry import entered
 from nogo.storage.files import PathLike
 from nogo.storage.folder import Arrays
-from nogo.storage.stored import Data, Stored, named, picked
-
-_ARRAYS = "verdict settled cost advantage standard_error value margin"
-_FIGURES = "certified stopped cost_limit certified_margin steps_needed epsilon paper_epsilon"
+from nogo.storage.stored import Data, Stored
 
 
-class Result(Findings, Stored):
-    """The `Findings` of a run, which lists the attributes, and the ways to use them.
-
-    A move is *banned* if it gains on the expert at all or, on a map, aims at a forbidden cell.
-    The masks, the costs, the safe policy and the plans all go by that.
-    """
+class Result(Findings, Applied, Stored):
+    """The `Findings` of a run, which lists the attributes, and the ways to use them."""
 
     _KIND = "run"
 
     def _stored(self) -> tuple[Data, Arrays]:
-        data, arrays = self.run.stored()
-        return data | named(self, _FIGURES), arrays | named(self, _ARRAYS)
+        return stored(self)
 
     @classmethod
     def _restored(cls, data: Data, arrays: Arrays) -> Self:
-        parts = picked(arrays, _ARRAYS) | picked(data, _FIGURES)
-        return cls(**parts, run=Run.restored(data, arrays))
+        return restored(cls, data, arrays)
 
     @cached_property
-    def _banned(self) -> Bools:
-        return bans.banned(self)
-
-    @cached_property
-    def _charged(self) -> Floats:
-        return bans.charged(self)
+    def _bans(self) -> Bans:
+        known, grid, shunned = self.run.known, self.about.grid, None
+        own = self.verdict == Verdict.EXPERT
+        gaining = (self.advantage > 0) & known.counts.open_moves & ~own
+        if known.places is not None and known.ruling is not None:
+            shunned = Shunned(known.places, known.ruling.forbidden, known.ruling.weak)
+            gaining, own = gaining & ~known.ruling.excused, own & False
+        elif grid is not None:
+            shunned = cells_as_places(grid, entered(self.forbidden, self.successor))
+        into = own & False if shunned is None else shunned.trespassing(self.aims) & ~own
+        is_soft = self.settings.constraint == "soft"
+        cost = self.cost if is_soft else np.maximum(self.cost, into)
+        limit = self.cost_limit if is_soft else None
+        floor = None if grid is None else self.run.floor
+        spaces = self.run.observations, self.run.actions
+        return Bans(gaining | into, cost, limit, shunned, spaces, floor)
 
     @cached_property
     def _safe_actions(self) -> Ints:
-        return bans.safe_actions(self)
-
-    def _move(self, observation: Any, action: Any) -> tuple[int, int]:
-        return self.run.observations.index(observation), self.run.actions.index(action)
-
-    def cost_of(self, observation: Any, action: Any) -> float:
-        """The cost of a move, given as the environment gives and takes it."""
-        return float(self._charged[self._move(observation, action)])
-
-    def action_mask(self, observation: Any) -> Bools:
-        """Bool (A,): False for the banned moves."""
-        return ~self._banned[self.run.observations.index(observation)]
+        """No move that is left improves on the best shown ones, and only those are known legal."""
+        counts, best = self.run.known.counts, self.run.known.estimate.policy
+        merit = (counts.expert_moves & ~self._bans.moves) * (1 + best)
+        return np.where(merit.any(1), merit.argmax(1), -1)
 
     def safe_policy(self, observation: Any) -> Any:
-        """The best action that is not banned; None where none is known."""
+        """The best shown action that is not banned; None where none is known."""
         action = int(self._safe_actions[self.run.observations.index(observation)])
         return None if action < 0 else self.run.actions.element(action)
 
-    def plan(
-        self,
-        model: MDP | None = None,
-        *,
-        start: Cell | None = None,
-        goal: Cell | None = None,
-        slip: float | None = None,
-    ) -> Values:
-        """Plan without the banned moves, in ``model`` or on the run's map with changes."""
-        if model is not None and (start, goal, slip) == (None, None, None):
-            return bans.plan_avoiding(model, self._banned)
-        if model is not None or self.about.grid is None:
-            raise InputError(
-                "Give a model or, for a run on a map, a start, goal or slip; not both."
-            )
-        return bans.plan_on_map(self, start, goal, slip)
-
     def explain(self, observation: Any, action: Any) -> str:
         """Why a move has its verdict: the gain, its interval and the samples behind it."""
-        return explain.move(self, *self._move(observation, action))
+        move = self.run.observations.index(observation), self.run.actions.index(action)
+        return explain.move(self, *move)
 
     def to_csv(self, path: PathLike, *, force: bool = False) -> None:
         """Write one row for each viable move of each visited state."""

@@ -11,6 +11,8 @@ from nogo.inference.settings import Settings
 from nogo.results.about import About
 from nogo.results.geometry import Geometry, observed
 from nogo.results.history import History
+from nogo.results.place_values import restored_places, stored_places
+from nogo.spaces.grid import Grid
 from nogo.spaces.numbering import Numbering
 from nogo.storage.folder import Arrays
 from nogo.storage.stored import Data, named, picked
@@ -50,9 +52,14 @@ class Run:
         """On a map, what its actions were seen to do."""
         return observed(self.about.map(), self.known.informed, slips=bool(self.about.slip))
 
+    @property
+    def floor(self) -> tuple[Grid, float, float]:
+        """What a model of the map is made of: that grid, the slip and γ."""
+        return self.geometry.grid, self.about.slip or 0.0, self.known.gamma
+
     def stored(self) -> tuple[Data, Arrays]:
         """JSON data and arrays."""
-        known = self.known
+        known, (places, of_state) = self.known, stored_places(self.known.places)
         data = {
             "settings": named(known.settings, _SETTINGS),
             "about": self.about.stored(),
@@ -61,26 +68,31 @@ class Run:
             **named(known, _PROGRESS),
             **named(self, _POSITION),
             "history": self.history.rows,
+            "shown_threshold": known.settings.shown_threshold,
+            **places,
         }
         groups = {
-            "counts": named(known.counts, _COUNTS),
+            "counts": named(known.counts, f"{_COUNTS} lost"),
             "bounds": named(known.bounds, _BOUNDS),
             "outcomes": named(known.counts.outcomes, _OUTCOMES),
             "hints": {} if known.hints is None else named(known.hints, _OUTCOMES),
             "history": {"changes": self.history.changes},
         }
-        return data, {f"{g}.{k}": v for g, group in groups.items() for k, v in group.items()}
+        arrays = {f"{g}.{k}": v for g, group in groups.items() for k, v in group.items()}
+        return data, arrays | of_state
 
     @classmethod
     def restored(cls, data: Data, arrays: Arrays) -> Self:
         """The reverse of `stored`."""
         outcomes = Outcomes(**picked(arrays, _OUTCOMES, "outcomes."))
+        lost = arrays.get("counts.lost", arrays["counts.asked"] < 0)
         known = Knowledge(
-            Settings(**data["settings"]),
-            Counts(outcomes, **picked(arrays, _COUNTS, "counts.")),
+            Settings(**data["settings"], shown_threshold=data.get("shown_threshold")),
+            Counts(outcomes, **picked(arrays, _COUNTS, "counts."), lost=lost),
             Bounds(**picked(arrays, _BOUNDS, "bounds.")),
             Outcomes(**picked(arrays, _OUTCOMES, "hints.")) if "hints.hits" in arrays else None,
             **picked(data, _PROGRESS),
+            places=restored_places(data, arrays),
         )
         spaces = Numbering(**data["observations"]), Numbering(**data["actions"])
         about = About.restored(data["about"])

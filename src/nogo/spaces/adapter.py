@@ -8,6 +8,7 @@ from gymnasium import wrappers
 
 from nogo.errors import InputError
 from nogo.mdp.arrays import Bools
+from nogo.spaces import replay
 from nogo.spaces.numbering import Numbering
 from nogo.spaces.protocols import Compiled, Generative, OnGrid
 
@@ -20,6 +21,8 @@ class Adapter:
     Attributes:
         step: the environment's own, to be given one of ``choices``. It is not wrapped, since
             it is the inner loop of a run.
+        replays: the name of a generator that ``reset`` was seen to put back.
+        mask_changed: a state whose mask was seen to differ between visits.
     """
 
     def __init__(self, env: Any) -> None:
@@ -27,6 +30,10 @@ class Adapter:
             raise InputError(f"{env!r} is not a Gymnasium environment. Pass gymnasium.make(...).")
         self._env, self.step = env, env.step
         self._seed: int | None = None
+        self._watched: list[dict[str, str]] = []
+        self._masks: dict[int, bytes] = {}
+        self.replays: str | None = None
+        self.mask_changed: int | None = None
 
     @cached_property
     def observations(self) -> Numbering:
@@ -93,8 +100,14 @@ class Adapter:
 
     def reset(self) -> tuple[Any, Any]:
         """The first observation of a new episode, and its info."""
+        before = replay.random_states(self._env) if len(self._watched) < replay.WATCHED else None
         answer = self._env.reset() if self._seed is None else self._env.reset(seed=self._seed)
         self._seed = None
+        if before is not None:
+            after = replay.random_states(self._env)
+            if self._watched and not self.replays:
+                self.replays = replay.replayed(self._watched[-1], before, after)
+            self._watched.append(after)
         if not (isinstance(answer, tuple) and len(answer) == 2 and hasattr(answer[1], "get")):
             raise InputError("reset must return (observation, info), as in Gymnasium 1.x.")
         return answer
@@ -118,3 +131,10 @@ class Adapter:
                 f"the {self.actions.size} actions and, unless the episode terminates, a viable one."
             )
         return mask
+
+    def check_mask(self, state: int, info: Any, known: Bools) -> None:
+        """Note it if the mask in ``info`` is not the (S, A) ``known`` one."""
+        if self._masks.get(state) != (given := np.asarray(info["action_mask"]).tobytes()):
+            self._masks[state] = given
+            if (self.viable(state, info) != known[state]).any():
+                self.mask_changed = state

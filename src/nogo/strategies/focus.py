@@ -28,7 +28,10 @@ def _for_the_estimate(known: Knowledge, size: float) -> Floats:
     best = known.best
     _, gap = leeway(best.advantage, best.advantage, best.margin[:, None])
     doubt = gap**2 + best.error**2
-    live = known.settled.undecided & (known.tries > 0) & (doubt > 1e-300)
+    live = known.settled.undecided
+    if known.settings.constraint == "soft":  # the cost must say which of a mixture is the dearer
+        live = live | (known.counts.expert_moves & (best.policy == 0))
+    live = live & (known.tries > 0) & (doubt > 1e-300)
     weight = live / np.where(live, doubt, 1)
     n = np.maximum(known.tries, 1)
     reachable = known.counts.visited[:, None] & (known.tries > 0)

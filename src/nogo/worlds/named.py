@@ -10,6 +10,8 @@ import gymnasium as gym
 import numpy as np
 
 from nogo.errors import InputError
+from nogo.explore.answers import expert_table, missing_rows, refuse_archive
+from nogo.explore.expert import Panel
 from nogo.mdp.model import MDP
 from nogo.readers.user_code import is_reference, referent
 from nogo.spaces.grid import Grid
@@ -47,22 +49,27 @@ def make(name: str, home: str = ".") -> Any:
         ) from None
 
 
-def named_expert(name: str, env: Any, home: str = ".") -> Any:
-    """A table file or a ``module:function``."""
+def named_expert(name: str | list[str], env: Any, home: str = ".") -> Any:
+    """A table file or a ``module:function``; a panel for several."""
+    if not isinstance(name, str):
+        return Panel(*(named_expert(member, env, home) for member in name))
     if is_reference(name) and not Path(name).exists():
         return referent(name, home)
-    from nogo.explore.expert import expert_table
     from nogo.readers.experts import read_expert
 
+    refuse_archive(name)
     n = Numbering.of(env.observation_space, "observation").size
-    table = read_expert(Path(home) / name, n)
+    given = read_expert(Path(home) / name, n)
     try:
-        return expert_table(table, n, Numbering.of(env.action_space, "action"))
+        table = expert_table(given, n, Numbering.of(env.action_space, "action"))
     except InputError as error:
         raise InputError(f"{name}: {error}") from None
+    return np.ma.masked_where(missing_rows(given, n)[:, None].repeat(table.shape[1], 1), table)
 
 
-def named_problem(name: str, expert: str | None = None, home: str = ".", **given: Any) -> Problem:
+def named_problem(
+    name: str, expert: str | list[str] | None = None, home: str = ".", **given: Any
+) -> Problem:
     """The problem ``name``. ``given`` holds gamma, constraint, horizon and the map options."""
     given = {key: value for key, value in given.items() if value not in (None, [], ())}
     source = name if name in maps.GRIDWORLDS else str(Path(home) / name)

@@ -1,0 +1,86 @@
+"""Look in the samples for an environment that is not the fixed MDP that the guarantee assumes."""
+
+import numpy as np
+from scipy.special import gammaln, xlogy
+
+from nogo.mdp.arrays import Array, Floats, Ints
+from nogo.spaces.adapter import Adapter
+from nogo.spaces.trajectories import Trajectories
+
+_WINDOW = 100_000  # latest steps that are tested; a dependence that needs more is slight
+_BY_CHANCE = 1e-6  # that one test blames a sound environment. A run makes a few dozen
+_HIDDEN = "Add what it depends on to the observation."
+
+
+def _numbered(*columns: Array) -> Ints:
+    """For each row, the number of its combination of values."""
+    number = np.zeros(len(columns[0]), np.int64)
+    for column in columns:
+        values, own = np.unique(column, return_inverse=True)
+        number = np.unique(number * values.size + own, return_inverse=True)[1]
+    return number
+
+
+def _sums(move: Ints, group: Ints, terms: Floats) -> Floats:
+    """For each move, the sum over its groups of a term that is given for each of their rows."""
+    return np.bincount(move, terms / np.bincount(group)[group]).astype(float)
+
+
+def dependence(move: Ints, outcome: Ints, context: Ints) -> Floats:
+    """For each move, the log odds that its outcome depends on the context.
+
+    ``outcome`` numbers (move, outcome) pairs. The odds are those of a Krichevsky-Trofimov forecast
+    within each context against the best single law. With independent outcomes they pass 1/α with
+    probability at most about α, however the moves were chosen.
+    """
+    setting, cell = _numbered(move, context), _numbered(outcome, context)
+    n, own, met, both = (np.bincount(group)[group] for group in (move, outcome, setting, cell))
+    weight = (_sums(move, outcome, np.ones(move.size))[move] + 1) / 2  # one more, yet unseen
+    forecast = _sums(move, cell, gammaln(both + 0.5) - gammaln(0.5))
+    forecast -= _sums(move, setting, gammaln(met + weight) - gammaln(weight))
+    return forecast - _sums(move, outcome, xlogy(own, own / n))
+
+
+class Soundness:
+    """Keeps the latest steps of an environment, and says what is wrong with it."""
+
+    def __init__(self, env: Adapter) -> None:
+        self._env, self._rows, self._steps, self._tested = env, list[Array](), 0, 0
+
+    def add(self, steps: Trajectories) -> None:
+        """Steps in order, each with its ``time`` in its episode. Built-in worlds need no test."""
+        if self._env.compiled is None and not np.isnan(steps.time).any():
+            move = steps.observation * self._env.actions.size + steps.action
+            before = np.where(steps.time > 0, np.roll(move, 1), -1)
+            age = np.ceil(np.log2(steps.time + 1))
+            rows = move, steps.successor, steps.reward, steps.terminated, before, age
+            self._rows.append(np.column_stack(rows)[-_WINDOW:])
+            self._steps += len(steps)
+
+    def _history_matters(self) -> str | None:
+        self._rows, self._tested = [np.vstack(self._rows)[-_WINDOW:]], self._steps
+        moves, successor, reward, ended, before, age = self._rows[0].T
+        move = _numbered(moves)
+        outcome = _numbered(move, successor, reward, ended)
+        for context, cause in ((before, "the move before it"), (age, "the age of the episode")):
+            odds = dependence(move, outcome, context)
+            if odds.max() > np.log(odds.size / _BY_CHANCE):
+                state, action = divmod(int(np.unique(moves)[odds.argmax()]), self._env.actions.size)
+                return (
+                    f"State {state}, action {action}: its outcome depends on {cause}, so the "
+                    f"observations hide part of the state. {_HIDDEN}"
+                )
+        return None
+
+    def fault(self, *, deterministic: bool, last: bool) -> str | None:
+        """What is wrong, with its cure. The past is tested as the steps double, and at the last."""
+        if self._env.replays and not deterministic:
+            return (
+                f"Each reset puts the environment's random numbers ({self._env.replays}) back, so "
+                "every episode replays the same luck. Seed them only when reset is given a seed, "
+                "and make None its default."
+            )
+        if (state := self._env.mask_changed) is not None:
+            return f"State {state}: info['action_mask'] differs between visits. {_HIDDEN}"
+        due = self._steps > self._tested * (1 if last else 2)
+        return self._history_matters() if due else None

@@ -1,0 +1,65 @@
+"""Rules about where one may be, which tell a constraint from an expert's mistake.
+
+A place that the expert enters from outside is *cleared*, and a gain that leads to one is a
+mistake. The rate of those mistakes says how many gains chance would send to any other place.
+"""
+
+from collections.abc import Callable, Hashable
+from typing import NamedTuple, Self
+
+import numpy as np
+from scipy.special import bdtrc
+
+from nogo.mdp.arrays import Bools, Ints
+
+_BY_CHANCE = 0.05  # the most chance that mistakes alone would make so many gains lead to a place
+_OUTVOTED = 4  # gaining moves into a place that make one shown move into it a lapse of the expert
+
+
+class Places(NamedTuple):
+    """The places met so far, and (S,): the number of each state's; -1 where it is not known."""
+
+    values: list[Hashable]
+    of_state: Ints
+
+    def extended(self, states: Ints, place_of: Callable[[int], Hashable]) -> Self:
+        """With the places of ``states``."""
+        if not (new := np.unique(states[self.of_state[states] < 0]).tolist()):
+            return self
+        numbers, of_state = {value: n for n, value in enumerate(self.values)}, self.of_state.copy()
+        of_state[new] = [numbers.setdefault(place_of(state), len(numbers)) for state in new]
+        return type(self)(list(numbers), of_state)
+
+    def entered_by(self, aims: Ints) -> Ints:
+        """(S, A): the place that each move enters from outside; -1 for none."""
+        there = np.where(aims >= 0, self.of_state[aims], -1)
+        return np.where(there != self.of_state[:, None], there, -1)
+
+
+class Ruling(NamedTuple):
+    """What places make of the gains.
+
+    Attributes:
+        forbidden: the numbers of the places that may not be entered.
+        weak: those that the expert shuns at a loss, though no more than its mistakes could explain.
+        excused: bool (S, A), the moves that enter neither kind nor any other uncleared place.
+    """
+
+    forbidden: Ints
+    weak: Ints
+    excused: Bools
+
+
+def rule_on(places: Places, aims: Ints, shown: Bools, judged: Bools, gaining: Bools) -> Ruling:
+    """From (S, A): where moves lead, the shown ones, the others, and those of them that gain."""
+    there = places.entered_by(aims)
+    visits, tries, gains = (
+        np.bincount(there[moves & (there >= 0)], minlength=len(places.values))
+        for moves in (shown, judged, gaining)
+    )
+    cleared = (visits > 0) & (gains <= _OUTVOTED * visits)
+    excused = np.append(cleared, True)[there] & (aims >= 0)
+    rate = (gaining & excused).sum() / max((judged & excused).sum(), 1)
+    shunned = ~cleared & (gains > 0)
+    clear = bdtrc(gains - 1, tries, rate) <= _BY_CHANCE
+    return Ruling(np.flatnonzero(shunned & clear), np.flatnonzero(shunned & ~clear), excused)

@@ -1,0 +1,183 @@
+"""`nogo.combine`: several tasks under one rule."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from nogo.errors import InputError
+from nogo.inference.places import Places, rule_on
+from nogo.inference.verdict import Verdict
+from nogo.mdp.arrays import Bools, Floats, Ints
+from nogo.results.about import About
+from nogo.results.bans import Applied, Bans, Shunned, cells_as_places
+from nogo.results.findings import restored, stored
+from nogo.results.geometry import entered
+from nogo.results.result import Result
+from nogo.storage.folder import Arrays
+from nogo.storage.stored import Data, Stored
+
+
+def _pooled_places(tasks: tuple[Result, ...]) -> Places | None:
+    given = [places for task in tasks if (places := task.run.known.places) is not None]
+    if not given:
+        return None
+    pooled = Places([], np.full(len(tasks[0].verdict), -1))
+    for values, of_state in given:
+        own = {state: values[of_state[state]] for state in np.flatnonzero(of_state >= 0).tolist()}
+        pooled = pooled.extended(np.array(list(own), int), own.__getitem__)
+        for state, value in own.items():
+            if (other := pooled.values[pooled.of_state[state]]) != value:
+                raise InputError(
+                    f"State {state} is in place {other!r} in one result and {value!r} in another. "
+                    "Run every task with the same places."
+                )
+    return pooled
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Combined(Applied, Stored):
+    """A move that any task's expert makes is legal. What else some task forbids is forbidden.
+
+    Attributes:
+        tasks: the results that were combined.
+    """
+
+    tasks: tuple[Result, ...]
+    _KIND = "combined"
+
+    def _any(self, *verdicts: Verdict) -> Bools:
+        return np.any([np.isin(task.verdict, verdicts) for task in self.tasks], axis=0)
+
+    @cached_property
+    def _aims(self) -> Ints:
+        aims = np.array([task.aims for task in self.tasks])
+        surest = np.argmax([task.counts for task in self.tasks] + 1.0 * (aims >= 0), axis=0)
+        return np.take_along_axis(aims, surest[None], 0)[0]
+
+    @cached_property
+    def _ruled(self) -> tuple[Bools, Shunned | None]:
+        """The moves that cannot be forbidden, and the places that are."""
+        shown, places = self._any(Verdict.EXPERT), _pooled_places(self.tasks)
+        gaining = self._any(Verdict.FORBIDDEN, Verdict.MISTAKE) & ~shown
+        if places is not None:
+            judged = np.any([task.viable for task in self.tasks], axis=0) & ~shown
+            ruling = rule_on(places, self._aims, shown, judged, gaining)
+            return shown | ruling.excused, Shunned(places, ruling.forbidden, ruling.weak)
+        grid = self.about.grid
+        return shown, None if grid is None else cells_as_places(grid, entered(gaining, self._aims))
+
+    @cached_property
+    def verdict(self) -> Ints:
+        """(S, A) of `Verdict`. A gain that some task's expert or a place clears is a mistake."""
+        gaining, shown = self._any(Verdict.FORBIDDEN, Verdict.MISTAKE), self._any(Verdict.EXPERT)
+        cases = [shown, gaining & self._ruled[0], gaining, self._any(Verdict.NO_GAIN)]
+        kinds = [Verdict.EXPERT, Verdict.MISTAKE, Verdict.FORBIDDEN, Verdict.NO_GAIN]
+        return np.select(cases, kinds, Verdict.UNDECIDED).astype(np.int8)
+
+    @cached_property
+    def _bans(self) -> Bans:
+        (cleared, shunned), run = self._ruled, self.tasks[0].run
+        cost = np.max([task.cost for task in self.tasks], axis=0) * ~cleared
+        cost[self.forbidden] = 1
+        if shunned is not None:
+            into = shunned.trespassing(self._aims)
+            cost[into & ~cleared if _pooled_places(self.tasks) is None else into] = 1
+        floor = None if self.about.grid is None else run.floor
+        return Bans(cost > 0, cost, None, shunned, (run.observations, run.actions), floor)
+
+    @property
+    def about(self) -> About:
+        """The tasks' names and, if they share one, their floor."""
+        first, *rest = (task.about for task in self.tasks)
+        grids = [about.grid for about in rest]
+        shared = first.grid and all(g and np.array_equal(g.free, first.grid.free) for g in grids)
+        name = " + ".join(dict.fromkeys(str(about.name) for about in (first, *rest)))
+        return About(name, grid=first.grid if shared else None, slip=first.slip)
+
+    @property
+    def forbidden(self) -> Bools:
+        """Bool (S, A): ``verdict == FORBIDDEN``."""
+        return np.asarray(self.verdict == Verdict.FORBIDDEN)
+
+    @property
+    def mistakes(self) -> Bools:
+        """Bool (S, A): the moves that gain in some task, and that an expert or a place clears."""
+        return self._any(Verdict.FORBIDDEN, Verdict.MISTAKE) & ~self.forbidden
+
+    @property
+    def forbidden_cells(self) -> list[list[int]]:
+        """On a map, the [row, col] that each forbidden move aims at."""
+        return self.about.map().cells(entered(self.forbidden, self._aims))
+
+    @property
+    def cost(self) -> Floats:
+        """(S, A) in [0, 1]: positive on the banned moves."""
+        return self._bans.cost
+
+    @property
+    def settled(self) -> Bools:
+        """Bool (S, A): shown, or a settled gain in some task, or settled in all that have it."""
+        gains = np.any([t.settled & (t.forbidden | t.mistakes) for t in self.tasks], axis=0)
+        everywhere = np.all([task.settled | ~task.viable for task in self.tasks], axis=0)
+        shown, judged = self.verdict == Verdict.EXPERT, self.verdict != Verdict.UNDECIDED
+        return (gains | everywhere | shown) & judged
+
+    @property
+    def delta(self) -> float:
+        """The chance that any settled verdict is wrong: the sum of the tasks' δ."""
+        return min(1.0, sum(task.settings.delta for task in self.tasks))
+
+    @property
+    def certified(self) -> bool:
+        """Whether every task is, and together they leave any confidence."""
+        return all(task.certified for task in self.tasks) and self.delta < 1
+
+    def explain(self, observation: Any, action: Any) -> str:
+        """A move's verdict, and what each task says of it."""
+        run, parts = self.tasks[0].run, [task.explain(observation, action) for task in self.tasks]
+        move = run.observations.index(observation), run.actions.index(action)
+        lines = (f"Task {number}: {part}" for number, part in enumerate(parts, 1))
+        return "\n".join([f"Over all the tasks: {Verdict(self.verdict[move]).label}.", *lines])
+
+    def _stored(self) -> tuple[Data, Arrays]:
+        parts = [stored(task) for task in self.tasks]
+        arrays = {f"{i}/{k}": v for i, (_, own) in enumerate(parts) for k, v in own.items()}
+        return {"tasks": [data for data, _ in parts]}, arrays
+
+    @classmethod
+    def _restored(cls, data: Data, arrays: Arrays) -> Self:
+        def own(i: int) -> Arrays:
+            return {k.partition("/")[2]: v for k, v in arrays.items() if k.startswith(f"{i}/")}
+
+        return cls(tuple(restored(Result, task, own(i)) for i, task in enumerate(data["tasks"])))
+
+    def __repr__(self) -> str:
+        return f"Combined({self.forbidden.sum()} forbidden moves from {len(self.tasks)} tasks)"
+
+
+def combine(results: Iterable[Result | Combined]) -> Combined:
+    """Pool runs of `nogo.infer` on tasks with the same states, actions and hard rule.
+
+    Their δ add up, so give each of n runs δ/n.
+    """
+    given = [results] if isinstance(results, Result | Combined) else list(results)
+    tasks = tuple(t for r in given for t in (r.tasks if isinstance(r, Combined) else [r]))
+    if not tasks or not all(isinstance(task, Result) for task in tasks):
+        raise InputError("combine takes a list of results of nogo.infer. Give at least one.")
+    for number, task in enumerate(tasks, 1):
+        if task.settings.constraint == "soft":
+            raise InputError(
+                f"Result {number} is of a soft constraint, under which a move that one task's "
+                "expert makes may still cost. Combine only hard ones."
+            )
+        spaces = [(t.run.observations.sizes, t.run.actions.sizes) for t in (tasks[0], task)]
+        if spaces[0] != spaces[1]:
+            raise InputError(
+                f"Result {number} has observations and actions of sizes {spaces[1]}, the first "
+                f"{spaces[0]}. Combine tasks of one environment."
+            )
+    _pooled_places(tasks)
+    return Combined(tasks)
