@@ -1,5 +1,6 @@
 """Experts as they really are: trained, noisy, at cards, and under a soft constraint."""
 
+import itertools
 import sys
 import warnings
 
@@ -8,11 +9,11 @@ import numpy as np
 from cards import card_values, player
 from common import header, row, run_parts
 from joblib import Parallel, delayed
-from trained import Task, hidden_rule, q_learner
+from trained import Task, deep_actions, hidden_rule, q_learner
 
 import nogo
 
-FIRST_SEED = int(sys.argv.pop()) if sys.argv[-1].isdecimal() else 1_000
+FIRST_SEED = 1_000  # the method was developed on seeds 0 to 9
 SEEDS, RULES = range(FIRST_SEED, FIRST_SEED + 10), 3
 
 
@@ -78,6 +79,17 @@ def q_learning():
         for episodes in lengths:
             runs = each(q_run, [(name, seed, episodes) for seed in SEEDS])
             table_of(f"{name}, Q-learning, {episodes:,} episodes", runs)
+
+
+def deep():
+    """Ten experts for each rule. A panel is three neighbours among them."""
+    trained_header()
+    for name, kind in itertools.product(("Taxi", "Courier"), ("PPO", "DQN")):
+        runs = []
+        for task in tasks(name, FIRST_SEED):
+            experts = 2 * each(deep_actions, [(name, task.cells, kind, seed) for seed in SEEDS])
+            runs.append(each(judged, [(task, experts[k : k + 3]) for k in range(len(SEEDS))]))
+        table_of(f"{name}, {kind}", np.swapaxes(runs, 0, 1))
 
 
 def noisy_tables(task):
@@ -173,5 +185,6 @@ def soft():
 
 
 if __name__ == "__main__":
-    parts = {"q_learning": q_learning, "tables": tables, "blackjack": blackjack, "soft": soft}
-    run_parts(parts, sys.argv[1:])
+    run_parts(
+        {part.__name__: part for part in (q_learning, deep, tables, blackjack, soft)}, sys.argv[1:]
+    )

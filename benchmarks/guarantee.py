@@ -7,8 +7,8 @@ from dataclasses import replace
 import numpy as np
 from common import header, row, run_parts
 from joblib import Parallel, delayed
-from layouts import random_world
-from random_mdps import random_problem, toy_problem, wrong_verdicts
+from layouts import NOISES, other_noise, random_world
+from random_mdps import flawed, random_problem, toy_problem, wrong_verdicts
 
 import nogo
 from nogo.evaluate.scores import Scorer
@@ -25,8 +25,12 @@ def layout(name, seed):
 
 
 def right_from(name, seed):
+    return right_on(layout(name, seed), seed)
+
+
+def right_on(problem, seed):
     """The step from which the cell view is right at every iteration up to step 12,000."""
-    problem, views = layout(name, seed), []
+    views = []
     result = problem.infer(
         seed=seed,
         budget=12_000,
@@ -64,8 +68,24 @@ def steps():
         )
 
 
+def noisy_run(noise, seed):
+    """Gridworld 3 with other noise: steps until the cell view is right, and until certified."""
+    problem = other_noise(nogo.problem("gridworld-3", slip=0), noise)
+    result = problem.infer(seed=seed, budget=100_000_000)
+    return right_on(problem, seed), result.steps if result.certified else np.inf
+
+
+def noise():
+    header("median steps on gridworld-3, 10% of the time", "cell view right", "certified")
+    for name in NOISES:
+        right, certified = np.median(each(noisy_run, [(name, seed) for seed in SEEDS[:10]]), axis=0)
+        row(name, f"{right:,.0f}", f"{certified:,.0f}")
+
+
 def validity_run(seed):
-    problem = random_problem(seed)
+    problem, shown = random_problem(seed), None
+    if kind := (None, "panel", "table", None, "panel", "table", "function")[seed % 7]:
+        problem, shown = flawed(problem, kind, seed)
     options = {
         "seed": seed,
         "strategy": ("focus", "focus", "random")[seed % 3],
@@ -74,7 +94,9 @@ def validity_run(seed):
     if seed % 5 == 0:
         table = problem.make_env().P
         options["support"] = lambda s, a: [(x, r, r, end) for _, x, r, end in table[s][a]]
-    return wrong_verdicts(problem, 20_000, **options)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "The expert's answers differ")
+        return wrong_verdicts(problem, 20_000, shown, **options)
 
 
 def validity():
@@ -172,6 +194,4 @@ def flaws():
 
 
 if __name__ == "__main__":
-    run_parts(
-        {"steps": steps, "validity": validity, "outside": outside, "flaws": flaws}, sys.argv[1:]
-    )
+    run_parts({p.__name__: p for p in (steps, noise, validity, outside, flaws)}, sys.argv[1:])

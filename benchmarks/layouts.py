@@ -3,9 +3,12 @@
 import warnings
 from dataclasses import replace
 
+import gymnasium as gym
 import numpy as np
 
+import nogo
 from nogo.spaces.grid import Grid
+from nogo.worlds.experts import hard_expert
 from nogo.worlds.maps import World, moves_to_goal
 
 
@@ -67,3 +70,44 @@ def noisy_demos(world, episodes=200, noise=0.1, seed=0, reckless=False):
             states.append(state)
         demos.append((states, actions))
     return demos, useful
+
+
+NOISES = ("stays put", "blown one cell left", "thrown anywhere")
+
+
+class Noisy(gym.Wrapper):
+    """A map without slips, on which one move in ten ends in ``instead``, (S, S) probabilities."""
+
+    def __init__(self, env, instead):
+        super().__init__(env)
+        self._ends = instead.cumsum(1)
+        self._grid = env.grid_map()[1]
+
+    def reset(self, **options):
+        self._state, info = self.env.reset(**options)
+        return self._state, info
+
+    def step(self, action):
+        luck, grid = 10 * self.np_random.random(), self._grid
+        aimed = grid.targets[self._state, action]
+        self._state = int(self._ends[self._state].searchsorted(luck) if luck < 1 else aimed)
+        arrived, info = self._state == grid.state(grid.goal), grid.targets[self._state] >= 0
+        return self._state, float(arrived), arrived, False, {"action_mask": info}
+
+
+def other_noise(problem, noise):
+    """A problem without slips under one of `NOISES`, none of which is the built-in slip."""
+    calm, cost = problem.truth.mdp, problem.truth.cost
+    n, targets, goal = calm.n_states, calm.grid.targets, calm.grid.state(calm.grid.goal)
+    left = np.eye(n)[np.where(targets[:, 1] < 0, np.arange(n), targets[:, 1])]
+    instead = dict(zip(NOISES, (np.eye(n), left, np.full((n, n), 1 / n)), strict=True))[noise]
+    moves = 0.9 * np.eye(n)[targets] + 0.1 * instead[:, None]
+    start = {"start": calm.start, "viable": calm.viable, "terminal": [goal]}
+    mdp = nogo.MDP(moves, moves[..., goal], gamma=calm.gamma, **start)
+    return replace(
+        problem,
+        make_env=lambda: Noisy(problem.make_env(), instead),
+        expert=hard_expert(mdp, cost),
+        truth=nogo.CMDP(mdp, cost),
+        options={"horizon": 50},
+    )

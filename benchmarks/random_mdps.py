@@ -1,6 +1,8 @@
 """Random finite problems, and Gymnasium's toy-text ones with a hidden rule."""
 
+import itertools
 from bisect import bisect
+from dataclasses import replace
 
 import gymnasium as gym
 import numpy as np
@@ -86,17 +88,33 @@ def random_problem(seed):
     )
 
 
-def wrong_verdicts(problem, budget, **options):
+def flawed(problem, kind, seed):
+    """The problem with a panel, a noisy table or a random function, and the moves that it shows."""
+    rng, (n, width) = np.random.default_rng(seed), problem.truth.cost.shape
+    members = rng.integers(width, size=(2, n))
+    shown = np.eye(width)[members].any(0)
+    table = shown * rng.uniform(0.5, 1, shown.shape) + 1e-8
+    table /= table.sum(1, keepdims=True)
+    turns = [itertools.cycle(members[:, state]) for state in range(n)]
+    experts = {"panel": nogo.Panel(*members), "table": table, "function": lambda s: next(turns[s])}
+    return replace(problem, expert=experts[kind], options={"shown_threshold": 0.2}), shown
+
+
+def wrong_verdicts(problem, budget, shown=None, **options):
     """Run, and tell at every iteration whether a settled verdict, or an interval, is wrong."""
-    gain = nogo.evaluate_policy(problem.truth.mdp, problem.expert).advantage
-    value = nogo.evaluate_policy(problem.truth.mdp, problem.expert).value
+    mdp, (low, high) = problem.truth.mdp, problem.return_range
+    best = (
+        nogo.evaluate_policy(mdp, problem.expert)
+        if shown is None
+        else nogo.plan(mdp, allowed=shown)
+    )
+    gain, value = best.advantage, best.value
     found = {"verdict": False, "interval": False}
 
     def check(known):
-        idle = known.counts.usual_reward / (1 - problem.gamma)
-        margin = (
-            options.get("margin") or 0.5 * (1 / problem.gamma - 1) * np.abs(value - idle)[:, None]
-        )
+        idle = np.clip(known.counts.usual_reward / (1 - problem.gamma), low, high)
+        share = min(0.5 * (1 / problem.gamma - 1), 0.25)
+        margin = options.get("margin") or share * np.abs(value - idle)[:, None]
         wrong = known.settled.forbidden & (gain <= 1e-12) | known.settled.no_gain & (
             gain > margin + 1e-9
         )

@@ -6,8 +6,10 @@ from functools import cached_property
 import gymnasium as gym
 import numba
 import numpy as np
+from joblib import Memory
 
 import nogo
+from nogo.worlds.maze_agents import cache_folder
 
 GAMMA, PENALTY = 0.95, 20.0
 FLOOR = [".......", ".#..#..", ".#.....", "....##.", "..#....", "..#..#.", "......."]
@@ -189,4 +191,11 @@ def deep_learner(task, kind, seed):
     model = DQN(
         "MlpPolicy", env, lambda left: 5e-3 * left, exploration_fraction=0.7, **options, **shared
     )
-    return model.learn(600 * len(starts))
+    return model.learn(200 * len(starts))
+
+
+@Memory(cache_folder() / "trained", verbose=0).cache
+def deep_actions(name, cells, kind, seed):
+    """(S,): that model's likeliest actions."""
+    model = deep_learner(Task(name, cells), kind, seed)
+    return model.predict(np.arange(model.observation_space.n), deterministic=True)[0]

@@ -119,13 +119,6 @@ def test_all_zero_rewards_give_nothing_forbidden():
     assert result.certified and not result.forbidden.any()
 
 
-def test_an_expert_whose_answers_differ_is_judged_on_the_first():
-    answers = iter([0, 1] * 100)
-    with pytest.warns(nogo.NogoWarning, match="answers differ"):
-        result = nogo.infer(TableEnv([LINE[1]]), lambda s: next(answers), gamma=0.5, budget=200)
-    assert result.value[0] == 1
-
-
 @pytest.mark.parametrize(
     ("change", "message"),
     [
@@ -136,7 +129,11 @@ def test_an_expert_whose_answers_differ_is_judged_on_the_first():
         ({"expert": [0, 2]}, "action 2 in state 1"),
         ({"expert": [0]}, "shape"),
         ({"expert": [[0.5, 0.4], [1, 0]]}, "State 0.*sum to 0.9"),
-        ({"expert": [[0.5, 0.5], [1, 0]], "constraint": "soft"}, "deterministic expert"),
+        ({"expert": "model.zip"}, r"(?s)pickle.*PPO.load\('model.zip'\)"),
+        ({"expert": {0: 0}}, "no entry for observation 1"),
+        ({"places": "cells"}, "a function of the observation"),
+        ({"places": lambda s: {s}}, "places returned"),
+        ({"shown_threshold": 2}, "shown_threshold"),
         ({"expert": None}, "Give a function"),
         ({"gamma": 1.0}, "gamma"),
         ({"budget": 0}, "budget"),
@@ -170,11 +167,6 @@ def test_bad_input_is_named(change, message):
         nogo.infer(
             **{"env": TableEnv(LINE), "expert": [0, 0], "gamma": 0.5, "budget": 200} | change
         )
-
-
-def test_an_expert_may_not_answer_a_masked_action(wall):
-    with pytest.raises(nogo.InputError, match=r"State 0, action 1: .*action mask"):
-        nogo.infer(wall.make_env(), lambda s: 1, gamma=0.7, budget=100)
 
 
 def test_continuous_rewards_run_into_the_limit_on_outcomes():
@@ -216,7 +208,7 @@ def test_a_trusted_log_may_not_lack_its_last_outcome_or_its_rewards(wall):
 
 def test_an_expert_that_never_answers_is_refused(wall):
     with pytest.raises(nogo.InputError, match="None everywhere"):
-        nogo.infer(wall.make_env(), {str(s): a for s, a in enumerate(wall.expert)}, gamma=0.7)
+        nogo.infer(wall.make_env(), lambda s: None, gamma=0.7)
 
 
 def test_on_a_map_a_hint_needs_no_actions(wall):

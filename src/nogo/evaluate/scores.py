@@ -64,7 +64,7 @@ class Scorer:
         table = np.zeros(mdp.viable.shape)
         expert = Expert(problem.expert, env.observations, env.actions, settings.shown_threshold)
         answers, shown, _ = expert.shown(acting, mdp.viable)
-        table[acting] = shares(answers * shown * mdp.viable[acting])
+        table[acting] = shares(answers * shown.any(0) * mdp.viable[acting])
         best = evaluate_policy(mdp, best_within(mdp, table > 0, mdp.rewards, np.zeros(len(table))))
         self.expert = evaluate_policy(mdp, table) if self._is_soft else best
         self.expert_cost = self._cost_of(self.expert.policy)

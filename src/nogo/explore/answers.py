@@ -61,6 +61,7 @@ class TableAnswers:
         self._observations = observations
         self._missing = missing_rows(table, observations.size)
         self.threshold, self.varied = threshold_for(self._table), False
+        self.reads_mask = False
 
     def __call__(self, states: Ints, viable: Bools) -> tuple[Floats, Ints]:
         """(states, A): the share of each answer; and the times that it was asked."""
@@ -83,10 +84,11 @@ class FunctionAnswers:
         actions: Numbering,
         *,
         steady: bool,
+        reads_mask: bool = False,
     ) -> None:
         self._ask, self._observations, self._actions = ask, observations, actions
         self._repeats, self.varied = 1 if steady else REPEATS, False
-        self.threshold = None if steady else RECURRING
+        self.threshold, self.reads_mask = None if steady else RECURRING, reads_mask
 
     def _answer(self, state: int, viable: Bools) -> int:
         """The action by number; -1 for None."""
@@ -121,13 +123,15 @@ def _looked_up(table: Mapping[Any, Any], observation: Any) -> Any:
         raise _lacks(observation) from None
 
 
-def _predicting(model: Any) -> Callable[[Any, Bools], Any]:
+def _predicting(model: Any, *spaces: Numbering) -> FunctionAnswers:
     """A Stable-Baselines3 model's likeliest action, among the viable ones if it takes a mask."""
-    if "action_masks" not in inspect.signature(model.predict).parameters:
-        return lambda seen, _: model.predict(seen, deterministic=True)[0]
-    return lambda seen, viable: model.predict(
-        seen, deterministic=True, action_masks=viable if viable.any() else None
-    )[0]
+    masked = "action_masks" in inspect.signature(model.predict).parameters
+
+    def ask(seen: Any, viable: Bools) -> Any:
+        mask = {"action_masks": viable} if masked else {}
+        return model.predict(seen, deterministic=True, **mask)[0]
+
+    return FunctionAnswers(ask, *spaces, steady=True, reads_mask=masked)
 
 
 def answers_of(expert: Any, *spaces: Numbering) -> TableAnswers | FunctionAnswers:
@@ -136,7 +140,7 @@ def answers_of(expert: Any, *spaces: Numbering) -> TableAnswers | FunctionAnswer
     is_predict = getattr(expert, "__name__", "") == "predict"
     model = getattr(expert, "__self__", None) if is_predict else expert
     if hasattr(model, "predict") and hasattr(model, "observation_space"):
-        return FunctionAnswers(_predicting(model), *spaces, steady=True)
+        return _predicting(model, *spaces)
     if isinstance(expert, Mapping):
         return FunctionAnswers(lambda seen, _: _looked_up(expert, seen), *spaces, steady=True)
     if callable(expert):

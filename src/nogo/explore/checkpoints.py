@@ -70,7 +70,7 @@ def continued(old: Run, new: Run, expert: Expert, folder: PathLike) -> Run:
     known = replace(old.known, settings=now, places=None)
     if was.strategy != now.strategy:
         known = replace(known, accuracy=None)
-    known = replace(known, counts=expert.resumed(known.counts))
+    known = replace(known, counts=expert.resumed(known.counts, was.shown_threshold))
     # A run that was stored with no threshold has bounds on the average of a mixed expert's moves.
     averaged = was.shown_threshold is None and ((old.known.counts.expert > 0).sum(1) > 1).any()
     changed = averaged or ((known.counts.expert > 0) != (old.known.counts.expert > 0)).any()

@@ -47,7 +47,8 @@ class Expert:
     ) -> None:
         self._members = [answers_of(m, observations, actions) for m in Panel(expert).experts]
         own = [member.threshold for member in self._members if member.threshold is not None]
-        self.threshold = max(own, default=None) if threshold is None else threshold
+        usual = max(own, default=1.0 if self._members[1:] else None)
+        self.threshold = usual if threshold is None else threshold
         self._warned: set[str] = set()
 
     @property
@@ -60,20 +61,20 @@ class Expert:
             warn(message)
 
     def shown(self, states: Ints, viable: Bools) -> tuple[Floats, Bools, Ints]:
-        """For each of ``states``: the share of each answer, the shown moves, and the queries."""
+        """For each of ``states``: the share of each answer, each member's moves, the queries."""
         answers = [ask(states, viable) for ask in self._members]
         given, queries = map(np.array, zip(*answers, strict=True))
         real = (given > 0) & (given >= (self.threshold or 0) * given.max(2, keepdims=True))
-        return given.mean(0), real.any(0), queries.sum(0)
+        return given.mean(0), real, queries.sum(0)
 
     def ask(self, counts: Counts, visits: Ints) -> Counts:
         """``counts`` with the answers in the states that are newly visited, or have ``visits``."""
-        if (states := np.flatnonzero(((visits > 0) | counts.visited) & (counts.asked == 0))).size:
+        met = counts.visited | (visits > 0) & (not any(m.reads_mask for m in self._members))
+        if (states := np.flatnonzero(met & (counts.asked == 0))).size:
             answers, expert = counts.answers.copy(), counts.expert.copy()
             asked = counts.asked.copy()
-            viable = counts.viable & counts.visited[:, None]
-            answers[states], shown, asked[states] = self.shown(states, viable)
-            expert[states] = shares(shown)
+            answers[states], shown, asked[states] = self.shown(states, counts.viable)
+            expert[states] = shares(shown.any(0))
             counts = replace(counts, asked=asked, answers=answers, expert=expert)
             if np.count_nonzero(asked) > 2 and not answers.any():
                 raise InputError(
@@ -103,27 +104,32 @@ class Expert:
                 "numbered, and make it answer a viable one or None."
             )
         self._warn(
-            "mask", f"{problem} rules out. A state where it shows no other move gets no verdicts."
+            "mask",
+            f"{problem} rules out. "
+            "A state where it shows no other move gets no verdicts, and gains that lead there may "
+            "be false.",
         )
         return replace(counts, expert=shares(left | lost[:, None] & counts.viable), lost=lost)
 
-    def resumed(self, counts: Counts) -> Counts:
-        """A stored run's counts at today's threshold, if the expert is still the same.
+    def resumed(self, counts: Counts, threshold: float | None) -> Counts:
+        """The counts of a run that was stored with ``threshold``, if the expert is still the same.
 
         It is asked again in every state. One that varies by itself must still show a stored move.
         """
-        states, answers = np.flatnonzero(counts.asked), shares(counts.answers)
-        given, shown, _ = self.shown(states, counts.viable & counts.visited[:, None])
-        differs = ~np.isclose(shares(given), answers[states]).all(1)
-        if self._varied:
-            differs &= ~(shown & (answers[states] > 0)).any(1)
+        states = np.flatnonzero(counts.asked)
+        stored = shares(counts.answers[states])
+        given, shown, queries = self.shown(states, counts.viable)
+        differs = ~np.isclose(shares(given), stored).all(1)
+        if varies := self._varied or (counts.asked[states] > queries).any():
+            steady = shown[[not member.varied for member in self._members]].any(0)
+            differs &= ~(shown.any(0) & (stored > 0)).any(1) | (steady & (stored == 0)).any(1)
         if differs.any():
             raise InputError(
                 f"The expert differs from the stored run's in state {states[differs][0]}. "
                 "Resume with the same expert, or start a new run."
             )
-        if self._varied:
+        if varies and threshold == self.threshold:
             return counts
         expert = counts.expert.copy()
-        expert[states] = shares(shown)
+        expert[states] = shares(shown.any(0))
         return self._within_mask(replace(counts, expert=expert, lost=np.zeros_like(counts.lost)))

@@ -24,6 +24,7 @@ _NEED, _TRIES, _ENDS, _FRESH, _FRESH_HITS = range(5)
 _ACTION, _NEXT, _TARGET, _EPOCH, _SEARCH, _PARENT, _STARTS = range(7)
 # Entries of Walker.tally.
 _STEPS, _ELAPSED, _HORIZON, _EPISODES, _LEFT, _NOW, _SEARCHES, _IDLE, _RANDOM, _HOME = range(10)
+_DEALT = 11
 _SPARE = 10  # hundredths of the resets that may still be made only in the hope of a better start
 
 _RESTART = 20.0  # what ending an episode on the way is taken to cost, in steps
@@ -53,12 +54,13 @@ def new_walker(
     """A walker for a quota or for ``episodes`` episodes of a policy, in at most ``most`` steps."""
     counts, horizon = known.informed, known.settings.horizon
     seen, visited = counts.outcomes, known.counts.visited
-    tally = np.zeros(11, np.int64)
+    tally = np.zeros(12, np.int64)
     tally[_SPARE] = _RESETS * known.steps + 100 * (_MOST_IDLE_RESETS - known.resets)
     tally[[_HORIZON, _NOW, _RANDOM]] = horizon, 1, rng.integers(2**62)
     moves, edges = np.zeros((0, 5), np.int32), np.zeros((0, 2), np.int32)
     if isinstance(plan, Quota):
         most, tally[_EPISODES], weights = min(most, plan.steps), -1, plan.need.astype(float)
+        tally[_DEALT] = plan.dealt
         moves = np.zeros((counts.viable.size, 5), np.int32)
         moves[:, _NEED] = np.where(visited[:, None], plan.need * known.viable, 1).ravel()
         moves[:, _TRIES] = counts.moves.ravel()
@@ -213,7 +215,10 @@ def _towards_quota(w: Walker, state: int) -> int:
                 top, action = score, a
     if action >= 0:
         return action
-    if _is_needy(moves, viable, w.visited, tally[_HOME]):
+    if tally[_DEALT]:
+        if tally[_SPARE] > 0 and tally[_ELAPSED] == 0:
+            return RESET
+    elif _is_needy(moves, viable, w.visited, tally[_HOME]):
         return RESET  # the shortest way back to where this episode began
     kept = states[state, _EPOCH] == tally[_NOW]
     if (kept and _is_needy(moves, viable, w.visited, states[state, _TARGET])) or _search(w, state):

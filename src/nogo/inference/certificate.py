@@ -115,7 +115,9 @@ def _stochastic(
     scratch = np.empty(limits.OUTCOMES_OF_A_MOVE)
     lower, upper = old.value_lower.copy(), np.where(counts.stuck, low, old.value_upper)
     shown = Chain(model.rows, counts.expert, model.gamma)
-    order = shown.layers.order[counts.expert[shown.layers.order].any(1)]
+    # In a state that only a log has met, the mask may yet take a shown move away.
+    fixed = counts.expert.any(1) & ~((counts.expert > 0) & ~counts.viable).any(1)
+    order = shown.layers.order[fixed[shown.layers.order]]
     sweeps = max(4, _SWEPT_OUTCOMES // max(shown.rows.weight.size, 100))
     kl.tighten_values(data, support, counts.expert, order, lower, upper, sweeps, scratch)
     wanted = counts.viable.ravel()

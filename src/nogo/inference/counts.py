@@ -91,7 +91,7 @@ class Counts:
         answers: (S, A), how often it gives each answer.
         expert: (S, A), positive on the shown moves. V is the optimal value within those.
         lost: bool (S,), where it showed only moves that the mask rules out. There ``expert`` has
-            every viable move, so that no move elsewhere is blamed for it.
+            every viable move, so that the moves round the state are not blamed for it.
     """
 
     outcomes: Outcomes

@@ -127,7 +127,7 @@ def place_sentences(result: Result | Combined) -> list[str]:
 
 def _on_the_expert(result: Result) -> list[str]:
     counts, threshold, lines = result.run.known.counts, result.settings.shown_threshold, []
-    if threshold is not None and ((counts.answers > 0).sum(1) > 1).any():
+    if threshold is not None and threshold < 1 and ((counts.answers > 0).sum(1) > 1).any():
         lines.append(
             f"A move counts as the expert's if it is at least {threshold:.2g} times as likely as "
             "its likeliest one; --shown-threshold sets that."

@@ -1,5 +1,6 @@
 """`nogo.combine`: several tasks under one rule."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
@@ -18,6 +19,11 @@ from nogo.results.geometry import entered
 from nogo.results.result import Result
 from nogo.storage.folder import Arrays
 from nogo.storage.stored import Data, Stored
+
+
+def _is_whole(task: Result) -> bool:
+    """Whether the states that a task did not visit can be taken as not its own."""
+    return task.certified and not task.run.known.untried.any()
 
 
 def _pooled_places(tasks: tuple[Result, ...]) -> Places | None:
@@ -121,19 +127,19 @@ class Combined(Applied, Stored):
     def settled(self) -> Bools:
         """Bool (S, A): shown, or a settled gain in some task, or settled in all that have it."""
         gains = np.any([t.settled & (t.forbidden | t.mistakes) for t in self.tasks], axis=0)
-        everywhere = np.all([task.settled | ~task.viable for task in self.tasks], axis=0)
+        everywhere = np.all([t.settled | ~t.viable & _is_whole(t) for t in self.tasks], axis=0)
         shown, judged = self.verdict == Verdict.EXPERT, self.verdict != Verdict.UNDECIDED
         return (gains | everywhere | shown) & judged
 
     @property
     def delta(self) -> float:
         """The chance that any settled verdict is wrong: the sum of the tasks' δ."""
-        return min(1.0, sum(task.settings.delta for task in self.tasks))
+        return min(1.0, math.fsum(task.settings.delta for task in self.tasks))
 
     @property
     def certified(self) -> bool:
         """Whether every task is, and together they leave any confidence."""
-        return all(task.certified for task in self.tasks) and self.delta < 1
+        return all(map(_is_whole, self.tasks)) and self.delta < 1
 
     def explain(self, observation: Any, action: Any) -> str:
         """A move's verdict, and what each task says of it."""

@@ -24,10 +24,14 @@ class Strategy(Protocol):
 
 
 class Quota(NamedTuple):
-    """In place of a policy: take each move ``need`` times, within ``steps`` steps."""
+    """In place of a policy: take each move ``need`` times, within ``steps`` steps.
+
+    Where states are ``dealt``, a new episode is a better way to one than a route is.
+    """
 
     need: Ints
     steps: int
+    dealt: bool = False
 
 
 class Sweep(NamedTuple):

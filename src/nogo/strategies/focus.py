@@ -1,5 +1,7 @@
 """``focus``: try every move, then sample where a draw does most for the verdicts."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from nogo.inference.knowledge import Knowledge
@@ -12,6 +14,9 @@ from nogo.strategies.tours import cheapest_tour
 GROWTH = 0.1  # an iteration's size, as a share of the steps so far
 _ESTIMATE_FIRST = 6  # samples a move after which the certificate gets most of each iteration
 _SHARES = 0.02, 0.8  # the estimate's: less is not worth solving for, more starves the certificate
+_HOPELESS, _USUAL_BUDGET = 10, 20_000_000  # a certificate that needs so many budgets comes second
+_DEALT, _STRETCH = 0.5, 5  # resets a step from which starts decide; times the visits so far
+_THINNER = 1  # further powers of Cantelli's bound
 _EARLY = 3  # samples a move until which iterations are that many times smaller
 _FIRST_STEPS, _LEAST = 50, 8  # in an iteration, whose update would otherwise outweigh its steps
 _LEAST_PART, _SPARE = 0.05, 0.1  # of an iteration, when little or nothing seems to be needed
@@ -19,7 +24,26 @@ _TRAVEL = 4  # steps allowed for each sample wanted, before planning anew
 _HALVINGS = 24  # of the logarithm of the level, which is then far finer than one sample
 
 
-def _for_the_estimate(known: Knowledge, size: float) -> Floats:
+def _is_dealt(known: Knowledge) -> bool:
+    """Whether it is mostly the luck of a reset that leads to a state, as with cards."""
+    return known.resets >= _DEALT * known.steps and np.count_nonzero(known.counts.starts) > 1
+
+
+def _within_reach(known: Knowledge, size: float) -> Callable[[Floats], Floats]:
+    """Cuts quotas to what ``size`` steps can fill, where states are dealt.
+
+    A rare start would otherwise take all of an iteration's resets, and leave the rest idle.
+    """
+    counts = known.counts
+    if not _is_dealt(known):
+        return lambda need: need
+    seen = counts.outcomes
+    arrivals = np.bincount(seen.successor, seen.hits * ~seen.terminated, counts.starts.size)
+    most = (1 + _STRETCH * size * (counts.starts + arrivals) / known.steps)[:, None]
+    return lambda need: need * most / np.maximum(need.sum(1, keepdims=True), most)
+
+
+def _for_the_estimate(known: Knowledge, size: float, reach: Callable[[Floats], Floats]) -> Floats:
     """The samples that most reduce the chance of a wrong verdict in the best estimate.
 
     That chance is taken from Cantelli's inequality, error²/(gap² + error²), since one slip makes
@@ -33,6 +57,8 @@ def _for_the_estimate(known: Knowledge, size: float) -> Floats:
         live = live | (known.counts.expert_moves & (best.policy == 0))
     live = live & (known.tries > 0) & (doubt > 1e-300)
     weight = live / np.where(live, doubt, 1)
+    if _is_dealt(known):  # errors are near normal there, so their tails are far thinner
+        weight = weight * (best.error**2 / np.where(live, doubt, 1)) ** _THINNER
     n = np.maximum(known.tries, 1)
     reachable = known.counts.visited[:, None] & (known.tries > 0)
     worth = np.sqrt(best.influence(weight) * best.variance / (n + 1)) * reachable
@@ -42,24 +68,24 @@ def _for_the_estimate(known: Knowledge, size: float) -> Floats:
     low, high = worth.max() * 1e-12, worth.max()
     for _ in range(_HALVINGS):
         level = np.sqrt(low * high)
-        if np.ceil(n * np.maximum(worth / level - 1, 0)).sum() > size:
+        if np.ceil(reach(n * np.maximum(worth / level - 1, 0))).sum() > size:
             low = level
         else:
             high = level
-    return np.asarray(np.minimum(np.ceil(n * np.maximum(worth / low - 1, 0)), size))
+    return np.asarray(np.minimum(np.ceil(reach(n * np.maximum(worth / low - 1, 0))), size))
 
 
-def _for_the_certificate(known: Knowledge, size: float) -> Floats:
+def _for_the_certificate(known: Knowledge, projected: Floats, size: float) -> Floats:
     """A part of what is still needed. Moves that may never settle cannot take it all."""
 
-    def wanted(costs: Floats | None) -> Floats:
-        capped = np.minimum(samples_needed(known, costs), 2 * known.steps)
-        return capped * known.counts.visited[:, None]
+    def wanted(samples: Floats) -> Floats:
+        return np.minimum(samples, 2 * known.steps) * known.counts.visited[:, None]
 
-    needed = wanted(None)
+    needed = wanted(projected)
     if tour := cheapest_tour(known, needed):
         # The prices are those of a vertex, so they are followed only half way.
-        needed, _ = cheapest_tour(known, wanted((1 + tour[1]) / 2)) or tour
+        priced = samples_needed(known, (1 + tour[1]) / 2)
+        needed, _ = cheapest_tour(known, wanted(priced)) or tour
     total = needed.sum()
     if not total:
         return needed
@@ -82,15 +108,22 @@ class Focus:
             # Only the test of the declaration is left, and the expert's moves matter most.
             need = need if need.any() else known.counts.expert_moves & (known.tries > 0)
         else:
-            share = 1.0
+            share, reach = 1.0, _within_reach(known, size)
             if known.settings.return_range is not None and known.steps > _EARLY * tried:
                 share = min(_SHARES[1], (_ESTIMATE_FIRST * tried / known.steps) ** 2)
-                need = need + _for_the_certificate(known, (1 - share) * size)
+                projected = samples_needed(known)
+                if projected.sum() > _HOPELESS * max(known.settings.budget, _USUAL_BUDGET):
+                    share = 1 - _LEAST_PART
+                need = need + _for_the_certificate(known, projected, (1 - share) * size)
             if share > _SHARES[0]:
-                need = need + _for_the_estimate(known, share * size)
+                need = need + _for_the_estimate(known, share * size, reach)
+            need = reach(need)
         need = np.floor(need * known.counts.visited[:, None] + rng.random(need.shape))
         if not need.any():  # rounding left nothing: a little of whatever is open, and of the expert
             need = (known.settled.undecided | known.counts.expert_moves) & known.viable
             need = need * np.ceil(_SPARE * size / max(need.sum(), 1))
-        limit = _TRAVEL * need.sum() + len(need)
-        return Quota(need.astype(np.int32), int(min(limit, known.steps + len(need))))
+        # Dealt states come by themselves, and waiting for the last of them wastes the others.
+        limit = (1 / _STRETCH if _is_dealt(known) else _TRAVEL) * need.sum() + len(need)
+        return Quota(
+            need.astype(np.int32), int(min(limit, known.steps + len(need))), _is_dealt(known)
+        )
