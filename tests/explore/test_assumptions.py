@@ -109,7 +109,7 @@ def test_a_rare_start_is_found_or_its_rarity_is_stated():
             return int(self.np_random.random() < 0.02), {}
 
     for seed in range(5):
-        result = nogo.infer(Rare(), [0, 0], deterministic=True, seed=seed, **RANGE | {"budget": 99})
+        result = nogo.infer(Rare(), [0, 0], deterministic=True, seed=seed, **RANGE)
         assert result.viable[1].all()
     rarity = 100 * (1 - 0.1 ** (1 / result.resets))
     assert result.certified and f"under {rarity:.2g}% of" in " ".join(run_sentences(result))

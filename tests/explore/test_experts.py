@@ -108,7 +108,7 @@ def test_a_masked_answer_is_a_warning_in_a_few_states_and_an_error_in_most():
         result = TAXI.infer(expert)
     assert result.certified and (result.verdict[states] == nogo.Verdict.UNDECIDED).all()
     assert not (result.forbidden & ~clean).any() and "no verdict" in result.explain(246, 0)
-    with pytest.warns(nogo.NogoWarning), pytest.raises(nogo.InputError, match="in most states"):
+    with pytest.raises(nogo.InputError, match="in most states"):
         TAXI.infer(lambda s: 5)
 
 

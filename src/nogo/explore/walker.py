@@ -38,7 +38,7 @@ class Walker(NamedTuple):
 
     viable: Bools
     visited: Bools
-    weights: Floats  # (S, A) of a policy, or the quotas as they first stood
+    weights: Floats  # (S, A) of a policy, or of a move made for want of a better
     moves: Ints
     states: Ints
     distance: Floats
@@ -59,7 +59,7 @@ def new_walker(
     tally[[_HORIZON, _NOW, _RANDOM]] = horizon, 1, rng.integers(2**62)
     moves, edges = np.zeros((0, 5), np.int32), np.zeros((0, 2), np.int32)
     if isinstance(plan, Quota):
-        most, tally[_EPISODES], weights = min(most, plan.steps), -1, plan.need.astype(float)
+        most, tally[_EPISODES], weights = min(most, plan.steps), -1, 1.0 * plan.dealt * plan.need
         tally[_DEALT] = plan.dealt
         moves = np.zeros((counts.viable.size, 5), np.int32)
         moves[:, _NEED] = np.where(visited[:, None], plan.need * known.viable, 1).ravel()

@@ -12,7 +12,7 @@ from scipy.special import bdtrc
 
 from nogo.mdp.arrays import Bools, Ints
 
-_BY_CHANCE = 0.05  # the most chance that mistakes alone would make so many gains lead to a place
+_BY_CHANCE = 0.1  # the most chance that mistakes alone would make so many gains lead to a place
 _OUTVOTED = 4  # gaining moves into a place that make one shown move into it a lapse of the expert
 
 

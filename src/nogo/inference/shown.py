@@ -20,6 +20,7 @@ _FEW = 0.1  # of the states
 def threshold_for(table: Floats) -> float | None:
     """What counts as real mass in (S, A) probabilities; None if there is no doubt.
 
+    >>> import numpy as np
     >>> rows = [1, 0, 0], [0.6, 0.39, 0.01], [0.7, 0.22, 0.08]
     >>> [threshold_for(np.array([row] * 9)) for row in rows]
     [None, 0.15, 0.9]
