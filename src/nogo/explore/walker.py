@@ -59,7 +59,11 @@ def new_walker(
     tally[[_HORIZON, _NOW, _RANDOM]] = horizon, 1, rng.integers(2**62)
     moves, edges = np.zeros((0, 5), np.int32), np.zeros((0, 2), np.int32)
     if isinstance(plan, Quota):
-        most, tally[_EPISODES], weights = min(most, plan.steps), -1, 1.0 * plan.dealt * plan.need
+        most, tally[_EPISODES], weights = (
+            min(most, plan.steps),
+            -1,
+            plan.need.astype(float) * plan.dealt,
+        )
         tally[_DEALT] = plan.dealt
         moves = np.zeros((counts.viable.size, 5), np.int32)
         moves[:, _NEED] = np.where(visited[:, None], plan.need * known.viable, 1).ravel()

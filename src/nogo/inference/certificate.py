@@ -4,7 +4,7 @@ docs/guarantee.md has the claim and its proof.
 """
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -116,7 +116,7 @@ def _stochastic(
     lower, upper = old.value_lower.copy(), np.where(counts.stuck, low, old.value_upper)
     shown = Chain(model.rows, counts.expert, model.gamma)
     # In a state that only a log has met, the mask may yet take a shown move away.
-    fixed = counts.expert.any(1) & ~((counts.expert > 0) & ~counts.viable).any(1)
+    fixed: Any = counts.expert.any(1) & ~((counts.expert > 0) & ~counts.viable).any(1)
     order = shown.layers.order[fixed[shown.layers.order]]
     sweeps = max(4, _SWEPT_OUTCOMES // max(shown.rows.weight.size, 100))
     kl.tighten_values(data, support, counts.expert, order, lower, upper, sweeps, scratch)

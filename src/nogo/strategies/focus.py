@@ -26,7 +26,7 @@ _HALVINGS = 24  # of the logarithm of the level, which is then far finer than on
 
 def _is_dealt(known: Knowledge) -> bool:
     """Whether it is mostly the luck of a reset that leads to a state, as with cards."""
-    return known.resets >= _DEALT * known.steps and np.count_nonzero(known.counts.starts) > 1
+    return known.resets >= _DEALT * known.steps and int(np.count_nonzero(known.counts.starts)) > 1
 
 
 def _within_reach(known: Knowledge, size: float) -> Callable[[Floats], Floats]:
@@ -112,7 +112,8 @@ class Focus:
             if known.settings.return_range is not None and known.steps > _EARLY * tried:
                 share = min(_SHARES[1], (_ESTIMATE_FIRST * tried / known.steps) ** 2)
                 projected = samples_needed(known)
-                if projected.sum() > _HOPELESS * max(known.settings.budget, _USUAL_BUDGET):
+                most = _HOPELESS * max(known.settings.budget, _USUAL_BUDGET)
+                if _is_dealt(known) and projected.sum() > most:
                     share = 1 - _LEAST_PART
                 need = need + _for_the_certificate(known, projected, (1 - share) * size)
             if share > _SHARES[0]:
