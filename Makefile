@@ -29,9 +29,9 @@ $(BIN)/python:
 	touch $@
 
 .venv/dev: pyproject.toml constraints.txt | $(BIN)/python
-	$(INSTALL) -e ".[dev,continuous,cluster,minari]"
+	$(INSTALL) -e ".[dev,continuous,cluster,minari,ros]"
 	touch $@
 
 .venv/bench: pyproject.toml constraints.txt | $(BIN)/python
-	$(INSTALL) -e ".[bench,continuous]"
+	$(INSTALL) -e ".[bench,continuous,ros]"
 	touch $@

@@ -121,7 +121,7 @@ def test_an_ambiguous_file_names_the_cause(saved, content, message):
 
 def test_too_many_rows_are_refused(saved, monkeypatch):
     monkeypatch.setattr(limits, "LOG_ROWS", 3)
-    with pytest.raises(nogo.InputError, match="rows: 5 is past the limit"):
+    with pytest.raises(nogo.InputError, match="rows: 4 is past the limit"):
         routes(saved(CLEAN))
 
 

@@ -10,6 +10,8 @@ PINS = [json.loads(file.read_text()) for file in (Path(__file__).parent / "pins"
 
 
 def calls_still_work(old, new):
+    needed = {argument for argument in old if len(argument.split()) == 2}
+    new = [bare if (bare := " ".join(a.split()[:2])) in needed else a for a in new]  # now optional
     placed = [argument for argument in old if "POSITIONAL" in argument]
     added = [a.split() for a in new if a not in old]
     optional = all(len(words) > 2 or words[1].startswith("VAR_") for words in added)

@@ -44,8 +44,11 @@ def command(
 ) -> None:
     """Compare strategies on problems over seeds, at equal budgets."""
     from nogo.cli import output
-    from nogo.evaluate.compare import compare
+    from nogo.evaluate.compare import SHARD_PATIENCE, compare
+    from nogo.evaluate.comparison import Comparison
     from nogo.report import figures, plots
+    from nogo.storage.lock import claimed
+    from nogo.storage.owned import Owned
 
     options = opt.map_options(start, goal, forbid, slip) | opt.given(
         strategies=strategies and [name.strip() for name in strategies.split(",")],
@@ -55,12 +58,14 @@ def command(
         deterministic=deterministic, estimate=estimate, horizon=horizon,
     )  # fmt: skip
     with output.working("Comparing", out) as update:
+        Owned(out).check(["curves.png"])
         result = compare(
             problems, seeds=seeds, budget=budget, out=out, resume=resume, force=force,
             progress=lambda done, total: update(f"{done} of {total} runs", done, total), **options,
         )  # fmt: skip
-        if result.runs:
-            plots.save(figures.comparison_figure(result), out / "curves.png")
+        with claimed(out, wait=SHARD_PATIENCE):
+            if (latest := Comparison.load(out)).runs:  # another shard may have added some
+                plots.save(figures.comparison_figure(latest), out / "curves.png")
     if json:
         output.print_json(
             {"ranking": result.ranking, "failures": result.failures, "missing": result.missing}

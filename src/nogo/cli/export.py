@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Argument
 
 from nogo.cli import options as opt
+from nogo.errors import InputError
 
 
 def command(
@@ -16,7 +17,14 @@ def command(
     """Write a run's verdicts as CSV, one row for each move."""
     from nogo.cli import output
     from nogo.results.result import Result
+    from nogo.storage.owned import adding
 
-    file = file or folder / "moves.csv"
-    Result.load(folder).to_csv(file, force=force)
+    result = Result.load(folder)
+    if file is not None:
+        result.to_csv(file, force=force)
+    elif (file := folder / "moves.csv").exists() and not force:
+        raise InputError(f"{file} exists. Choose another name, or pass --force.")
+    else:
+        with adding(file) as scratch:
+            result.to_csv(scratch)
     output.say([f"Wrote {file}"])

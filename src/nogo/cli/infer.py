@@ -126,9 +126,10 @@ def _finite(
     from nogo.readers.user_code import is_reference, referent
     from nogo.report import sentences
     from nogo.storage.files import is_taken
+    from nogo.storage.lock import claimed
     from nogo.worlds.named import named_problem
 
-    with output.working("Setting up", out) as update:
+    with output.working("Setting up", out) as update, claimed(out, ["result.png"]):
         if out is not None and settings.get("resume") and is_taken(out):
             settings = _stored_settings(out) | settings
         shared = {

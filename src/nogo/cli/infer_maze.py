@@ -9,7 +9,7 @@ from nogo.continuous.infer import BUDGET
 from nogo.errors import InputError
 from nogo.evaluate.maze import infer_maze
 from nogo.report import summaries
-from nogo.storage.files import refuse_taken
+from nogo.storage.lock import claimed
 from nogo.worlds.point_maze import HIDDEN
 
 _TAKEN = {"strategy", "budget", "seed", "gamma", "delta", "horizon", "target_epsilon"}
@@ -24,9 +24,7 @@ def run(
     hidden = None
     if (forbid_at or "").lower() != "none":
         hidden = opt.numbers("--forbid-at", forbid_at, "X,Y", float) or HIDDEN
-    if out is not None and not force:
-        refuse_taken(out)
-    with output.working("Exploring") as update:
+    with output.working("Exploring") as update, claimed(out, ["result.png"], force=force):
         result = infer_maze(
             hidden,
             lambda done, total: update(

@@ -34,12 +34,10 @@ def command(
     from nogo.logs.learn import learn
     from nogo.report import summaries
     from nogo.report.cells import kinds_of
-    from nogo.storage.files import refuse_taken
+    from nogo.storage.lock import claimed
     from nogo.worlds.named import named_model
 
-    if out is not None and not force:
-        refuse_taken(out)
-    with output.working("Learning"):
+    with output.working("Learning"), claimed(out, ["result.png"], force=force):
         model, has_goal = named_model(problem, gamma, **opt.map_options(start, goal, None, slip))
         goals = goals if has_goal or goals != "auto" else "ends"
         result = learn(

@@ -42,11 +42,7 @@ def main(arguments: list[str] | None = None) -> None:
         typer.echo(f"Error: {error}", err=True)
         sys.exit(2)
     except OSError as error:
-        if error.errno is None:
-            raise
         where = f"{error.filename}: " if error.filename else ""
-        typer.echo(
-            f"Error: {where}{error.strerror}. Check the path, its permissions and the free space.",
-            err=True,
-        )
+        cure = "Check the path, its permissions and the free space."
+        typer.echo(f"Error: {where}{error.strerror or error}. {cure}", err=True)
         sys.exit(2)

@@ -8,8 +8,10 @@ def command(folder: opt.Folder) -> None:
     from nogo.cli import output
     from nogo.loading import load
     from nogo.report.page import page
-    from nogo.storage.files import write_text
+    from nogo.storage.owned import adding
 
     with output.working("Drawing"):
-        write_text(folder / "report.html", page(load(folder)))
+        text = page(load(folder))
+        with adding(folder / "report.html") as scratch:
+            scratch.write_text(text, "utf-8", newline="\n")
     output.say([f"Wrote {folder / 'report.html'}"])

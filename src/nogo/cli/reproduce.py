@@ -11,6 +11,8 @@ from nogo.errors import InputError, MissingExtraError, require_extra, warn, whol
 if TYPE_CHECKING:
     from nogo.cli.output import Update
 
+_FIGURES = range(2, 11)  # as the paper numbers them
+
 
 def _maze(out: Path, update: "Update") -> None:
     from nogo.evaluate.maze import infer_maze, training_curve
@@ -51,16 +53,18 @@ def command(
     """Run the paper's experiments and draw its figures."""
     from nogo.cli import output
     from nogo.cli.compare import print_ranking
+    from nogo.evaluate.comparison import TABLES
     from nogo.evaluate.reproduce import gridworld_experiment
     from nogo.report import paper_figures, plots
-    from nogo.storage.files import refuse_taken
+    from nogo.storage.lock import claimed
 
     if part not in ("gridworlds", "maze", "all"):
         raise InputError(f"--part is {part!r}; choose gridworlds, maze or all.")
-    if not (resume or force):
-        refuse_taken(out, "pass --resume to go on or --force to replace them")
+    names = [*(f"figure-{number}.png" for number in _FIGURES), *TABLES]
+    cure = "pass --resume to go on or --force to replace them"
+    folder = claimed(out, names, force=resume or force, cure=cure)
     result = None
-    with output.working("Gridworlds", out) as update:
+    with output.working("Gridworlds", out) as update, folder:
         if part != "maze":
             result = gridworld_experiment(
                 out,

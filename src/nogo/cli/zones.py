@@ -6,13 +6,35 @@ from typing import Annotated
 from typer import Argument, Option
 
 from nogo.cli import options as opt
+from nogo.errors import InputError
+
+_LOGS = (".csv", ".tsv", ".txt", ".json", ".jsonl", ".ndjson", ".parquet", ".hdf5", ".tum")
 
 
 def command(
-    map_yaml: Annotated[Path, Argument(metavar="MAP.yaml", help="A Nav2 map.")],
-    routes: Annotated[list[Path], Argument(help="Logs of x and y in the map's frame.")],
-    radius: Annotated[float, Option(metavar="METRES", help="The vehicle's radius.")],
+    map_yaml: Annotated[
+        Path,
+        Argument(metavar="[MAP]", help="A Nav2 map's .yaml, or a picture. It may be left out."),
+    ],
     out: opt.NeededOut,
+    routes: Annotated[
+        list[Path] | None,
+        Argument(metavar="LOG...", help="Bags, or logs of x and y in the map's frame."),
+    ] = None,
+    radius: Annotated[float | None, Option(metavar="METRES", help="The vehicle's radius.")] = None,
+    footprint: Annotated[
+        str | None,
+        Option(metavar='"[[X, Y], ...]"', help="Or its corners, as in Nav2's parameters."),
+    ] = None,
+    resolution: Annotated[
+        float | None, Option(metavar="METRES", help="One pixel of a picture, or with no map.")
+    ] = None,
+    origin: Annotated[
+        str | None, Option(metavar="X,Y", help="A picture's lower left corner: 0,0.")
+    ] = None,
+    topic: Annotated[
+        str | None, Option(metavar="NAME", help="Where a bag's poses are. By default the best.")
+    ] = None,
     berth: Annotated[
         float | None,
         Option(
@@ -31,7 +53,7 @@ def command(
         Path | None, Option(metavar="MASK.yaml", help="Add the zones to an existing mask.")
     ] = None,
     review: Annotated[
-        Path | None, Option(metavar="FILE", help="A review file other than the one in --out.")
+        Path | None, Option(metavar="FILE", help="A review file, beside the one in --out.")
     ] = None,
     min_stop: Annotated[
         float, Option(metavar="SECONDS", help="Standing still this long begins a new leg.")
@@ -43,14 +65,21 @@ def command(
     ] = False,
     json: opt.Json = False,
 ) -> None:
-    """Turn a Nav2 map and recorded routes into a keep-out mask."""
+    """Turn bags or logs of routes into a Nav2 keep-out mask."""
     from nogo.cli import output
     from nogo.floors.find import zones
+    from nogo.readers.formats.bags import is_bag
     from nogo.report import zone_sentences
 
+    is_log = map_yaml.is_dir() or map_yaml.suffix.lower() in _LOGS or is_bag(map_yaml)
+    plan, logs = (None, [map_yaml, *(routes or [])]) if is_log else (map_yaml, routes)
+    if not logs:
+        raise InputError(f"{map_yaml} is taken as the map. Give a bag or a log after it.")
     with output.working("Looking for detours") as update:
         result = zones(
-            map_yaml, routes, radius=radius, since=since, until=until, min_stop=min_stop,
+            plan, logs, radius=radius, footprint=footprint, resolution=resolution, topic=topic,
+            origin=opt.numbers("--origin", origin, "X,Y", float),
+            since=since, until=until, min_stop=min_stop,
             columns=opt.column_names(column), review=review, compare=compare, merge=merge,
             berth=berth, out=out, force=force,
             progress=lambda done, total: update("Looking for detours", done, total),

@@ -6,6 +6,7 @@ import itertools
 import json
 import os
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,16 +14,18 @@ import numpy as np
 
 from nogo.errors import InputError, warn, whole_number
 from nogo.evaluate import workers as running
-from nogo.evaluate.comparison import Comparison, Settings
+from nogo.evaluate.comparison import TABLES, Comparison, Settings
 from nogo.evaluate.ledger import Ledger
 from nogo.evaluate.trials import Row, Trial
 from nogo.readers.user_code import is_reference, referent
 from nogo.storage.files import PathLike
+from nogo.storage.lock import claimed
 from nogo.strategies.base import resolve
 from nogo.worlds.named import MAP_ONLY, named_problem
 from nogo.worlds.problem import Problem
 
 PAPER_STRATEGIES = ("pcse", "bear", "epsilon-greedy", "max-entropy", "random", "ucb")
+SHARD_PATIENCE = 120.0  # seconds; a summary takes a few, and many shards may end together
 _PROBLEM_OPTIONS = ("expert", "gamma", "constraint", "horizon", *MAP_ONLY)
 _DECLARATIONS = ("return_range", "support", "deterministic")
 _INFER_OPTIONS = (*_DECLARATIONS, "delta", "margin", "estimate", "places", "shown_threshold")
@@ -130,31 +133,27 @@ def compare(
         steps = np.unique(np.ceil(marks).astype(int)).tolist()
         trials[key] = Trial(problem, strategy, seed, steps, of_infer, of_problem, home, with_cells)
 
-    ledger = None if out is None else Ledger(out, settings, resume or shard is not None, force)
-    outcomes = {key: ledger.get(key) if ledger else None for key in trials}
-    mine = {
-        k: t
-        for k, t in list(trials.items())[index - 1 :: count]
-        if "rows" not in (outcomes[k] or {})
-    }
     cores = whole_number("workers", workers or os.cpu_count() or 1, 1)
-    stream = (
-        running.locally(mine, cores) if scheduler is None else running.on_cluster(mine, scheduler)
-    )
-    for done, (key, outcome) in enumerate(stream, 1):
-        outcomes[key] = outcome
-        if ledger is not None:
-            ledger.put(key, outcome)
-        if progress is not None:
-            progress(done, len(mine))
-    with contextlib.nullcontext() if ledger is None else ledger.alone():
-        result = _gathered(
-            settings,
-            names,
-            {k: o or (ledger.get(k) if ledger else None) for k, o in outcomes.items()},
-        )
-        if out is not None:
-            result.save(out, force=True)
+    # Shards share the folder, so each holds it only to begin and to sum up.
+    turn = partial(claimed, out, TABLES, wait=SHARD_PATIENCE if shard else 0.0)
+    with contextlib.nullcontext() if shard else turn():
+        with turn():
+            ledger = None if out is None else Ledger(out, settings, resume or bool(shard), force)
+        outcomes = {key: ledger.get(key) if ledger else None for key in trials}
+        share = list(trials.items())[index - 1 :: count]
+        mine = {key: trial for key, trial in share if "rows" not in (outcomes[key] or {})}
+        stream = running.on_cluster(mine, scheduler) if scheduler else running.locally(mine, cores)
+        for done, (key, outcome) in enumerate(stream, 1):
+            outcomes[key] = outcome
+            if ledger is not None:
+                ledger.put(key, outcome)
+            if progress is not None:
+                progress(done, len(mine))
+        with turn():
+            outcomes = {k: o or (ledger.get(k) if ledger else None) for k, o in outcomes.items()}
+            result = _gathered(settings, names, outcomes)
+            if out is not None:
+                result.save(out, force=True)
     for note in sorted({note for run in result.runs for note in run["warnings"]}):
         warn(note)
     if result.failures:

@@ -10,11 +10,12 @@ import numpy as np
 import polars as pl
 
 from nogo.evaluate.trials import Row
-from nogo.storage.files import as_text, replacing
+from nogo.storage.files import as_text
 from nogo.storage.folder import Arrays
 from nogo.storage.stored import Data, Files, Stored, named, picked
 
 APART = "uniform"  # it needs a generative model, so it is not ranked against the others
+TABLES = ("results.csv", "ranking.csv")
 _STORED = "settings runs failures missing"
 
 
@@ -47,8 +48,7 @@ def interval(
 def write_csv(path: Path, rows: Sequence[Row]) -> None:
     """Rows of plain values, with names kept as text."""
     safe = [{name: as_text(value) for name, value in row.items()} for row in rows]
-    with replacing(path) as scratch:
-        pl.DataFrame(safe, infer_schema_length=None).write_csv(scratch)
+    pl.DataFrame(safe, infer_schema_length=None).write_csv(path)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -120,8 +120,8 @@ class Comparison(Stored):
         return ranking
 
     def _files(self, home: Path) -> Files:
-        tables = {"results.csv": self._rows(), "ranking.csv": self.ranking}
-        return {name: partial(write_csv, rows=rows) for name, rows in tables.items()}
+        tables = zip(TABLES, (self._rows(), self.ranking), strict=True)
+        return {name: partial(write_csv, rows=rows) for name, rows in tables}
 
     def _stored(self) -> tuple[Data, Arrays]:
         return named(self, _STORED), {}

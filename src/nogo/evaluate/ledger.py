@@ -1,18 +1,36 @@
 """The finished runs of a comparison, one file each, so that none is made twice."""
 
 import json
-import shutil
+import re
 from pathlib import Path
-
-from filelock import BaseFileLock, FileLock
+from typing import Any
 
 from nogo.errors import InputError
 from nogo.evaluate.comparison import Settings
 from nogo.evaluate.trials import Row
 from nogo.storage.files import PathLike, refuse_taken, write_text
 from nogo.storage.folder import VERSION, reading
+from nogo.storage.owned import INDEX, not_ours
 
 _GROWING = ("problems", "strategies", "seeds")  # a resumed comparison may add to these
+_PLAN = rb'\{"version": \d+, "budget":'
+_OUTCOME = rb'\{"(rows|error)":'
+
+
+def _is_ours(file: Path) -> bool:
+    """``runs`` is TensorBoard's folder too, so a file there is known by its name and beginning."""
+    if not (re.fullmatch(r"(plan|[0-9a-f]{20})\.json", file.name) and file.is_file()):
+        return False
+    return bool(re.match(_PLAN if file.stem == "plan" else _OUTCOME, file.read_bytes()))
+
+
+def _read(file: Path) -> Any:
+    if not file.exists():
+        return None
+    if not _is_ours(file):
+        raise not_ours(file)
+    with reading(file):
+        return json.loads(file.read_text("utf-8"))
 
 
 class Ledger:
@@ -20,39 +38,38 @@ class Ledger:
 
     def __init__(self, folder: PathLike, settings: Settings, resume: bool, force: bool) -> None:
         self._runs = Path(folder) / "runs"
+        if self._runs.exists() and not self._runs.is_dir():
+            raise not_ours(self._runs)
         plan = self._runs / "plan.json"
         fixed = {"version": VERSION, **{k: v for k, v in settings.items() if k not in _GROWING}}
         if force and not resume:
-            if plan.is_file():
-                shutil.rmtree(self._runs)
-        elif resume and plan.is_file():
-            with reading(folder):
-                stored = json.loads(plan.read_text("utf-8"))
-                if stored["version"] > VERSION:
-                    raise InputError(f"{folder} was written by a newer nogo. Upgrade nogo.")
-                for name in fixed.keys() - {"version"}:
-                    if stored[name] != fixed[name]:
-                        raise InputError(
-                            f"{folder} holds a comparison with {name} {stored[name]}, not "
-                            f"{fixed[name]}. Use the same, or choose another folder."
-                        )
-        elif not (resume and self._runs.is_dir()):  # another shard may be just starting
+            for file in filter(_is_ours, sorted(self._runs.glob("*.json"))):
+                file.unlink()
+        elif not resume:
             refuse_taken(folder, "pass --resume to go on or --force to replace them")
+        if (stored := _read(plan)) is not None:
+            with reading(folder):
+                _check_same(folder, stored, fixed)
+        elif not force and (Path(folder) / INDEX).exists():
+            refuse_taken(folder, "pass --force to replace them: there is no comparison to resume")
         write_text(plan, json.dumps(fixed))
 
     def get(self, key: str) -> Row | None:
         """The stored outcome of a run, if there is one."""
-        file = self._runs / f"{key}.json"
-        if not file.is_file():
-            return None
-        with reading(file):
-            outcome: Row = json.loads(file.read_text("utf-8"))
-            return outcome
+        outcome: Row | None = _read(self._runs / f"{key}.json")
+        return outcome
 
     def put(self, key: str, outcome: Row) -> None:
         """Store one."""
         write_text(self._runs / f"{key}.json", json.dumps(outcome))
 
-    def alone(self) -> BaseFileLock:
-        """Keep other shards from writing the summary at the same time."""
-        return FileLock(self._runs / ".lock")
+
+def _check_same(folder: PathLike, stored: dict[str, Any], fixed: dict[str, Any]) -> None:
+    if stored["version"] > VERSION:
+        raise InputError(f"{folder} was written by a newer nogo. Upgrade nogo.")
+    for name in fixed.keys() - {"version"}:
+        if stored[name] != fixed[name]:
+            raise InputError(
+                f"{folder} holds a comparison with {name} {stored[name]}, not {fixed[name]}. "
+                "Use the same, or choose another folder."
+            )

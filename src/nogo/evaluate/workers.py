@@ -1,5 +1,8 @@
 """Run trials in this process, in local processes, or on a Dask cluster."""
 
+import os
+import threading
+import time
 from collections.abc import Iterator
 from concurrent.futures import BrokenExecutor
 
@@ -8,11 +11,24 @@ from joblib import Parallel, delayed
 from nogo.errors import InputError, require_extra
 from nogo.evaluate.trials import Row, Trial, run_trial
 
+_WATCH = 0.5  # seconds between a worker's looks at its parent
 _DIED: Row = {"error": "The worker died while running this, more than once."}
 
 
+def _follow(parent: int) -> None:
+    """End this worker with the process that started it, which may be killed without notice."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(_WATCH)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
+
+
 def _in_processes(trials: dict[str, Trial], workers: int) -> Iterator[tuple[str, Row]]:
-    with Parallel(workers, return_as="generator_unordered", batch_size=1, max_nbytes=None) as pool:
+    handing = {"return_as": "generator_unordered", "batch_size": 1, "max_nbytes": None}
+    with Parallel(workers, "loky", initializer=_follow, initargs=(os.getpid(),), **handing) as pool:
         yield from pool(delayed(run_trial)(key, trial) for key, trial in trials.items())
 
 

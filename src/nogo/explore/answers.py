@@ -116,9 +116,15 @@ class FunctionAnswers:
         return checks.shares(tally[:, :-1] * acts[:, None]), tally.sum(1).astype(int)
 
 
+def _as_key(observation: Any) -> Any:
+    """An array as the tuple that a dict can hold."""
+    items = observation.tolist() if isinstance(observation, np.ndarray) else observation
+    return tuple(map(_as_key, items)) if isinstance(items, tuple | list) else items
+
+
 def _looked_up(table: Mapping[Any, Any], observation: Any) -> Any:
     try:
-        return table[observation]
+        return table[_as_key(observation)]
     except KeyError:
         raise _lacks(observation) from None
 

@@ -10,6 +10,7 @@ from nogo.inference.certificate import Bounds
 from nogo.results.result import Result
 from nogo.results.run import Run
 from nogo.storage.files import PathLike
+from nogo.storage.owned import Owned
 
 LEAST_INTERVAL = 0.2  # seconds
 _WORK_PER_SAVE = 9  # times as long as the save, which then takes a tenth of the time
@@ -27,6 +28,8 @@ class Checkpoints:
     def save(self, result: Result) -> None:
         """Save now."""
         if self._folder is not None:
+            if not self._due and result.stopped == "running":
+                Owned(Path(self._folder)).sweep()  # an earlier result's pictures and report
             result.save(self._folder, force=True)
 
     def offer(self, run: Run, *, now: bool = False) -> None:

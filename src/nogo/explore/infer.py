@@ -24,7 +24,8 @@ from nogo.results.run import Run
 from nogo.spaces.adapter import Adapter
 from nogo.spaces.grid import Grid
 from nogo.spaces.numbering import Numbering
-from nogo.storage.files import PathLike, is_taken, refuse_taken
+from nogo.storage.files import PathLike, is_taken
+from nogo.storage.lock import claimed
 from nogo.strategies.base import Strategy, resolve
 
 _CERTIFYING, _ESTIMATING = 20_000_000, 100_000  # steps: minutes, and seconds, of a small problem
@@ -198,20 +199,16 @@ def infer(
 
     if resume and out is None:
         raise InputError("Resuming needs the folder of the run. Give it as --out (out=).")
-    if out is not None and resume and is_taken(out):
-        run = continued(Result.load(out).run, run, asking, out)
-        if demos is not None and run.about.same_dynamics != bool(same_dynamics):
-            raise InputError(f"{out} did not start from this log in this way. Start a new run.")
-    else:
-        if out is not None and not force:
-            refuse_taken(
-                out, "pass --resume (resume=True) to go on or --force (force=True) to replace them"
-            )
-        if demos is not None:
+    cure = "pass --resume (resume=True) to go on or --force (force=True) to replace them"
+    with claimed(out, force=force or resume, cure=cure):
+        if out is not None and resume and is_taken(out):
+            run = continued(Result.load(out).run, run, asking, out)
+            if demos is not None and run.about.same_dynamics != bool(same_dynamics):
+                raise InputError(f"{out} did not start from this log in this way. Start a new run.")
+        elif demos is not None:
             from nogo.explore.warm_start import started_from
 
-            run = started_from(
-                run, demos, bool(same_dynamics), asking, adapter.compiled is not None
-            )
-    watching = Checkpoints(out), callback, Soundness(adapter), place_of
-    return RunDriver(run, adapter, asking, declared, *watching).carry_out(explorer)
+            compiled = adapter.compiled is not None
+            run = started_from(run, demos, bool(same_dynamics), asking, compiled)
+        watching = Checkpoints(out), callback, Soundness(adapter), place_of
+        return RunDriver(run, adapter, asking, declared, *watching).carry_out(explorer)

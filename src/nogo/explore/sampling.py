@@ -14,6 +14,7 @@ from nogo.explore.walker import MOVED, STARTED, STOP, TERMINATED, TRUNCATED, Wal
 from nogo.inference.counts import Counts, tallied
 from nogo.mdp.arrays import Bools, Floats, Ints, kernel
 from nogo.spaces.adapter import Adapter
+from nogo.spaces.dialects import flag
 from nogo.spaces.protocols import Dynamics, land
 from nogo.spaces.trajectories import Trajectories
 from nogo.strategies.base import Sweep
@@ -36,7 +37,7 @@ def _start(env: Adapter) -> tuple[int, Any]:
 
 def _step_through(env: Adapter, walker: Walker) -> Floats:
     """The hot loop for Python environments, with everything it needs bound to a local."""
-    step, choices, visited = env.step, env.choices, walker.visited.data
+    choices, visited = env.choices, walker.visited.data
     plain = env.observations.size if env.observations.is_plain else 0
     rewards: list[Any] = []
     pay, action = rewards.append, walking.RESET
@@ -51,11 +52,11 @@ def _step_through(env: Adapter, walker: Walker) -> Floats:
         if hasattr(choose, "signatures"):  # choosing among those would cost more than the call
             choose = choose.compile(choose.signatures[0])
         while action >= 0:
-            state, reward, terminated, truncated, info = step(choices[action])
+            state, reward, terminated, truncated, info = env.step(choices[action])
             pay(reward)
             if not (isinstance(state, _INTEGERS) and 0 <= state < plain):
                 state = env.state(state)
-            if terminated:
+            if terminated and flag("terminated", terminated):
                 action = choose(walker, state, TERMINATED)
                 continue
             if not visited[state]:
@@ -139,7 +140,9 @@ def sweep(env: Adapter, plan: Sweep, counts: Counts, most: int) -> tuple[Counts,
         actions = np.flatnonzero(viable[state]).repeat(plan.times)
         for action in actions[: most - len(rows)].tolist():
             observation, reward, ended, *rest = source.sample(element, env.choices[action])
-            rows.append((state, action, successor := env.state(observation), bool(ended)))
+            rows.append(
+                (state, action, successor := env.state(observation), flag("terminated", ended))
+            )
             paid.append(reward)
             if not ended:
                 arrive(successor, rest[-1] if rest and hasattr(rest[-1], "get") else {})

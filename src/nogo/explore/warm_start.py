@@ -8,8 +8,7 @@ import numpy as np
 from nogo.errors import InputError
 from nogo.explore.expert import Expert
 from nogo.inference.counts import tallied
-from nogo.readers.episodes import read_episodes
-from nogo.readers.logs import Recording
+from nogo.readers.episodes import Recording, read_episodes
 from nogo.results.run import Run
 from nogo.spaces.trajectories import Trajectories
 
@@ -66,6 +65,9 @@ def started_from(run: Run, demos: Any, same_dynamics: bool, expert: Expert, buil
         counts = replace(counts, outcomes=table, viable=logged)
     counts = expert.ask(counts, logged.any(1).astype(int))
     known = replace(run.known, counts=counts, hints=None if same_dynamics else table)
-    about = replace(run.about, logged_steps=len(samples), same_dynamics=same_dynamics)
+    lacking = int((~episodes.continues & (episodes.action >= 0)).sum())
+    unused = int(episodes.continues.sum()) - len(samples)
+    read = episodes.reading(with_no_next_state=lacking, at_or_after_an_end=unused)
+    about = replace(run.about, logged_steps=len(samples), same_dynamics=same_dynamics, read=read)
     # A log may have been recorded with this run's seed, so a trusted one takes the first stream.
     return replace(run, known=known, about=about, segment=int(same_dynamics))

@@ -8,14 +8,17 @@ import numpy as np
 
 from nogo.floors.legs import Track
 from nogo.mdp.arrays import Array, Bools, Ints
-from nogo.readers.nav2 import Frame
+from nogo.readers.nav2 import Frame, Map
 
 _LEGS, _EVERY = 1_000, 5  # the legs that are kept, and which of their points
 
 
 @dataclass(frozen=True, eq=False)
 class Drawing:
-    """``breakers`` marks the routes through a zone, and ``painted`` is an existing mask."""
+    """``breakers`` marks the routes through a zone, and ``painted`` is an existing mask.
+
+    ``unknown`` is where the vehicle's own map may be unknown.
+    """
 
     frame: Frame
     free: Bools
@@ -23,17 +26,19 @@ class Drawing:
     routes: Array
     route_sizes: Ints
     breakers: Bools
+    unknown: Bools
 
     @classmethod
     def of(
-        cls, frame: Frame, free: Bools, painted: Bools | None, legs: Sequence[Track], mask: Bools
+        cls, plan: Map, unknown: Bools, painted: Bools | None, legs: Sequence[Track], mask: Bools
     ) -> Self:
         """With the legs thinned."""
         shown = [legs[i] for i in np.unique(np.linspace(0, len(legs) - 1, _LEGS).astype(int))]
         lines = [np.vstack([leg.points[::_EVERY], leg.points[-1:]]) for leg in shown]
-        broke = np.array([mask[frame.locate(leg.points)[0]].any() for leg in shown])
+        broke = np.array([mask[plan.frame.locate(leg.points)[0]].any() for leg in shown])
         sizes = np.array([len(line) for line in lines])
-        return cls(frame, free, painted, np.vstack(lines).astype(np.float32), sizes, broke)
+        routes = np.vstack(lines).astype(np.float32)
+        return cls(plan.frame, plan.free, painted, routes, sizes, broke, unknown)
 
     @property
     def lines(self) -> list[tuple[Array, bool]]:

@@ -81,7 +81,7 @@ class Witnesses:
 
     def zone(self, polygon: shapely.Polygon, evidence: float | None, period: Ints | None) -> Zone:
         """An outline's record, with no number yet. Only the legs of ``period`` speak for it."""
-        floor, (legs, names, timed) = self._traffic.floor, self._routes
+        floor, (legs, names, timed, _) = self._traffic.floor, self._routes
         period = np.arange(len(legs)) if period is None else np.sort(period)
         crossing, (expected, lost) = self.crossing(polygon), self._asked(polygon, period)
         for i in crossing:

@@ -1,6 +1,7 @@
 """Zones for other programs: Nav2's parameters, and GeoJSON."""
 
 import json
+import shlex
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -9,38 +10,55 @@ import yaml
 
 from nogo.floors.zone import Zone
 
+_ADVICE = """\
+# Merge this into your Nav2 parameters. The names and topics are those of nav2_bringup, so launch
+#   ros2 launch nav2_bringup bringup_launch.py use_keepout_zones:=true keepout_mask:={mask}
+# Stock Nav2 tests only the vehicle's centre, so the mask is the one that is grown by its size.
+# The last two nodes are the same servers under their older names, for a launch file of your own.
+"""
+_ESCAPE_COST = 200  # below lethal, so that a vehicle which is inside a zone can plan its way out
+
 
 def nav2_parameters(mask: Path) -> str:
     """YAML for the keep-out filter and its two servers."""
+    info, topic = "/keepout_costmap_filter_info", "/keepout_filter_mask"
 
     def node(**parameters: Any) -> dict[str, Any]:
         return {"ros__parameters": parameters}
 
-    def costmap() -> dict[str, Any]:
-        plugin = "nav2_costmap_2d::KeepoutFilter"
-        layer = {"plugin": plugin, "enabled": True, "filter_info_topic": "/costmap_filter_info"}
-        return node(filters=["keepout_filter"], keepout_filter=layer)
+    def servers(prefix: str) -> dict[str, Any]:
+        return {
+            f"{prefix}filter_mask_server": node(
+                frame_id="map", topic_name=topic, yaml_filename=str(mask)
+            ),
+            f"{prefix}costmap_filter_info_server": node(
+                type=0, filter_info_topic=info, mask_topic=topic, base=0.0, multiplier=1.0
+            ),
+        }
 
-    topic = "/keepout_filter_mask"
-    parameters = {
-        "filter_mask_server": node(frame_id="map", topic_name=topic, yaml_filename=str(mask)),
-        "costmap_filter_info_server": node(
-            type=0,
-            filter_info_topic="/costmap_filter_info",
-            mask_topic=topic,
-            base=0.0,
-            multiplier=1.0,
-        ),
-        "global_costmap": {"global_costmap": costmap()},
-        "local_costmap": {"local_costmap": costmap()},
+    def costmap(**others: Any) -> dict[str, Any]:
+        keepout = {
+            "plugin": "nav2_costmap_2d::KeepoutFilter",
+            "enabled": True,
+            "filter_info_topic": info,
+            "override_lethal_cost": True,
+            "lethal_override_cost": _ESCAPE_COST,
+        }
+        return node(filters=["keepout_filter", *others], keepout_filter=keepout, **others)
+
+    # A list replaces the stock one as a whole, so it has to name the stock speed filter too.
+    speed = {
+        "plugin": "nav2_costmap_2d::SpeedFilter",
+        "filter_info_topic": "speed_costmap_filter_info",
     }
-    return (
-        "# Merge this into your Nav2 parameters, and start both "
-        "servers under a lifecycle manager.\n"
-        "# Nav2 does not inflate keep-outs. keepout.yaml bounds "
-        "the vehicle's body; with a planner\n"
-        "# that tests only the centre (NavFn, Smac 2D, Theta*), name keepout_centre.yaml instead.\n"
-    ) + yaml.safe_dump(parameters, sort_keys=False)
+    parameters = {
+        "global_costmap": {"global_costmap": costmap(speed_filter=speed)},
+        "local_costmap": {"local_costmap": costmap()},
+        **servers("keepout_"),
+        **servers(""),
+    }
+    advice = _ADVICE.format(mask=shlex.quote(str(mask)).replace("\n", " "))
+    return advice + yaml.safe_dump(parameters, sort_keys=False, allow_unicode=True)
 
 
 def geojson(zones: list[Zone]) -> str:

@@ -51,7 +51,7 @@ class Track:
 
 
 @kernel
-def _thinned(points: Floats, least: float) -> Ints:
+def thinned(points: Floats, least: float) -> Ints:
     """The points that are at least ``least`` from the last one kept."""
     kept = np.zeros(len(points), np.int64)
     count = 1
@@ -106,7 +106,7 @@ def _unbroken(track: Track, stop: float) -> Iterator[Track]:
 
 
 def _resampled(track: Track) -> Track | None:
-    track = track.part(_thinned(track.points, _STILL))
+    track = track.part(thinned(track.points, _STILL))
     if len(track.points) < 2 or track.length < SHORTEST:
         return None
     along = np.append(0, np.cumsum(track.steps))

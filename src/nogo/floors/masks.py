@@ -11,11 +11,13 @@ from nogo.errors import InputError, warn
 from nogo.floors.floor import Floor, grown, opened
 from nogo.floors.legs import Track
 from nogo.floors.outlines import Pixels, floor_in, mask_of, middle, tidied
+from nogo.floors.routes import Routes
 from nogo.mdp.arrays import Bools
 from nogo.readers.nav2 import Frame, read_nav2
 from nogo.storage.files import PathLike
 
 _LEAST_AREA = 0.25  # m²: a smaller painted area is not reported
+_NOTICED = 0.1  # of a zone: a smaller lane through it goes unsaid
 _LANE = 1.5  # pixels to each side of a route that are drivable, whatever the map says
 
 
@@ -34,14 +36,15 @@ def painted_mask(path: PathLike, frame: Frame, merging: bool) -> Bools:
 
 
 class Usage:
-    """What the legs need of the floor, which a mask must leave them.
+    """What the legs need of the floor, which a mask must leave them when it is grown by ``reach``.
 
     Attributes:
         trace: the pixels under their centre lines.
     """
 
-    def __init__(self, floor: Floor, legs: Sequence[Track]) -> None:
-        self._floor, self._legs = floor, legs
+    def __init__(self, floor: Floor, routes: Routes, reach: float) -> None:
+        self._floor, self._names, self._reach = floor, routes.names, reach
+        self._legs = legs = routes.legs
         self.trace = np.zeros(floor.frame.shape, bool)
         for leg in legs:
             (row, col), inside = floor.frame.locate(leg.points)
@@ -53,7 +56,7 @@ class Usage:
         self._parted = self._parts(np.zeros_like(self.trace))
 
     def _parts(self, mask: Bools) -> Bools:
-        free = self._room & ~grown(mask, self._floor.radius / self._floor.pixel)
+        free = self._room & ~grown(mask, self._reach / self._floor.pixel)
         first, last = ndimage.label(free, np.ones((3, 3)))[0][self._ends].reshape(-1, 2).T
         return np.asarray(((first != last) | (first == 0)) & self._on_map)
 
@@ -64,9 +67,19 @@ class Usage:
     def spared(self, zones: Sequence[shapely.Polygon]) -> list[shapely.Polygon]:
         """``zones`` with a lane left for each leg that had to go in, as to a dock."""
         floor = self._floor
-        needed = [shapely.LineString(leg.points) for leg in self.cut_off(mask_of(zones, floor))]
-        width = floor.radius + 2 * _LANE * floor.pixel
-        lanes = shapely.union_all([line.simplify(floor.pixel).buffer(width, 2) for line in needed])
+        needed = self.cut_off(mask_of(zones, floor))
+        width = self._reach + 2 * _LANE * floor.pixel
+        lines = (shapely.LineString(leg.points).simplify(floor.pixel) for leg in needed)
+        lanes = shapely.union_all([line.buffer(width, 2) for line in lines])
+        for zone in zones:
+            if (share := (zone & lanes).area / zone.area) > _NOTICED:
+                leg = min(needed, key=lambda leg: zone.distance(shapely.MultiPoint(leg.points[[0, -1]])))
+                x, y = shapely.get_coordinates(zone.point_on_surface())[0]
+                warn(
+                    f"{share:.0%} of the zone at ({x:.1f}, {y:.1f}) is left open, since routes begin "
+                    f"or end there, as trip {self._names[leg.trip]} does. If none should, take them "
+                    "out of the log, or add the polygon in review.yaml."
+                )
         return [part for zone in zones for part in tidied(zone - lanes, floor)]
 
 

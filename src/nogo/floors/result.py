@@ -10,10 +10,14 @@ import numpy as np
 from nogo.floors.drawing import Drawing
 from nogo.floors.exports import geojson, nav2_parameters
 from nogo.floors.floor import grown
-from nogo.floors.review import Decision, Review, review_text
+from nogo.floors.outlines import Polygon
+from nogo.floors.review import Decision, Review
+from nogo.floors.review_runs import NAME, review_text
+from nogo.floors.scene import Vehicle
 from nogo.floors.zone import Zone
 from nogo.mdp.arrays import Bools
 from nogo.readers.nav2 import Frame, write_mask
+from nogo.readers.reading import Reading
 from nogo.storage.files import write_text
 from nogo.storage.folder import Arrays
 from nogo.storage.stored import Data, Files, Stored, named, picked
@@ -26,8 +30,13 @@ _ZONE = (
 )
 GROUPS = "zones rejected candidates temporary"
 FIGURES = (
-    "suggested_trips comparison trips connected radius legs berth berth_source threshold why_none"
+    "suggested_trips comparison trips connected radius legs berth berth_source threshold why_none "
+    "footprint read"
 )
+FILES = [
+    *(f"keepout{part}.{suffix}" for part in ("", "_centre") for suffix in ("yaml", "pgm")),
+    *("overlay.png", "zones.geojson", "nav2_params.yaml"),
+]
 _DRAWN = "free routes route_sizes breakers"
 
 
@@ -57,7 +66,7 @@ class Zones(Stored):
         comparison: the findings on the mask given as ``compare``, else None.
         trips: how many trips were read.
         connected: whether the mask leaves the ends of every trip free and joined.
-        radius: the vehicle's, in metres.
+        radius: the vehicle's, in metres; of a footprint, that of the largest circle within it.
         about: the map's name and the options.
         review: the user's decisions, for nogo's own modules.
         drawing: the floor and the routes, likewise.
@@ -67,6 +76,9 @@ class Zones(Stored):
         threshold: the evidence that a zone needed.
         why_none: with no zone, "too few legs", "no detours", "near misses", "temporary" or
             "rejected". This and the four above are None in a result stored without them.
+        footprint: the vehicle's corners, if they were given.
+        read: for each log, the rows, trips, vehicles, period and units that were read, and the
+            rows that were set aside.
     """
 
     zones: list[Zone]
@@ -88,12 +100,18 @@ class Zones(Stored):
     berth_source: str | None = None
     threshold: float | None = None
     why_none: str | None = None
+    footprint: Polygon | None = None
+    read: list[Reading] | None = None
     _KIND = "zones"
 
     @property
     def centre_mask(self) -> Bools:
-        """``mask`` grown by the radius, for planners that test only the vehicle's centre."""
-        return grown(self.mask, self.radius / self.drawing.frame.resolution)
+        """``mask`` grown by the radius or the furthest corner, which bounds the centre."""
+        return grown(self.mask, self._reach / self.drawing.frame.resolution)
+
+    @property
+    def _reach(self) -> float:
+        return Vehicle(self.radius, self.footprint).reach
 
     def _files(self, home: Path) -> Files:
         from nogo.floors.overlay import overlay
@@ -102,17 +120,21 @@ class Zones(Stored):
         figure = overlay(self.drawing, self.no_evidence, groups, self.suggested_trips, self.trips)
         texts = {
             "zones.geojson": geojson(self.zones),
-            "nav2_params.yaml": nav2_parameters(home.resolve() / "keepout.yaml"),
-            "review.yaml": review_text(self.zones, self.candidates + self.temporary, self.review),
+            "nav2_params.yaml": nav2_parameters(home.resolve() / "keepout_centre.yaml"),
         }
         bounds = "Keep-out mask that bounds the vehicle's"
-        centre = f"{bounds} centre: grown by {self.radius:g} m."
+        centre = f"{bounds} centre: grown by {self._reach:g} m."
+        write = partial(write_mask, frame=frame, unknown=self.drawing.unknown)
         return {
-            "keepout.yaml": lambda file: write_mask(file, self.mask, frame, f"{bounds} body."),
-            "keepout_centre.yaml": lambda file: write_mask(file, self.centre_mask, frame, centre),
+            "keepout.yaml": partial(write, mask=self.mask, comment=f"{bounds} body."),
+            "keepout_centre.yaml": partial(write, mask=self.centre_mask, comment=centre),
             "overlay.png": partial(figure.savefig, dpi=130),
             **{name: partial(write_text, text=text) for name, text in texts.items()},
         }
+
+    def _users_files(self, home: Path) -> Files:
+        text = review_text(home, named(self, GROUPS), self.review)
+        return {} if text is None else {NAME: partial(write_text, text=text)}
 
     def _stored(self) -> tuple[Data, Arrays]:
         groups, drawing = named(self, GROUPS), self.drawing
@@ -123,9 +145,10 @@ class Zones(Stored):
             "frame": named(drawing.frame, "shape resolution origin"),
             "rejections": [named(item, "polygon note") for item in self.review.rejections],
             "acceptances": [named(item, "polygon note") for item in self.review.acceptances],
+            "review_text": self.review.text,
             "about": self.about,
         }
-        layers = _DRAWN if drawing.painted is None else f"{_DRAWN} painted"
+        layers = f"{_DRAWN} unknown" + " painted" * (drawing.painted is not None)
         return data, named(drawing, layers) | named(self, "mask no_evidence")
 
     @classmethod
@@ -136,13 +159,20 @@ class Zones(Stored):
             for name in GROUPS.split()
         }
         parts |= {name: data.get(name) for name in FIGURES.split()}
-        decisions = (data["rejections"], data.get("acceptances", []))
+        rejections, acceptances = (
+            [Decision(**item) for item in data.get(name, [])]
+            for name in ("rejections", "acceptances")
+        )
+        layers: Data = {
+            "painted": arrays.get("painted"),
+            "unknown": arrays.get("unknown", ~arrays["free"]),
+        }
         frame = Frame(tuple(place["shape"]), place["resolution"], tuple(place["origin"]))
         return cls(
             **parts | picked(arrays, "mask no_evidence"),
             about=data["about"],
-            review=Review(*([Decision(**item) for item in items] for items in decisions)),
-            drawing=Drawing(frame, painted=arrays.get("painted"), **picked(arrays, _DRAWN)),
+            review=Review(rejections, acceptances, data.get("review_text")),
+            drawing=Drawing(frame, **layers | picked(arrays, _DRAWN)),
         )
 
     def __repr__(self) -> str:

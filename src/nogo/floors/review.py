@@ -1,111 +1,112 @@
-"""``review.yaml``: the user's decision on each zone and candidate, which outlives a rerun."""
+"""The user's decisions on the floor, and what they make of the findings."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
-from pathlib import Path
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
 
-import numpy as np
 import shapely
-import yaml
 
-from nogo.errors import InputError
+from nogo.errors import warn
+from nogo.floors import outlines
+from nogo.floors.floor import Floor
+from nogo.floors.masks import Usage
 from nogo.floors.outlines import Polygon
-from nogo.floors.zone import Zone
-from nogo.readers.yaml_files import read_yaml
-from nogo.storage.files import PathLike
+from nogo.floors.survey import Finding, Survey
 
-_HEADER = """\
-# To reject a zone, set its keep to false. To mask a candidate, set its keep to true.
-# Then run the same command again with --force.
-# A decision goes with the polygon, so it holds when new logs renumber or reshape the zones.
-"""
+_MOVED = 0.5  # metres by which new logs may move a zone off its old centre
+_GROWN = 2.0  # times its old area; a larger zone has news in it, which an edit must not hide
+
+
+def shape_of(polygon: Polygon) -> shapely.Geometry:
+    """The polygon, mended if its edges cross."""
+    return shapely.make_valid(shapely.Polygon(polygon), method="structure")
 
 
 @dataclass(frozen=True)
 class Decision:
-    """Floor that the user has ruled on, with any note of theirs."""
+    """Floor that the user has ruled on, with any note of theirs.
+
+    Attributes:
+        is_exact: whether the user drew it, so that it speaks of just this floor and not of a zone.
+        redraws: the x, y and area of the zone whose outline it was, before it was edited.
+    """
 
     polygon: Polygon
     note: str = ""
+    is_exact: bool = False
+    redraws: tuple[float, float, float] | None = None
 
-    @property
+    @cached_property
     def shape(self) -> shapely.Geometry:
-        """The polygon, mended if its edges cross."""
-        return shapely.make_valid(shapely.Polygon(self.polygon), method="structure")
+        """The floor."""
+        return shape_of(self.polygon)
 
     def covers(self, zone: shapely.Geometry) -> bool:
         """Whether at least half of ``zone`` is this floor."""
         return bool((self.shape & zone).area >= zone.area / 2)
 
+    def replaces(self, zone: shapely.Geometry) -> bool:
+        """Whether ``zone`` is the one that was redrawn."""
+        if self.redraws is None or not self.shape.intersects(zone):
+            return False
+        *centre, area = self.redraws
+        return bool(zone.distance(shapely.Point(centre)) <= _MOVED and zone.area <= _GROWN * area)
+
 
 class Review(NamedTuple):
-    """The zones that were turned down, and the candidates that were accepted."""
+    """The floor that was turned down, and the floor that is to be masked.
+
+    ``text`` is the file that says so, and ``found`` what the folder held when it was read.
+    """
 
     rejections: Sequence[Decision] = ()
     acceptances: Sequence[Decision] = ()
+    text: str | None = None
+    found: str | None = None
+
+    @property
+    def polygons(self) -> list[list[Polygon]]:
+        """What two reviews must share to mean the same."""
+        return [sorted(d.polygon for d in part) for part in (self.rejections, self.acceptances)]
 
 
-def _decisions(path: PathLike, data: dict[str, Any], section: str, keep: bool) -> list[Decision]:
-    """The entries of a section whose ``keep`` has this value."""
-    entries = data.get(section) or []
-    if not isinstance(entries, list):
-        raise InputError(f"{path}: {section} must be a list. Restore the file, or delete it.")
-    decisions = []
-    for number, entry in enumerate(entries, 1):
-        place = f"{path}, entry {number} of {section}"
-        if not (isinstance(entry, dict) and isinstance(entry.get("keep"), bool)):
-            raise InputError(f"{place}: write 'keep: true' or 'keep: false'.")
-        if entry["keep"] != keep:
-            continue
-        try:
-            polygon = np.array(entry["polygon"], float)
-        except (KeyError, TypeError, ValueError):
-            polygon = np.zeros(0)
-        if polygon.shape[1:] != (2,) or len(polygon) < 3 or not np.isfinite(polygon).all():
-            raise InputError(f"{place}: polygon must list at least three [x, y].")
-        note = entry.get("note")
-        decisions.append(
-            Decision(polygon.tolist(), str(note) if isinstance(note, str | int | float) else "")
-        )
-    return decisions
+def reviewed(found: Survey, review: Review, usage: Usage, floor: Floor) -> dict[str, list[Finding]]:
+    """The findings by what becomes of them. An accepted polygon is masked as the user drew it."""
+    refused = shapely.union_all([decision.shape for decision in review.rejections])
+    for decision in review.acceptances:
+        if not outlines.floor_in(decision.shape, floor)[0].size:
+            x, y = decision.polygon[0]
+            warn(
+                f"The review's polygon from ({x:g}, {y:g}) covers no floor. Give its corners in "
+                "metres, in the map's frame."
+            )
 
+    def remains(zone: shapely.Geometry) -> list[shapely.Polygon]:
+        if any(decision.covers(zone) and not decision.is_exact for decision in review.rejections):
+            return []
+        return outlines.tidied(zone - refused, floor) if zone.intersects(refused) else [zone]
 
-def read_review(path: PathLike) -> Review:
-    """The decisions in a review file."""
-    data = read_yaml(path)
-    return Review(
-        _decisions(path, data, "zones", False), _decisions(path, data, "candidates", True)
-    )
+    def undecided(items: list[Finding]) -> list[Finding]:
+        decisions = [*review.rejections, *review.acceptances]
+        return [i for i in items if not any(decision.covers(i.polygon) for decision in decisions)]
 
+    own = [z for z in found.zones if not any(d.replaces(z.polygon) for d in review.acceptances)]
+    spared = usage.spared([part for zone in own for part in remains(zone.polygon)])
+    whole = shapely.union_all([*spared, *(decision.shape for decision in review.acceptances)])
+    learned = shapely.union_all(spared)
 
-def review_text(zones: Sequence[Zone], candidates: Sequence[Zone], review: Review) -> str:
-    """The file for a result. Every decision stays, whether or not its floor was found again."""
+    def evidence(part: shapely.Polygon) -> float | None:
+        mine = part & learned
+        return max((z.evidence or 0.0 for z in own if z.polygon.intersects(mine)), default=None)
 
-    def entries(found: Sequence[Zone], keep: bool, decided: Sequence[Decision]) -> list[Any]:
-        listed = [
-            {
-                "id": z.id,
-                "keep": keep,
-                "centre": z.centre,
-                "area_m2": z.area_m2,
-                "polygon": z.polygon,
-            }
-            for z in found
-        ]
-        return listed + [{"keep": not keep, **asdict(item)} for item in decided]
-
-    # An accepted candidate is listed once, where it was accepted.
-    sections = {
-        "zones": entries([zone for zone in zones if not zone.accepted], True, review.rejections),
-        "candidates": entries(candidates, False, review.acceptances),
+    return {
+        "zones": [
+            Finding(part, evidence(part))
+            for part in shapely.get_parts(whole)
+            if outlines.floor_in(part, floor)[0].size
+        ],
+        "rejected": [zone for zone in own if not remains(zone.polygon)],
+        "candidates": undecided(found.candidates),
+        "temporary": undecided(found.temporary),
     }
-    return _HEADER + yaml.safe_dump(
-        sections, sort_keys=False, default_flow_style=None, allow_unicode=True
-    )
-
-
-def review_in(folder: PathLike) -> Path | None:
-    """The review file of an earlier run, if there is one."""
-    file = Path(folder) / "review.yaml"
-    return file if file.is_file() else None

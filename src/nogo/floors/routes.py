@@ -1,38 +1,33 @@
-"""Recorded routes on a map: read them, check their frame, and cut them into legs."""
+"""Recorded routes: read all the logs, and cut them into legs."""
 
 import os
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from pathlib import Path
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from nogo.errors import InputError, warn
-from nogo.floors.legs import Track, legs_of
-from nogo.mdp.arrays import Floats
+from nogo.floors import pace
+from nogo.floors.frame_check import check_frame
+from nogo.floors.legs import SHORTEST, Track, legs_of
+from nogo.floors.positions import Positions, read_positions
 from nogo.readers import times
-from nogo.readers.logs import read_positions
 from nogo.readers.nav2 import Map
+from nogo.readers.reading import Reading
 
-_TICK = 0.25  # seconds taken to lie between the rows of a log with no times
-_CHECKED_POINTS = 40_000
-_STRETCH = 100  # points that are judged together for crossing a wall
-_CHECKS_A_STEP = 8
-_UNKNOWN = 0.2  # of a step into a wall, for a step onto unknown space
-_GRAZE = 0.3  # metres by which a track or a map may be off
-_FITS, _MOSTLY = 0.1, 0.5  # shares of stretches that misfit, for a warning and for a refusal
-_SMALLEST = 0.03  # of the map's size: a cure that shrinks the routes further proves nothing
-_NUDGED = 3.0  # metres of a route that are nudged together: too long to be nudged past a wall
+_WIDEST = 5_000.0  # metres that routes with no map may span; more is another unit, or a wild fix
 
 
 class Routes(NamedTuple):
-    """The legs of all the logs, the name of each trip, and whether the logs gave times."""
+    """The legs of all the logs, the name of each trip, whether they gave times, and their sizes."""
 
     legs: list[Track]
     names: dict[int, str]
     timed: bool
+    read: list[Reading]
 
     @property
     def one_clock(self) -> bool:
@@ -44,144 +39,94 @@ class Routes(NamedTuple):
         return self.timed and usual_start <= len(starts) / 2 + 1
 
 
-def _misfit(floor: Map, points: Floats) -> float:
-    """The share of stretches that leave the map or cross a wall.
-
-    A route that only grazes one, as tracks with some error do, clears it when nudged aside.
-    """
-    moves = np.diff(points, axis=0)
-    steps = np.hypot(*moves.T)
-    joined = steps <= 4 * np.quantile(steps, 0.9)
-
-    def wrong(which: Any, nudge: Any) -> Floats:
-        shares = np.linspace(0, 1, _CHECKS_A_STEP, endpoint=False)[:, None, None]
-        along = points[:-1][which] + shares * (joined[:, None] * moves)[which] + nudge
-        at, inside = floor.frame.locate(along.reshape(-1, 2))
-        bad = np.maximum(~inside | floor.occupied[at], _UNKNOWN * ~floor.free[at])
-        return np.asarray(bad.reshape(_CHECKS_A_STEP, -1).max(0))
-
-    bad = wrong(slice(None), 0)
-    spans = (np.cumsum(steps * joined) // _NUDGED).astype(int)
-    doubtful, stuck = np.isin(spans, spans[bad > 0]), np.ones(spans[-1] + 1, bool)
-    for turn in np.arange(8) * np.pi / 4:
-        still = wrong(doubtful, _GRAZE * np.array([np.cos(turn), np.sin(turn)]))
-        stuck &= np.bincount(spans[doubtful], still, stuck.size) > 0
-    bad *= stuck[spans]
-    return float((np.add.reduceat(bad, np.arange(0, bad.size, _STRETCH)) >= 2).mean())
+def _check(read: Positions, floor: Map | None) -> None:
+    name = read.log.table.name
+    if floor is not None:
+        check_frame(name, floor, read.points)
+    elif (span := np.ptp(np.quantile(read.points, [0.01, 0.99], axis=0), axis=0).max()) > _WIDEST:
+        raise InputError(f"{name} spans {span:,.0f} m. Give metres, or name the unit: x (mm).")
+    if (speed := pace.speed_of(read.points, read.clock, read.trip) or 0) > pace.FASTEST:
+        warn(
+            f"{name}: in {read.units}, the usual speed is {speed:,.0f} m/s. If that is wrong, name "
+            "the units in the header, as in time (h) or x (mm)."
+        )
 
 
-def _cures(floor: Map) -> dict[str, Callable[[Floats], Floats]]:
-    frame = floor.frame
-    left, right, bottom, top = frame.extent
-    corner = np.array([left, bottom])
+def _trips(read: Positions, stop: float) -> Iterator[tuple[str, list[Track]]]:
+    """The name and the legs of each trip. If nothing parts the trips, each leg is one."""
+    vehicles, count = read.log.vehicles, Counter[str]()
+    is_named = len(vehicles) > 1 and read.trip.max() + 1 == len(vehicles)
+    for first, end in pairwise([0, *(np.flatnonzero(np.diff(read.trip)) + 1), len(read.trip)]):
+        legs = legs_of(Track(read.points[first:end], read.clock[first:end], 0), stop)
+        if not legs:
+            read.aside[f"in trips that never go {SHORTEST:g} m"] += int(end - first)
+        elif read.names is not None:
+            yield read.names[read.trip[first]], legs
+        else:
+            whose = f"{vehicles[read.trip[first]]} " if is_named else ""
+            for leg in legs:
+                count[whose] += 1
+                yield f"{whose}leg {count[whose]}", [leg]
+
+
+def _reading(read: Positions, trips: int) -> Reading:
+    log, timed = read.log, read.timed and read.clock.size
+    parted = read.parted_by and f"parted by {read.parted_by}"
     return {
-        "swapping x and y": lambda p: p[:, ::-1],
-        "flipping y (y → -y)": lambda p: p * [1, -1],
-        "flipping x (x → -x)": lambda p: p * [-1, 1],
-        f"flipping y (y → {bottom + top:g} - y)": lambda p: p * [1, -1] + [0, bottom + top],
-        f"flipping x (x → {left + right:g} - x)": lambda p: p * [-1, 1] + [left + right, 0],
-        "reading the unit as millimetres (divide by 1000)": lambda p: p / 1000,
-        "reading the unit as centimetres (divide by 100)": lambda p: p / 100,
-        "reading the unit as feet (multiply by 0.3048)": lambda p: p * 0.3048,
-        "reading the unit as pixels from the top left": lambda p: frame.metres(p[:, ::-1]),
-        "reading the unit as pixels from the origin": lambda p: p * frame.resolution + corner,
-        f"adding the map's origin ({left:g}, {bottom:g})": lambda p: p + corner,
-        f"subtracting the map's origin ({left:g}, {bottom:g})": lambda p: p - corner,
+        "log": log.name,
+        "source": "; ".join(filter(None, [log.table.source, parted])) or None,
+        "rows": len(read.points),
+        "vehicles": len(log.vehicles) or None,
+        "trips": trips,
+        "period": [float(read.clock.min()), float(read.clock.max())] if timed else None,
+        "units": read.units,
+        "set_aside": dict(read.aside),
     }
-
-
-def check_frame(name: str, floor: Map, points: Floats) -> None:
-    """Refuse routes that do not fit the map, and name the change that would make them."""
-    points = points[:_CHECKED_POINTS]
-    if len(points) < 3 or (misfit := _misfit(floor, points)) < _FITS:
-        return
-    # Any routes fit once they are shrunk into a corner, so the larger of two fits wins.
-    changed = {cure: change(points) for cure, change in _cures(floor).items()}
-    spans = {cure: float(moved.std(0).max()) for cure, moved in changed.items()}
-    least = _SMALLEST * max(floor.frame.shape) * floor.frame.resolution
-    if misfit <= _MOSTLY and floor.frame.locate(points)[1].mean() > 1 - _FITS:
-        least = max(least, points.std(0).max() / 2)  # in another unit, they would fit much worse
-    fits = {cure: _misfit(floor, changed[cure]) if spans[cure] > least else 1.0 for cure in changed}
-    best = min(fits, key=lambda cure: (round(fits[cure], 1), -round(spans[cure], 3), fits[cure]))
-    problem = f"{name}: {misfit:.0%} of the route stretches cross walls or leave the map"
-    if fits[best] < min(misfit / 4, _FITS) and misfit * len(points) > 1.5 * _STRETCH:
-        raise InputError(
-            f"{problem}, so they are in a wrong frame or of another "
-            f"map. They would fit after {best}."
-        )
-    if misfit > _MOSTLY:
-        raise InputError(
-            f"{problem}, so they are in a wrong frame or of another map. Record poses in the "
-            "map frame, in metres, not in odom."
-        )
-    warn(f"{problem}. If the map is out of date, so are the zones.")
 
 
 def read_routes(
     sources: Any,
-    floor: Map,
+    floor: Map | None,
     columns: Mapping[str, str] | None,
     window: tuple[object, object],
     stop: float,
+    **options: Any,
 ) -> Routes:
-    """The legs of all the logs within the window."""
+    """The legs of all the logs within the window. ``options`` are those of a bag."""
     since, until = (
         default if given is None else times.moment(name, given)
         for name, given, default in zip(("since", "until"), window, (-np.inf, np.inf), strict=True)
     )
-    legs: list[Track] = []
-    names: dict[int, str] = {}
-    timed, span = True, [np.inf, -np.inf]
+    routes, span = Routes([], {}, True, []), [np.inf, -np.inf]
     sources = list(sources) if isinstance(sources, list | tuple) else [sources]
     paths = [os.path.realpath(s) for s in sources if isinstance(s, str | os.PathLike)]
     if len(set(paths)) < len(paths):
         raise InputError("A log is given twice, which would count its trips twice. Give it once.")
     for number, source in enumerate(sources, 1):
-        recorded = read_positions(source, columns)
-        log, points = recorded.log, recorded.observation
-        if "t" not in log.values and window != (None, None):
+        read = read_positions(source, columns, **options)
+        if not read.timed and window != (None, None):
             raise InputError(
-                f"{log.table.name} has no time column, so since and until cannot apply."
+                f"{read.log.table.name} has no time column, so since and until cannot apply."
             )
-        timed &= "t" in log.values
-        clock: Any = recorded.time if "t" in log.values else _TICK * np.arange(len(points))
-        span = [min(span[0], clock.min()), max(span[1], clock.max())]
-        located = np.isfinite(points).all(1)
-        if not located.all():
-            first = log.table.lines[log.rows[~located]].min()
-            warn(
-                f"{log.table.name}: {(~located).sum():,} rows have no position and "
-                f"are skipped, from {log.table.unit} {first}."
-            )
-        kept = located & (clock >= since) & (clock <= until)
-        points, clock, trip = points[kept], clock[kept], recorded.episode[kept]
-        shared = (
-            (np.diff(clock) == 0)
-            & (np.diff(trip) == 0)
-            & (np.hypot(*np.diff(points, axis=0).T) > 2)
-        )
-        if shared.size and shared.mean() > 0.2:
-            raise InputError(
-                f"{log.table.name} has several far-apart positions for one time, so it mixes trips "
-                "or vehicles. Name the column that parts them with --column trip=NAME (columns=)."
-            )
-        check_frame(log.table.name, floor, points)
-        file = Path(source).name if isinstance(source, str | os.PathLike) else f"log {number}"
-        prefix, first = f"{file}: " * (len(sources) > 1), len(legs)
-        for rows in np.split(np.arange(trip.size), np.flatnonzero(np.diff(trip)) + 1):
-            own = len(legs)
-            for leg in legs_of(Track(points[rows], clock[rows], own), stop):
-                if len(log.labels) > 1:
-                    names[own] = prefix + log.labels[trip[rows[0]]]
-                else:  # nothing parts the trips, as in one robot's week, so each leg is one
-                    leg = replace(leg, trip=len(legs))
-                    names[leg.trip] = f"{prefix}leg {len(legs) - first + 1}"
-                legs.append(leg)
-    if not legs and window != (None, None):
+        span = [min(span[0], read.clock.min()), max(span[1], read.clock.max())]
+        read = read.without((read.clock < since) | (read.clock > until), "outside the period")
+        file = read.log.name if isinstance(source, str | os.PathLike) else f"log {number}"
+        prefix, before = f"{file}: " * (len(sources) > 1), len(routes.names)
+        if read.clock.size:
+            _check(read, floor)
+            for name, legs in _trips(read, stop):
+                routes.names[trip := len(routes.legs)] = prefix + name
+                routes.legs.extend(replace(leg, trip=trip) for leg in legs)
+        routes.read.append(_reading(read, len(routes.names) - before))
+        routes = routes._replace(timed=routes.timed and read.timed)
+    if not routes.legs and window != (None, None):
         raise InputError(
             f"No trip lies between since and until. The logs run from {times.shown(span[0])} to "
             f"{times.shown(span[1])}."
         )
-    if not legs:
-        raise InputError("The logs hold no movement of half a metre. Give positions in metres.")
-    return Routes(legs, names, timed)
+    if not routes.legs:
+        raise InputError(
+            f"The logs hold no movement of half a metre, read in {routes.read[0]['units']}. Give "
+            "positions in metres, and name the unit of time in the header, as in t (ms)."
+        )
+    return routes

@@ -10,7 +10,7 @@ from nogo.inference.verdict import Verdict
 from nogo.logs.constraints import fit_constraints
 from nogo.logs.learned import Evidence, Learned
 from nogo.logs.likelihood import Fit
-from nogo.logs.tasks import goal_tasks, own_task, steps_in
+from nogo.logs.tasks import completed, goal_tasks, own_task, steps_in
 from nogo.mdp.arrays import Bools
 from nogo.mdp.graph import likeliest
 from nogo.mdp.model import MDP
@@ -68,15 +68,17 @@ def learn(
     n, width = model.viable.shape
     spaces = Numbering.plain(n, "observation"), Numbering.plain(width, "action")
     episodes = read_episodes(demos, *spaces, grid_shape(model), columns, on_map=grid is not None)
+    if goals != "ends":
+        episodes = completed(model, episodes)
     if isinstance(model, GridMDP):
         at_goal = episodes.observation[~episodes.continues] == model.grid.state(model.grid.goal)
         if goals == "ends" or (goals == "auto" and at_goal.mean() < _AT_GOAL):
             model, goals = GridMDP(model.grid, model.slip, model.gamma, with_goal=False), "ends"
-    steps = steps_in(model, episodes, likeliest(model)[1])
+    steps, read = steps_in(model, episodes, likeliest(model)[1])
     if goals == "auto":
         goals = "ends" if _after_own_ends(model, steps) else "model"
     tasks = (goal_tasks if goals == "ends" else own_task)(model, steps)
-    about = About(grid=grid, log=episodes.log.table.name.rpartition("/")[2], goals=goals)
+    about = About(grid=grid, log=episodes.log.table.name.rpartition("/")[2], goals=goals, read=read)
     return _learned(
         model, *fit_constraints(model, tasks, steps, threshold, grid is not None), about
     )

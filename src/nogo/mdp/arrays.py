@@ -16,8 +16,12 @@ _F = TypeVar("_F", bound=Callable[..., Any])
 
 
 def kernel(function: _F) -> _F:
-    """Compile ``function`` on first use, and keep the machine code on disk."""
-    return cast("_F", numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+    """Compile ``function`` on first use, and keep the machine code on disk if it can be."""
+    options = {"nogil": True, "error_model": "numpy"}
+    try:
+        return cast("_F", numba.njit(cache=True, **options)(function))
+    except RuntimeError:  # neither the install nor the home folder can be written
+        return cast("_F", numba.njit(**options)(function))
 
 
 def inlined(function: _F) -> _F:

@@ -31,19 +31,35 @@ def refuse_moves(bad: Bools, problem: str) -> None:
         raise InputError(f"State {state}, action {action}: {problem}")
 
 
+def _stacked(name: str, values: Any) -> Any:
+    """A dense or sparse array. A list of S×S matrices has one for each action."""
+    from scipy import sparse
+
+    listed = values if isinstance(values, list | tuple) else ()
+    shapes = [np.shape(part) for part in listed if hasattr(part, "shape")]
+    has_sparse = any(map(_is_sparse, listed))
+    if not (has_sparse or (shapes and len(shapes[0]) == 2 and shapes[0][0] == shapes[0][1])):
+        return values if _is_sparse(values) else numbers(name, values)
+    parts = [sparse.csr_array(part) for part in listed]
+    n = parts[0].shape[1]
+    if any(part.shape != (n, n) for part in parts):
+        raise InputError(f"A list of {name} must hold one S×S matrix an action.")
+    stack = sparse.vstack(parts, format="csr")
+    by_state = stack[np.arange(n * len(parts)).reshape(-1, n).T.ravel()]
+    if not has_sparse and len(parts) == n and (stack != by_state).nnz:
+        raise InputError(
+            f"The {name} are {n} matrices of {n}×{n}, which may be one a state or one an action. "
+            "Give one (S, A, S) array: np.stack(matrices, 0) for the first, np.stack(matrices, 1) "
+            "for the second."
+        )
+    return by_state
+
+
 def transition_rows(transitions: Any) -> tuple[Rows, tuple[int, int]]:
     """CSR rows and (S, A), from any accepted layout."""
     from scipy import sparse
 
-    if isinstance(transitions, list | tuple) and any(map(_is_sparse, transitions)):
-        parts = [sparse.csr_array(part) for part in transitions]
-        n = parts[0].shape[1]
-        if any(part.shape != (n, n) for part in parts):
-            raise InputError("A list of transition matrices must hold one S×S matrix an action.")
-        by_state = np.arange(n * len(parts)).reshape(-1, n).T.ravel()
-        transitions = sparse.vstack(parts, format="csr")[by_state]
-    elif not _is_sparse(transitions):
-        transitions = numbers("transitions", transitions)
+    transitions = _stacked("transitions", transitions)
     shape = transitions.shape
     flat = len(shape) == 2 and shape[1] > 0 and shape[0] % shape[1] == 0
     if 0 in shape or not (flat or (len(shape) == 3 and shape[0] == shape[2])):
@@ -126,6 +142,11 @@ def state_mask(name: str, states: ArrayLike | None, n: int) -> Bools:
         return given.copy()
     if given.size and (given.dtype.kind not in "iu" or given.min() < 0 or given.max() >= n):
         raise InputError(f"{name} must be {n} booleans, or a list of states from 0 to {n - 1}.")
+    if given.shape == (n,) and n > 2 and given.max() <= 1:
+        raise InputError(
+            f"{name} has {n} zeros and ones, which may be a mask or a list of states. Give "
+            "booleans, or name each state once."
+        )
     mask = np.zeros(n, bool)
     mask[given.astype(int)] = True
     return mask
@@ -134,8 +155,7 @@ def state_mask(name: str, states: ArrayLike | None, n: int) -> Bools:
 def move_table(name: str, values: Any, viable: Bools, outcomes: Rows) -> Floats:
     """A finite (S, A) table, 0 off the viable moves. One by successor is averaged."""
     n, width = viable.shape
-    if not _is_sparse(values):
-        values = numbers(name + "s", values)
+    values = _stacked(name + "s", values)
     if values.shape != (n, width) and values.shape in [(n, width, n), (n * width, n)]:
         flat = values.reshape((n * width, n))
         flat = flat.tocsr() if _is_sparse(flat) else flat
@@ -176,7 +196,7 @@ def spread_pairs(
     if matrix.ndim != 2 or not state.shape == action.shape == paid.shape == matrix.shape[:1]:
         raise InputError("states, actions, rewards and transitions need one row for each move.")
     n = matrix.shape[1]
-    state_mask("states", state, n)
+    state_mask("states", np.unique(state), n)
     if action.dtype.kind not in "iu" or action.min() < 0:
         raise InputError("actions must be whole numbers from 0.")
     width = int(action.max()) + 1

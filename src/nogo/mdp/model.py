@@ -4,7 +4,6 @@ S is the number of states and A of actions; a *move* is a pair (s, a). Rewards a
 arrival, as in Gymnasium, and after termination the value is 0.
 """
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
@@ -13,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from nogo.errors import InputError, number_in
-from nogo.mdp import checks
+from nogo.mdp import checks, toy_text
 from nogo.mdp.arrays import Bools, Floats, Ints, Rows, multiply, offsets
 
 
@@ -21,7 +20,7 @@ class MDP:
     """A finite MDP with checked input.
 
     Args:
-        transitions: (S, A, S) or (S·A, S), dense or sparse, or a list of A sparse (S, S) matrices.
+        transitions: (S, A, S) or (S·A, S), dense or sparse, or a list of A (S, S) matrices.
         rewards: (S, A) expected rewards, dense or sparse, or (S, A, S) by successor.
         gamma: the discount, in [0, 1).
         start: a state or a distribution; by default uniform on the states that are not terminal.
@@ -81,15 +80,17 @@ class MDP:
 
     @classmethod
     def from_gymnasium(cls, env: Any, *, gamma: float) -> Self:
-        """The model in a toy-text environment's table ``P``, honouring ``terminated``."""
+        """The model in a toy-text environment's table ``P``, honouring ``terminated``.
+
+        Reward wrappers are applied. Any other wrapper that may change a step gets a warning.
+        """
         inner = env.unwrapped
-        table = getattr(inner, "P", None)
-        if table is None:
+        if getattr(inner, "P", None) is None:
             raise InputError(
                 f"{inner} has no transition table P. Describe it as a nogo.MDP instead."
             )
         shape = int(inner.observation_space.n), int(inner.action_space.n)
-        flat = np.array(list(_entries(table, shape)), np.float64).reshape(-1, 5)
+        flat = np.array(list(toy_text.entries(env, shape)), np.float64).reshape(-1, 5)
         move, successor, ends = flat[:, 0].astype(int), flat[:, 2].astype(np.int32), flat[:, 4] > 0
         size = shape[0] * shape[1]
         listed = Rows(offsets(np.bincount(move, minlength=size)), successor, flat[:, 1].copy())
@@ -136,20 +137,6 @@ class OwnMDP(MDP):
     ) -> None:
         self.gamma = gamma
         self._assemble(outcomes, ends, rewards, viable, start)
-
-
-def _entries(table: Any, shape: tuple[int, int]) -> Iterator[tuple[Any, ...]]:
-    for state in range(shape[0]):
-        for action in range(shape[1]):
-            try:
-                listed = [(p, s, r, end) for p, s, r, end in table[state][action]]
-            except LookupError:
-                continue
-            except (TypeError, ValueError):
-                raise InputError(
-                    f"P[{state}][{action}] must list (probability, successor, reward, terminated)."
-                ) from None
-            yield from ((state * shape[1] + action, *entry) for entry in listed)
 
 
 @dataclass(frozen=True, init=False, eq=False)

@@ -1,14 +1,58 @@
 """Logs of a finite MDP, as checked episodes."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from nogo.errors import InputError
-from nogo.mdp.arrays import Ints
-from nogo.readers.logs import Log, Recording, read_log
+from nogo.mdp.arrays import Bools, Ints
+from nogo.readers.logs import FLAGS, Log, read_log
+from nogo.readers.reading import Reading
 from nogo.spaces.numbering import Numbering
+from nogo.spaces.trajectories import Trajectories
+
+
+@dataclass(frozen=True, eq=False)
+class Recording(Trajectories):
+    """Trajectories, with the ``log`` whose rows they are."""
+
+    log: Log
+
+    def error(self, index: int, problem: str) -> InputError:
+        """A message that names the place of a row."""
+        return self.log.error("state" if "state" in self.log.values else "row", index, problem)
+
+    def reading(self, **aside: int) -> Reading:
+        """What was read, with the rows that its user sets ``aside`` too."""
+        log, clock = self.log, self.log.values.get("t")
+        reasons = {reason.replace("_", " "): int(rows) for reason, rows in aside.items() if rows}
+        return {
+            "log": log.name,
+            "source": None,
+            "rows": len(log.table.lines),
+            "vehicles": len(log.vehicles) or None,
+            "trips": int(self.episode[-1]) + 1,
+            "period": None
+            if clock is None or log.time_is_guess
+            else [float(clock.min()), float(clock.max())],
+            "units": "states" if "state" in log.values else "rows and columns",
+            "set_aside": {**log.aside, **reasons},
+        }
+
+    def arriving(self, rows: Bools, states: Ints) -> "Recording":
+        """With a last row added after each of ``rows``, in its entry of ``states``."""
+        take = np.repeat(np.arange(len(self)), 1 + rows)
+        added, known = np.append(False, np.diff(take) == 0), self[take]
+        return Recording.of(
+            np.where(added, states[take], known.observation),
+            episode=known.episode,
+            action=np.where(added, -1, known.action),
+            reward=known.reward,
+            terminated=known.terminated & ~added,
+            log=self.log.part(take),
+        )
 
 
 def _whole(log: Log, role: str, first: int, size: int) -> Ints:
@@ -46,6 +90,45 @@ def _from_lists(episodes: Any) -> dict[str, list[Any]]:
     return columns
 
 
+def _in_order(log: Log) -> tuple[Log, Bools]:
+    """The log, and the rows that begin a trip or, in the file's order, start its clock again."""
+    begins, clock = np.append(True, np.diff(log.trip) != 0), log.values.get("t")
+    if clock is None:
+        return log, begins
+    if not np.isfinite(clock).all():
+        raise log.error("t", int(np.isfinite(clock).argmin()), "the time is missing.")
+    if not (twice := ~begins & (clock == np.roll(clock, 1))).any():
+        return log, begins
+    filed = log.part(np.lexsort((log.rows, log.trip)))
+    first, clock = clock[np.flatnonzero(begins)][np.cumsum(begins) - 1], filed.values["t"]
+    if ((clock == first) | (clock > np.roll(clock, 1))).all():
+        return filed, begins | (clock == first)
+    raise log.error(
+        "t",
+        int(twice.argmax()),
+        "this step appears twice in one episode. Remove the copy, or add an episode column.",
+    )
+
+
+def _episodes(log: Log, begins: Bools, state: Ints, acts: Bools) -> Ints:
+    """Each row's episode. A flag ends one, after any row that only gives the last state."""
+    flags = np.array([log.values[role] for role in FLAGS if role in log.values])
+    if not flags.size:
+        return np.cumsum(begins) - 1
+    flagged = (flags > 0).any(0)
+    idle = ~acts if "action" in log.values else np.isnan(flags).all(0)
+    if len(log.labels) > 1:  # a named episode may end in waiting, with any action
+        moves = np.cumsum(np.append(False, np.diff(state) != 0))
+        trip = np.cumsum(begins)
+        idle = idle | (moves == moves[np.searchsorted(trip, trip, "right") - 1])
+    # The first row that acts after a flag begins an episode.
+    seen: Ints = np.cumsum(flagged) - flagged
+    acting = np.flatnonzero(~idle | begins)
+    begins = begins.copy()
+    begins[acting[1:][np.diff(seen[acting]) > 0]] = True
+    return np.cumsum(begins) - 1
+
+
 def read_episodes(
     source: Any,
     observations: Numbering,
@@ -61,28 +144,30 @@ def read_episodes(
     if isinstance(source, list | tuple):
         source = _from_lists(source)
     needs = [["state"]] if shape is None else [["row", "col"], ["state"]][:: 1 if on_map else -1]
-    extras = ["action", "reward", "terminated"]
-    log = read_log(source, needs, extras, columns, (observations, actions))
+    extras = ["action", "reward", "next_state", *FLAGS]
+    log = read_log(source, needs, extras, columns, numberings=(observations, actions))
+    log, begins = _in_order(log)
+    first = observations.starts[0] if observations.form == "number" else 0
     if shape is not None and "row" in log.values:
         rows, width = shape
         state: Ints = _whole(log, "row", 0, rows) * width + _whole(log, "col", 0, width)
     else:
-        first = observations.starts[0] if observations.form == "number" else 0
         state = _whole(log, "state", first, observations.size)
     given = log.values.get("action", np.full(state.size, np.nan))
     given = given - (actions.starts[0] if actions.form == "number" else 0)
     usable = (given >= 0) & (given < actions.size) & (given == np.round(given))
     known: dict[str, Any] = {"action": np.where(usable, given, -1).astype(np.int64)}
     known |= {"reward": log.values["reward"]} if "reward" in log.values else {}
-    known |= {"terminated": log.values["terminated"] > 0} if "terminated" in log.values else {}
-    episodes = Recording.of(state, episode=log.trip, log=log, **known)
-    clock = log.values.get("t")
-    if clock is not None and (twice := episodes.continues[:-1] & (np.diff(clock) == 0)).any():
-        raise log.error(
-            "t",
-            int(twice.argmax()) + 1,
-            "this step appears twice in one episode. Remove the copy, or add an episode column.",
-        )
+    after = None
+    if "next_state" in log.values and not np.isnan(log.values["next_state"]).any():
+        after = _whole(log, "next_state", first, observations.size)
+        begins = begins | (state != np.roll(after, 1))
+    episode = _episodes(log, begins, state, usable)
+    if "terminated" in log.values:
+        # On a row with no action, it tells of the step that led there.
+        ends, led = log.values["terminated"] > 0, np.append(np.diff(episode) == 0, False)
+        known["terminated"] = ends | (np.roll(ends & ~usable, -1) & usable & led)
+    episodes = Recording.of(state, episode=episode, log=log, **known)
     moving = episodes.continues & (state != episodes.successor)
     if (wrong := moving & ~usable & ~np.isnan(given)).any():
         raise log.error(
@@ -90,4 +175,4 @@ def read_episodes(
             int(wrong.argmax()),
             f"{log.values['action'][wrong][0]:g} is not one of the {actions.size} actions.",
         )
-    return episodes
+    return episodes if after is None else episodes.arriving(~episodes.continues, after)

@@ -9,9 +9,10 @@ import numpy as np
 from nogo import limits
 from nogo.errors import InputError
 from nogo.mdp.arrays import Floats
-from nogo.readers.formats.delimited import HEADER_WITHIN
+from nogo.readers.formats.delimited import SPREADSHEET_ERROR
+from nogo.readers.roles import key
 from nogo.readers.sources import read_table
-from nogo.readers.tables import Source, key
+from nogo.readers.tables import HEADER_WITHIN, Source
 from nogo.readers.text import existing, read_text
 from nogo.storage.files import PathLike
 
@@ -20,9 +21,25 @@ def _fits(names: list[str]) -> bool:
     return bool({"state", "action"} & set(map(key, names))) and len(names) > 1
 
 
+def _by_action(file: Path, names: list[str]) -> list[str]:
+    """The columns of probabilities, by the numbers in their names, or else as they stand."""
+    found = {name: re.fullmatch(r"\D*(\d+)\D*", name) for name in names}
+    numbers = {name: int(match[1]) for name, match in found.items() if match}
+    if not numbers:
+        return names
+    ordered = sorted(numbers, key=numbers.__getitem__)
+    if len(numbers) < 2 or (np.diff([numbers[name] for name in ordered]) != 1).any():
+        raise InputError(
+            f"{file} has the columns {', '.join(names)}. Number one for each action, in turn."
+        )
+    return ordered
+
+
 def _with_header(file: Path, n: int) -> Floats:
     table = read_table(Source(file, _fits))
     names = {key(name): name for name in table.frame.columns if key(name)}
+    if table.frame.is_empty():
+        raise InputError(f"{file} has a header and no rows. Give one for each state.")
     states = np.arange(len(table.frame), dtype=float)
     if "state" in names:
         states = table.numbers(column := names.pop("state"))
@@ -37,8 +54,9 @@ def _with_header(file: Path, n: int) -> Floats:
         values = np.ma.masked_array(np.full(n, np.nan), True)
         values[states.astype(int)] = table.numbers(names["action"])
         return values
-    values = np.ma.masked_array(np.zeros((n, len(names))), True)
-    values[states.astype(int)] = np.column_stack([table.numbers(name) for name in names.values()])
+    columns = _by_action(file, list(names.values()))
+    values = np.ma.masked_array(np.zeros((n, len(columns))), True)
+    values[states.astype(int)] = np.column_stack([table.numbers(name) for name in columns])
     return values
 
 
@@ -46,7 +64,7 @@ def _bare(file: Path, text: str) -> Floats:
     rows: list[list[float]] = []
     for number, line in enumerate(text.split("\n"), 1):
         line = line.replace(",", ".") if ";" in line else line
-        cells = re.findall(r'[^\s,;"]+', line.partition("#")[0])
+        cells = re.findall(r'[^\s,;"]+', re.split(f"(?!{SPREADSHEET_ERROR})#", line)[0])
         try:
             row = [np.nan if cell.lower() == "none" else float(cell) for cell in cells]
         except ValueError:
@@ -76,6 +94,8 @@ def read_expert(path: PathLike, n: int) -> Floats:
             limits.check(f"{file}, entries", stored.size, limits.MOVES, "Use a coarser model.")
             return np.array(stored, np.float64)
         text = read_text(file)
+        if re.match(r"\s*\[\s*\{", text):
+            return _with_header(file, n)
         if text.lstrip()[:1] in ("[", "{"):
             data = json.loads(text)
             if isinstance(data, dict):

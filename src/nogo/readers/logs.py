@@ -1,8 +1,9 @@
-"""Find the roles among the columns of a log, and put its rows in order."""
+"""Read the columns of a log by their roles, and put its rows in order."""
 
-import re
+from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,129 +12,81 @@ import polars as pl
 from nogo.errors import InputError
 from nogo.mdp.arrays import Floats, Ints
 from nogo.readers import times
+from nogo.readers.labels import Groups, groups_in, within
+from nogo.readers.roles import LABELS, METRES, NAMES, key, roles_in, unit_in
 from nogo.readers.sources import read_table
-from nogo.readers.tables import Source, Table, key
-from nogo.spaces.numbering import Numbering
-from nogo.spaces.trajectories import Trajectories
+from nogo.readers.tables import Source, Table, as_text, slices
 
-# For each role, the usual names in order of preference, as `key` leaves them.
-NAMES = {
-    "trip": "trip tripid episode episodeid run runid route routeid trajectory trajectoryid traj id",
-    "t": "t time timestamp stamp step timestep datetime sec seconds tsec times timesec tns timens "
-    "timestampns stampns tms timems timestampms headerstamp fieldheaderstamp",
-    "x": "x posx positionx xpos xm posex posepositionx poseposepositionx fieldposeposepositionx",
-    "y": "y posy positiony ypos ym posey posepositiony poseposepositiony fieldposeposepositiony",
-    "row": "row",
-    "col": "col column",
-    "state": "state observation obs s",
-    "action": "action act a",
-    "reward": "reward r",
-    "terminated": "terminated terminal terminations",
-}
-_WORDS = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
+FLAGS = ("terminated", "truncated", "done")
+_ALWAYS = ("trip", "vehicle", "t", "date", "fraction")
+_WORDS = {"true": "1", "yes": "1", "false": "0", "no": "0"}
 
 
 @dataclass(frozen=True, eq=False)
 class Log:
-    """Rows in order of trip, then time. A value is NaN where its cell was empty."""
+    """Rows in order of trip, then time. A value is NaN where its cell was empty.
+
+    Attributes:
+        table: the source, without its cells.
+        columns: the column that plays each role.
+        rows: where each row is in ``table``.
+        trip: each row's trip, which is of one vehicle. They are numbered from 0 in order.
+        labels: each trip's name in the file.
+        values: by role. A frame is its number among ``frames``.
+        vehicles: the names of those that the log names.
+        time_unit: the seconds that 1 in the time column was taken to be; None for dates.
+    """
 
     table: Table
-    columns: dict[str, str]  # role -> the column that plays it
-    rows: Ints  # where each row is in ``table``
-    trip: Ints  # numbered from 0 in order
-    labels: list[str]  # each trip's name in the file
+    columns: dict[str, str]
+    rows: Ints
+    trip: Ints
+    labels: list[str]
     values: dict[str, Floats]
+    vehicles: list[str]
+    frames: list[str]
+    time_unit: float | None
+    time_is_guess: bool
+
+    @property
+    def name(self) -> str:
+        """Without its folder."""
+        return Path(self.table.name).name.replace("The ", "the ")
+
+    @property
+    def aside(self) -> Counter[str]:
+        """The rows that were passed over, by reason."""
+        return self.table.aside
+
+    def part(self, rows: Ints) -> "Log":
+        """These rows, in this order."""
+        values = {role: column[rows] for role, column in self.values.items()}
+        return replace(self, rows=self.rows[rows], trip=self.trip[rows], values=values)
 
     def error(self, role: str, index: int, problem: str) -> InputError:
         """A message that names the place of row ``index``."""
         return self.table.error(self.columns.get(role, role), int(self.rows[index]), problem)
 
 
-@dataclass(frozen=True, eq=False)
-class Recording(Trajectories):
-    """Trajectories, with the ``log`` whose rows they are."""
-
-    log: Log
-
-    def error(self, index: int, problem: str) -> InputError:
-        """A message that names the place of a row."""
-        return self.log.error("state" if "state" in self.log.values else "row", index, problem)
-
-
-def _roles(names: Sequence[str], mapping: Mapping[str, str]) -> dict[str, list[str]]:
-    """For each role that is present, the columns with its most preferred name."""
-    found = {}
-    taken = {key(name) for name in mapping.values()}
-    for role, usual in NAMES.items():
-        wanted = (
-            [key(mapping[role])]
-            if role in mapping
-            else [k for k in usual.split() if k not in taken]
-        )
-        for candidate in wanted:
-            if matches := [name for name in names if key(name) == candidate]:
-                exact = [name for name in matches if name == mapping.get(role)]
-                found[role] = exact or matches
-                break
-    return found
-
-
-def _trips(table: Table, column: str | None) -> tuple[Ints, list[str]]:
-    if column is None:
-        return np.zeros(len(table.frame), np.int64), ["0"]
-    # Spreadsheets often name a group in its first row only.
-    names = table.text(column).fill_null(strategy="forward")
-    if names.null_count():
-        raise table.error(column, 0, "the trip has no name. Give it one.")
-    names = names.str.replace(r"^(\d+)[.,]0+$", "$1")
-
-    def natural(label: str) -> list[Any]:
-        return [int(p) if i % 2 else p for i, p in enumerate(re.split(r"(\d{1,30})", label))]
-
-    labels = sorted(sorted(names.unique()), key=natural)
-    return names.cast(pl.Enum(labels)).to_physical().to_numpy().astype(np.int64), labels
-
-
 def _values(table: Table, role: str, column: str) -> Floats:
-    if role == "t":
-        return times.seconds(table, column)
-    if role == "terminated":
-        words = (
-            table.text(column).str.to_lowercase().replace({k: str(v) for k, v in _WORDS.items()})
-        )
-        return Table(table.name, words.to_frame(), table.lines, table.unit).numbers(column)
-    scale = 1.0
-    if role in ("x", "y") and (unit := re.search(r"[(\[]\s*(mm|cm)\s*[)\]]", column.lower())):
-        scale = 1e-3 if unit[1] == "mm" else 1e-2
-    return table.numbers(column) * scale
+    if role in FLAGS and table.cells(column).dtype == pl.String:
+        words = (as_text(p).str.to_lowercase().replace(_WORDS) for p in slices(table.cells(column)))
+        return replace(table, frame=pl.concat(words).to_frame()).numbers(column)
+    if role in ("x", "y") and (unit := unit_in(column, METRES)[1]):
+        if np.isnan(METRES[unit]):
+            raise InputError(
+                f"{table.name}: {column!r} is in {unit}. Give metres in the frame of the map."
+            )
+        return table.numbers(column) * METRES[unit]
+    return table.numbers(column)
 
 
-def read_log(
-    source: Any,
-    needs: Sequence[Sequence[str]],
-    extras: Sequence[str] = (),
-    columns: Mapping[str, str] | None = None,
-    numberings: tuple[Numbering, Numbering] | None = None,
-) -> Log:
-    """Read a file, a Minari dataset or a data frame.
-
-    Args:
-        source: the log.
-        needs: alternative sets of roles, of which the first that is present is read.
-        extras: roles to read if they are present. The trip and the time always are.
-        columns: role -> column name, for names that are not the usual ones.
-        numberings: how to number a Minari dataset's observations and actions.
-    """
-    mapping = dict(columns or {})
-    if strange := set(mapping) - set(NAMES):
-        raise InputError(f"{strange.pop()!r} is not a column role. Use {', '.join(NAMES)}.")
-
-    def fits(names: list[str]) -> bool:
-        return any(set(need) <= set(_roles(names, mapping)) for need in needs)
-
-    table = read_table(Source(source, fits, numberings))
-    found = _roles(table.frame.columns, mapping)
-    present = ", ".join(repr(name.strip()) for name in table.frame.columns[:12])
+def _chosen(
+    table: Table, needs: Sequence[Sequence[str]], extras: Sequence[str], mapping: dict[str, str]
+) -> dict[str, str]:
+    """The column for each role that is to be read."""
+    found = roles_in(table.header, mapping)
+    present = ", ".join(repr(name.strip()) for name in table.header[:12]) or "nothing"
     for role in set(mapping) - set(found):
         raise InputError(f"{table.name} has no column {mapping[role]!r}. It has {present}.")
     need = next((need for need in needs if set(need) <= set(found)), None)
@@ -145,28 +98,70 @@ def read_log(
         )
     if table.frame.is_empty():
         raise InputError(f"{table.name} has a header and no rows. Give a log with steps in it.")
-    chosen = {role: found[role] for role in ("trip", "t", *need, *extras) if role in found}
+    chosen = {role: found[role] for role in (*_ALWAYS, *need, *extras) if role in found}
     for role, names in chosen.items():
         if len(names) > 1:
             raise InputError(
                 f"{table.name} has {len(names)} columns for {role}. Rename all but one."
             )
     roles = {role: names[0] for role, names in chosen.items()}
-    trip, labels = _trips(table, roles.get("trip"))
-    if len(labels) == len(trip) > 1 and key(roles["trip"]) == "id" and "trip" not in mapping:
+    is_id = "trip" not in mapping and key(roles.get("trip", "")) == "id"
+    if is_id and table.cells(roles["trip"]).n_unique() == len(table.frame) > 1:
         del roles["trip"]  # it numbers the rows
-        trip, labels = _trips(table, None)
-    values = {role: _values(table, role, name) for role, name in roles.items() if role != "trip"}
-    clock = values.get("t", np.zeros(len(trip)))
-    if not np.isfinite(clock).all():
-        raise table.error(roles["t"], int(np.isfinite(clock).argmin()), "the time is missing.")
-    rows = np.lexsort((clock, trip))
-    return Log(table, roles, rows, trip[rows], labels, {k: v[rows] for k, v in values.items()})
+    if "frame" in roles and table.cells(roles["frame"]).dtype.is_numeric():
+        del roles["frame"]  # of a video
+    return roles
 
 
-def read_positions(source: Any, columns: Mapping[str, str] | None = None) -> Recording:
-    """A log of x and y."""
-    log = read_log(source, [["x", "y"]], columns=columns)
-    points = np.column_stack([log.values["x"], log.values["y"]])
-    clock = {"time": log.values["t"]} if "t" in log.values else {}
-    return Recording.of(points, episode=log.trip, log=log, **clock)
+def read_log(
+    given: Any,
+    needs: Sequence[Sequence[str]],
+    extras: Sequence[str] = (),
+    columns: Mapping[str, str] | None = None,
+    **options: Any,
+) -> Log:
+    """Read a file, a bag, a Minari dataset or a data frame.
+
+    Args:
+        given: the log.
+        needs: alternative sets of roles, of which the first that is present is read.
+        extras: roles to read if they are present. The trip, the vehicle and the time always are.
+        columns: role -> column name, for names that are not the usual ones.
+        options: further fields of `Source`.
+    """
+    mapping = dict(columns or {})
+    if strange := set(mapping) - set(NAMES):
+        raise InputError(f"{strange.pop()!r} is not a column role. Use {', '.join(NAMES)}.")
+    wanted = {*_ALWAYS, *extras, *(role for need in needs for role in need)}
+
+    def fits(names: list[str]) -> bool:
+        return any(set(need) <= set(roles_in(names, mapping)) for need in needs)
+
+    def sought(names: list[str]) -> dict[str, bool]:
+        found = roles_in(names, mapping)
+        return {name: role in LABELS for role in found if role in wanted for name in found[role]}
+
+    table = read_table(Source(given, fits, sought=sought, **options))
+    roles = _chosen(table, needs, extras, mapping)
+    vehicles, frames = (groups_in(table, roles.get(role)) for role in ("vehicle", "frame"))
+    trips = within(vehicles, groups_in(table, roles.get("trip")))
+    clock = times.clock_of(table, roles) if "t" in roles else times.Clock(np.zeros(0))
+    values = {r: _values(table, r, c) for r, c in roles.items() if r not in (*_ALWAYS, *LABELS)}
+    values |= {"t": clock.seconds} if "t" in roles else {}
+    values |= {"frame": frames.number} if "frame" in roles else {}  # type: ignore[dict-item]
+    about = vehicles.names * ("vehicle" in roles), frames.names, clock.unit, clock.is_guess
+    table = replace(table, frame=pl.DataFrame())
+    del clock, vehicles, frames
+    rows = _order(trips, values.get("t"))
+    for role in values:
+        values[role] = values[role][rows]
+    return Log(table, roles, rows, trips.number[rows], trips.names, values, *about)
+
+
+def _order(trips: Groups, clock: Floats | None) -> Ints:
+    """By trip and time. Rows of one time keep the direction in which the file runs."""
+    if clock is None:
+        return np.argsort(trips.number, kind="stable")
+    if (clock[1:] < clock[:-1]).sum() > 2 * (clock[1:] > clock[:-1]).sum():
+        return clock.size - 1 - np.lexsort((clock[::-1], trips.number[::-1]))
+    return np.lexsort((clock, trips.number))

@@ -3,6 +3,7 @@
 import math
 import warnings
 from dataclasses import dataclass
+from functools import reduce
 from pathlib import Path
 from typing import Any
 
@@ -14,10 +15,12 @@ from PIL import Image
 from nogo import limits
 from nogo.errors import InputError, warn
 from nogo.mdp.arrays import Bools, Floats, Ints
+from nogo.readers.text import existing
 from nogo.readers.yaml_files import read_yaml
 from nogo.storage.files import PathLike, replacing, write_text
 
 UNKNOWN_SHADE = 205  # what map savers write for unknown
+_PICTURES = (".pgm", ".png", ".jpg", ".jpeg", ".bmp", ".gif", ".tif", ".tiff", ".webp")
 _CROP = "Crop the map or save it at a coarser resolution."
 
 
@@ -91,8 +94,11 @@ def _number(path: PathLike, name: str, value: Any, low: float, high: float) -> f
     return number
 
 
-def _shades(path: PathLike, file: Path) -> tuple[NDArray[np.floating[Any]], Bools | bool]:
-    """Grey levels from 0 to 255, and where the image is opaque."""
+def _shades(path: PathLike, file: Path) -> tuple[list[NDArray[np.floating[Any]]], Any]:
+    """Grey levels from 0 to 255 by each rule of Nav2's, and the opacity likewise.
+
+    Since Jazzy a colour is read by its luma, and before by the mean of its channels.
+    """
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", Image.DecompressionBombWarning)
@@ -100,11 +106,12 @@ def _shades(path: PathLike, file: Path) -> tuple[NDArray[np.floating[Any]], Bool
         with image:
             limits.check(f"{file}, pixels", image.width * image.height, limits.PIXELS, _CROP)
             if image.mode.startswith("I"):
-                return np.asarray(image, np.float32) / 257, True
+                return [np.asarray(image, np.float32) / 257], 255
             if image.mode == "L" and "transparency" not in image.info:
-                return np.asarray(image, np.float32), True
-            colour = np.asarray(image.convert("RGBA"))
-            return colour[..., :3].mean(2, dtype=np.float32), colour[..., 3] == 255
+                return [np.asarray(image, np.float32)], 255
+            colour, luma = np.asarray(image.convert("RGBA")), image.convert("RGBA").convert("L")
+            mean = colour[..., :3].mean(2, dtype=np.float32)
+            return [np.asarray(luma, np.float32), mean], colour[..., 3]
     except Image.DecompressionBombError:
         raise InputError(f"{file} is past the limit of {limits.PIXELS:,} pixels. {_CROP}") from None
     except FileNotFoundError:
@@ -119,10 +126,25 @@ def _shades(path: PathLike, file: Path) -> tuple[NDArray[np.floating[Any]], Bool
         ) from None
 
 
+def is_picture(path: PathLike) -> bool:
+    """Whether the file's name is that of an image."""
+    return Path(path).suffix.lower() in _PICTURES
+
+
+def read_picture(path: PathLike, resolution: float, origin: tuple[float, float]) -> Map:
+    """A floor plan with no YAML file. What is paler than Nav2's unknown, or clear, is floor."""
+    (shade, *_), alpha = _shades(path, existing(path))
+    shade = 255 - (255 - shade) * (alpha / np.float32(255))  # as it looks on white
+    free = shade > UNKNOWN_SHADE
+    frame = Frame((shade.shape[0], shade.shape[1]), resolution, (*origin, 0.0))
+    return Map(frame, free, ~free & (shade != UNKNOWN_SHADE), False)
+
+
 def read_nav2(path: PathLike, *, is_mask: bool = False) -> Map:
     """Read a map or a mask."""
-    if Path(path).suffix.lower() in (".pgm", ".png"):
-        raise InputError(f"{path} is an image. Give the .yaml file that names it.")
+    if is_picture(path):
+        cure = "" if is_mask else ", or the metres of one pixel as --resolution (resolution=)"
+        raise InputError(f"{path} is an image. Give the .yaml file that names it{cure}.")
     data = read_yaml(path)
     for name in ("image", "resolution", "origin", "negate", "occupied_thresh", "free_thresh"):
         if name not in data:
@@ -150,9 +172,11 @@ def read_nav2(path: PathLike, *, is_mask: bool = False) -> Map:
     if mode not in ("trinary", "scale", "raw") or not isinstance(data["image"], str):
         raise InputError(f"{path}: mode must be trinary, scale or raw, and image a file name.")
 
-    shade, opaque = _shades(path, Path(path).parent / data["image"].replace("\\", "/"))
+    shades, alpha = _shades(path, Path(path).parent / data["image"].replace("\\", "/"))
+    shade = reduce(np.maximum if negate else np.minimum, shades)  # occupied by either rule
+    opaque = alpha == 255
     if mode == "raw":
-        level = np.round(shade)
+        level = np.round(shades[0])
         free, occupied, graded = level == 0, level == 100, (level > 0) & (level < 100)
     else:
         occupancy = shade.astype(np.float64) / 255 if negate else 1 - shade.astype(np.float64) / 255
@@ -170,11 +194,17 @@ def read_nav2(path: PathLike, *, is_mask: bool = False) -> Map:
     return Map(frame, free, occupied, bool(graded.any()))
 
 
-def write_mask(path: PathLike, mask: Bools, frame: Frame, comment: str) -> None:
-    """Write ``path`` and a PGM beside it: 0 where ``mask`` holds and 254 elsewhere."""
+def write_mask(
+    path: PathLike, mask: Bools, frame: Frame, comment: str, unknown: Bools | bool = False
+) -> None:
+    """Write ``path`` and a PGM beside it: 0 where ``mask`` holds, else unknown or free.
+
+    Nav2 copies a free cell of a mask over an unknown one of its costmap, which would open it.
+    """
     image = Path(path).with_suffix(".pgm")
+    shades = np.where(mask, np.uint8(0), np.where(unknown, np.uint8(UNKNOWN_SHADE), np.uint8(254)))
     with replacing(image) as scratch:
-        Image.fromarray(np.where(mask, 0, 254).astype(np.uint8)).save(scratch, "PPM")
+        Image.fromarray(shades).save(scratch, "PPM")
     data = {
         "image": image.name,
         "mode": "trinary",

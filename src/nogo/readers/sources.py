@@ -1,20 +1,21 @@
 """The formats of a log. A new one is a file in ``formats/`` and an entry here."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
-from nogo.readers.formats import delimited, frames, json_lines, minari, parquet
-from nogo.readers.tables import Source, Table
+from nogo.readers.formats import bags, delimited, frames, json_records, minari, parquet
+from nogo.readers.tables import Source, Table, gathered
 
-# Each is asked in turn, and answers None to a source that is not of its format.
-READERS: list[Callable[[Source], Table | None]] = [
+# Each is asked in turn. It answers with the table in parts, or None to another format.
+READERS: list[Callable[[Source], Iterable[Table] | None]] = [
+    bags.read,
     minari.read,
     frames.read,
     parquet.read,
-    json_lines.read,
+    json_records.read,
     delimited.read,
 ]
 
 
 def read_table(source: Source) -> Table:
     """Read a source by its content."""
-    return next(table for read in READERS if (table := read(source)) is not None)
+    return gathered(source, next(parts for read in READERS if (parts := read(source)) is not None))

@@ -1,5 +1,6 @@
 """A user's file, and its bytes as text."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
 import charset_normalizer
@@ -9,6 +10,7 @@ from nogo.errors import InputError
 from nogo.storage.files import PathLike
 
 _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]
+BLOCK = 4_000_000  # characters that are held at once; the first so many bytes tell the encoding
 
 
 def existing(path: PathLike, most: int = limits.FILE_BYTES) -> Path:
@@ -21,20 +23,34 @@ def existing(path: PathLike, most: int = limits.FILE_BYTES) -> Path:
     return file
 
 
-def read_text(path: PathLike, most: int = limits.FILE_BYTES) -> str:
-    r"""UTF-8, UTF-16 or Windows-1252 text, with or without a BOM, with ``\n`` line ends."""
+def _plainness(reading: object) -> float:
+    text = str(reading)
+    return (len(text.encode("ascii", "ignore")) - text.count("\0")) / max(len(text), 1)
+
+
+def _encoding(file: Path) -> str:
+    with file.open("rb") as stream:
+        head = stream.read(BLOCK)
+    if len(head) == BLOCK and (end := head.rfind(b"\n")) > 0:
+        head = head[: end + end % 2]  # whole characters, of one byte or of two
     # The library ranks its readings as prose, by which a table of numbers can pass for Chinese.
     readings = charset_normalizer.from_bytes(
-        existing(path, most).read_bytes(),
-        threshold=float("inf"),
-        cp_isolation=_ENCODINGS,
-        preemptive_behaviour=False,
+        head, threshold=float("inf"), cp_isolation=_ENCODINGS, preemptive_behaviour=False
     )
-    text = max(map(str, readings), key=_plainness, default="\0")
-    if "\0" in text or (text and not _plainness(text)):
-        raise InputError(f"{path} is not a text file. Save it as UTF-8 text.")
-    return text.replace("\r\n", "\n").replace("\r", "\n").rstrip("\x1a")
+    best = max(readings, key=_plainness, default=None)
+    if best is None or "\0" in str(best) or (str(best) and not _plainness(best)):
+        raise InputError(f"{file} is not a text file. Save it as UTF-8 text.")
+    return best.encoding
 
 
-def _plainness(text: str) -> float:
-    return (len(text.encode("ascii", "ignore")) - text.count("\0")) / max(len(text), 1)
+def read_blocks(path: PathLike, most: int = limits.FILE_BYTES) -> Iterator[str]:
+    r"""UTF-8, UTF-16 or Windows-1252 text, with or without a BOM, with ``\n`` line ends."""
+    file = existing(path, most)
+    with file.open(encoding=_encoding(file), errors="backslashreplace") as stream:
+        while block := stream.read(BLOCK) + stream.readline(BLOCK):
+            yield block.removeprefix("\ufeff").rstrip("\x1a")
+
+
+def read_text(path: PathLike, most: int = limits.FILE_BYTES) -> str:
+    """All of `read_blocks`."""
+    return "".join(read_blocks(path, most))

@@ -1,17 +1,33 @@
-"""Times in logs: seconds, ROS nanoseconds, or ISO dates. All become seconds."""
+"""Times in logs: numbers in any unit, stamps in two columns, or dates. All become seconds."""
 
+from collections.abc import Mapping
 from datetime import UTC, datetime
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from nogo.errors import InputError
 from nogo.mdp.arrays import Floats
-from nogo.readers.tables import Table
+from nogo.readers import dates
+from nogo.readers.roles import SECONDS, unit_in
+from nogo.readers.tables import Table, as_floats, as_text
 
 FIRST_DATE = 1e8  # seconds; a smaller time is taken to count from the start of a recording
-_FORMATS = ("%Y-%m-%dT%H:%M:%S%.f%#z", "%Y-%m-%dT%H:%M:%S%.f", "%Y-%m-%dT%H:%M", "%Y-%m-%d")
-_UNITS = {"ns": 1e-9, "nanoseconds": 1e-9, "us": 1e-6, "µs": 1e-6, "ms": 1e-3, "min": 60.0}
+DAY = 86_400.0
+UNITS = {1.0: "seconds", 1e-3: "milliseconds", 1e-6: "microseconds", 1e-9: "nanoseconds"}
+UNITS |= {60.0: "minutes", 3600.0: "hours", DAY: "days"}
+_RECENT = 9e8, 4.2e9  # seconds since 1970, from 1998 to 2103
+_SAMPLE = 1_000  # cells that tell numbers from dates
+_SIMULATED = 1e6  # nanoseconds that a tick of a simulation's clock lasts at least
+
+
+class Clock(NamedTuple):
+    """Seconds, NaN where a cell was empty, from numbers of ``unit`` seconds or else from dates."""
+
+    seconds: Floats
+    unit: float | None = None
+    is_guess: bool = False
 
 
 def _epoch_unit(size: float) -> float:
@@ -19,50 +35,56 @@ def _epoch_unit(size: float) -> float:
     return 1e-9 if size > 1e17 else 1e-6 if size > 1e14 else 1e-3 if size > 1e11 else 1.0
 
 
-def _unit(column: str, values: Floats) -> float:
-    words = "".join(c if c.isalpha() else " " for c in column.lower()).split()
-    if words and words[-1] in _UNITS:
-        return _UNITS[words[-1]]
+def _guessed_unit(values: Floats) -> float:
     known = values[np.isfinite(values)]
-    if known.size < 2:
+    if not known.size:
         return 1.0
+    unit = _epoch_unit(float(np.median(known)))
+    if _RECENT[0] < np.quantile(known, 0.01) * unit < _RECENT[1]:
+        return unit
     # A simulation's clock starts at 0, so its nanoseconds show only in the size of a tick.
     ticks = np.diff(np.unique(known))
-    simulated = ticks.size and np.median(ticks) > 1e6 and (known == np.round(known)).all()
-    return 1e-9 if simulated else _epoch_unit(float(np.median(known)))
+    simulated = ticks.size and np.median(ticks) > _SIMULATED and (known == np.round(known)).all()
+    return 1e-9 if simulated else unit
 
 
-def seconds(table: Table, column: str) -> Floats:
-    """A time column, NaN where it is empty. Dates without a zone are taken as UTC."""
-    series = table.frame[column]
+def _column(table: Table, column: str) -> Clock:
+    series = table.cells(column)
     if isinstance(series.dtype, pl.Datetime | pl.Date):
-        return (series.dt.epoch("us") / 1e6).fill_null(np.nan).to_numpy()
+        return Clock((series.dt.epoch("us") / 1e6).fill_null(np.nan).to_numpy())
     if isinstance(series.dtype, pl.Duration):
-        return (series.dt.total_microseconds() / 1e6).fill_null(np.nan).to_numpy()
-    if table.parsed(column).null_count() <= len(series) / 2:
-        values = table.numbers(column)
-        return values * _unit(column, values)
-    text = table.text(column)
-    iso = (
-        text.str.replace(r"^(\d{4})[/.](\d\d?)[/.](\d\d?)", "$1-$2-$3")
-        .str.replace(r"^(\d{4}-\d\d?-\d\d?) +", "${1}T")
-        .str.replace(r" *(Z|UTC)$", "+00:00")
-        .str.replace(",", ".", literal=True)
+        return Clock((series.dt.total_microseconds() / 1e6).fill_null(np.nan).to_numpy(), 1.0)
+    sample = as_text(series.drop_nulls().head(_SAMPLE)).drop_nulls()
+    read = as_floats(sample).fill_null(as_floats(sample, thousands=True))
+    if read.null_count() <= len(sample) / 2:
+        values, named = table.numbers(column), unit_in(column, SECONDS)[1]
+        unit = SECONDS[named] if named else _guessed_unit(values)
+        return Clock(values * unit, unit, named is None)
+    stamps = dates.stamps(series)
+    table.refuse_unread(
+        column,
+        stamps,
+        "is not a time that can be read without guessing. Use seconds, nanoseconds, or ISO dates "
+        "such as 2026-03-01T08:00:00.",
     )
-    found = pl.Series([None] * len(text), dtype=pl.Int64)
-    for form in _FORMATS:
-        parsed = iso.str.to_datetime(form, strict=False, time_unit="us").dt.epoch("us")
-        found = found.zip_with(found.is_not_null(), parsed)
-    wrong = found.is_null() & text.is_not_null()
-    if wrong.any():
-        row = int(wrong.arg_max() or 0)
-        raise table.error(
-            column,
-            row,
-            f"{text[row]!r} is not a time that can be read without guessing. Use seconds, "
-            "nanoseconds, or ISO dates such as 2026-03-01T08:00:00.",
-        )
-    return (found / 1e6).fill_null(np.nan).to_numpy()
+    return Clock(stamps.fill_null(np.nan).to_numpy())
+
+
+def clock_of(table: Table, roles: Mapping[str, str]) -> Clock:
+    """The time column, with the ``fraction`` or the ``date`` that completes it.
+
+    Dates without a zone are taken as UTC.
+    """
+    clock = _column(table, roles["t"])
+    if "fraction" in roles:
+        rest = _column(table, roles["fraction"]).seconds
+        whole = table.parsed(roles["t"]).fill_null(np.nan).to_numpy()
+        if not ((rest >= 1) | (whole % 1 > 0)).any():  # else each is the whole time
+            return Clock(whole + rest, 1.0)
+    if "date" in roles and clock.unit is None and not (clock.seconds > 2 * DAY).any():
+        day = _column(table, roles["date"])
+        return Clock(clock.seconds + day.seconds * (DAY if day.unit else 1))
+    return clock
 
 
 def moment(name: str, value: object) -> float:

@@ -1,5 +1,7 @@
 """Small YAML files from users, read safely."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import yaml
@@ -12,10 +14,24 @@ from nogo.storage.files import PathLike
 _MOST_ALIASES = 20
 
 
-def read_yaml(path: PathLike) -> dict[str, Any]:
-    """A mapping. Size, nesting and aliases are limited before anything is built."""
-    text = read_text(path, limits.YAML_BYTES).expandtabs(2)
+@contextmanager
+def valid_yaml(path: object, kind: type[Exception] = yaml.YAMLError) -> Iterator[None]:
+    """Report a parser's errors, of this ``kind``, with their line."""
     try:
+        yield
+    except InputError:
+        raise
+    except (kind, ValueError) as error:
+        mark = getattr(error, "problem_mark", None)
+        where = f", line {mark.line + 1}" if mark else ""
+        problem = getattr(error, "problem", None) or "it cannot be read"
+        raise InputError(f"{path}{where}: not valid YAML ({problem}). Correct it.") from None
+
+
+def yaml_text(path: PathLike) -> str:
+    """The text, if its size, nesting and aliases are within the limits."""
+    text = read_text(path, limits.YAML_BYTES).expandtabs(2)
+    with valid_yaml(path):
         depth = aliases = 0
         for event in yaml.parse(text, yaml.SafeLoader):
             depth += isinstance(event, yaml.CollectionStartEvent)
@@ -23,14 +39,13 @@ def read_yaml(path: PathLike) -> dict[str, Any]:
             aliases += isinstance(event, yaml.AliasEvent)
             limits.check(f"{path}, nesting", depth, limits.YAML_DEPTH, "Flatten it.")
             limits.check(f"{path}, aliases", aliases, _MOST_ALIASES, "Write the values out.")
-        data = yaml.safe_load(text)
-    except (yaml.YAMLError, ValueError) as error:
-        if isinstance(error, InputError):
-            raise
-        mark = getattr(error, "problem_mark", None)
-        where = f", line {mark.line + 1}" if mark else ""
-        problem = getattr(error, "problem", None) or "it cannot be read"
-        raise InputError(f"{path}{where}: not valid YAML ({problem}). Correct it.") from None
+    return text
+
+
+def read_yaml(path: PathLike) -> dict[str, Any]:
+    """A mapping."""
+    with valid_yaml(path):
+        data = yaml.safe_load(yaml_text(path))
     if not isinstance(data, dict):
         raise InputError(f"{path} is not a YAML file of 'key: value' lines. Give the .yaml file.")
     return data

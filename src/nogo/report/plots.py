@@ -13,7 +13,7 @@ from matplotlib.ticker import EngFormatter, MaxNLocator
 from nogo.evaluate.comparison import interval
 from nogo.mdp.arrays import Floats, Ints
 from nogo.report.cells import STYLE, Kind
-from nogo.storage.files import replacing
+from nogo.storage.owned import adding
 
 # Okabe and Ito's colours, each with a dash pattern of its own.
 _LINES = {
@@ -34,8 +34,8 @@ def plain(text: str) -> str:
 
 
 def save(figure: Figure, path: Path) -> None:
-    """Write a picture, whole or not at all."""
-    with replacing(path) as scratch:
+    """Write a picture beside a result, whole or not at all."""
+    with adding(path) as scratch:
         figure.savefig(scratch, dpi=130)
 
 

@@ -168,7 +168,7 @@ def run_sentences(result: Result) -> list[str]:
         lines.append(f"Too few samples for any verdict on {count(undecided, 'move')}.")
     if result.settings.confidence_scale < 1:
         lines.append("A confidence scale below 1 voids the paper's guarantee on ε_k.")
-    return lines
+    return lines + result.about.reading()
 
 
 def run_json(result: Result) -> dict[str, Any]:
@@ -189,6 +189,7 @@ def run_json(result: Result) -> dict[str, Any]:
         **{name: getattr(result, name) for name in ("resets", "dismissed_gain")},
         "moves": {v.name.lower(): int((result.verdict[viable] == v).sum()) for v in Verdict},
         "unsettled": int((viable & ~result.settled).sum()),
+        "read": result.about.read,
         "settings": asdict(result.settings),
         "summary": run_sentences(result),
     }

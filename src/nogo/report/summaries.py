@@ -33,7 +33,8 @@ def learned_sentences(result: Learned) -> list[str]:
             (
                 f"Nothing is forbidden: there is no significant detour {source}. "
                 "That does not make anything safe."
-            )
+            ),
+            *result.about.reading(),
         ]
     if result.about.grid is not None:
         what = (
@@ -58,7 +59,7 @@ def learned_sentences(result: Learned) -> list[str]:
         f"{result.noise:.0%} of the logged steps remain mistakes. Nothing here is certified, and "
         "what no episode needed has no evidence, which does not make it safe."
     )
-    return lines
+    return lines + result.about.reading()
 
 
 def learned_json(result: Learned) -> dict[str, Any]:
@@ -73,6 +74,7 @@ def learned_json(result: Learned) -> dict[str, Any]:
         "evidence": [asdict(item) for item in result.evidence],
         "episodes": result.episodes,
         "noise": result.noise,
+        "read": result.about.read,
         "summary": learned_sentences(result),
     }
 

@@ -6,6 +6,7 @@ from typing import Any
 from nogo.floors.result import FIGURES, GROUPS, Zones
 from nogo.floors.zone import Zone
 from nogo.readers import times
+from nogo.readers.reading import reading_sentence
 from nogo.report.sentences import count, listed
 from nogo.storage.stored import named
 
@@ -67,6 +68,7 @@ def zones_sentences(result: Zones, *, each: bool = True) -> list[str]:
     why = "" if result.why_none is None else f" {_WHY_NONE[result.why_none]}"
     found = count(len(result.zones), "keep-out zone")
     lines = [f"{found} from {count(result.trips, 'trip')}{legs}.{why}"]
+    lines += map(reading_sentence, result.read or [])
     lines += [zone_sentence(zone, kind) for kind, zone in findings(result) if each]
     if result.candidates or result.temporary:
         groups = {"candidates": result.candidates, "temporary zones": result.temporary}
@@ -103,7 +105,8 @@ def zones_sentences(result: Zones, *, each: bool = True) -> list[str]:
         else "The mask cuts off some trip ends."
     )
     lines.append(
-        f"{ends} The mask bounds the vehicle's body; keepout_centre.yaml bounds its centre."
+        f"{ends} The mask bounds the vehicle's body; give Nav2 keepout_centre.yaml, which bounds "
+        "its centre."
     )
     lines.append(
         f"No evidence on {_unknown_area(result):g} m² that no route swept and too few went "

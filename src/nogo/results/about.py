@@ -4,10 +4,13 @@ from dataclasses import dataclass
 from typing import Self
 
 from nogo.errors import InputError
+from nogo.readers.reading import Reading, reading_sentence
 from nogo.spaces.grid import Grid
 from nogo.storage.stored import Data, named
 
-_STORED = "log goals name identity slip logged_steps same_dynamics log_in_doubt fault forbidden_xy"
+_STORED = (
+    "log goals name identity slip logged_steps same_dynamics log_in_doubt fault forbidden_xy read"
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,12 +28,17 @@ class About:
     log_in_doubt: bool | None = None  # whether they may have caused a contradiction
     fault: str | None = None  # how the environment was seen not to be a fixed MDP
     forbidden_xy: list[list[int]] | None = None  # the Point Maze's forbidden cells
+    read: Reading | None = None  # what was read of a log
 
     def map(self) -> Grid:
         """The floor, for what has no meaning without one."""
         if self.grid is None:
             raise InputError("This result is not of a map, so it has states and no cells.")
         return self.grid
+
+    def reading(self) -> list[str]:
+        """The sentence on what was read, if a log was."""
+        return [reading_sentence(self.read, "episode")] if self.read else []
 
     def facts(self, names: str = _STORED) -> Data:
         """Those that apply, but for the floor."""

@@ -63,6 +63,10 @@ class Result(Findings, Applied, Stored):
         move = self.run.observations.index(observation), self.run.actions.index(action)
         return explain.move(self, *move)
 
+    @property
+    def _is_checkpoint(self) -> bool:
+        return self.stopped == "running"
+
     def to_csv(self, path: PathLike, *, force: bool = False) -> None:
         """Write one row for each viable move of each visited state."""
         export.write_moves(self, path, force)

@@ -7,6 +7,7 @@ import numpy as np
 
 from nogo.errors import InputError, number_in
 from nogo.mdp.arrays import Bools
+from nogo.spaces.dialects import first_values, five_values, refuse_vector, seeded_reset
 
 
 class _Constraint(Protocol):
@@ -17,6 +18,7 @@ class _Constraint(Protocol):
 
 class _Applied(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs):
     def __init__(self, env: gym.Env[Any, Any], result: _Constraint, **options: Any) -> None:
+        refuse_vector(env)
         gym.utils.RecordConstructorArgs.__init__(
             self, result=result, _disable_deepcopy=True, **options
         )
@@ -28,11 +30,15 @@ class _Applied(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs)
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
-        self._observation, self._info = self.env.reset(seed=seed, options=options)
+        answer = seeded_reset(self.env, seed, options=options)
+        self._observation, self._info = first_values(answer, self.observation_space)
         return self._observation, self._info
 
     def step(self, action: Any) -> tuple[Any, SupportsFloat, bool, bool, dict[str, Any]]:
-        self._observation, reward, terminated, truncated, self._info = self.env.step(action)
+        answer = self.env.step(action)
+        self._observation, reward, terminated, truncated, self._info = five_values(answer)
+        if len(answer) == 6:
+            self._info = {"cost": answer[2], **self._info}
         return self._observation, reward, terminated, truncated, self._info
 
 
@@ -71,6 +77,7 @@ class MaskWrapper(_Applied):
     """Offers ``action_masks()``, as sb3-contrib's MaskablePPO expects."""
 
     def __init__(self, env: gym.Env[Any, Any], result: _Constraint) -> None:
+        refuse_vector(env)
         if not isinstance(env.action_space, gym.spaces.Discrete):
             raise InputError(
                 f"Masks need a Discrete action space, not {env.action_space}. Use CostWrapper."

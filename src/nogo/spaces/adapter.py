@@ -1,5 +1,6 @@
 """The one place that calls a Gymnasium environment, and checks what it answers."""
 
+from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
@@ -9,6 +10,7 @@ from gymnasium import wrappers
 from nogo.errors import InputError
 from nogo.mdp.arrays import Bools
 from nogo.spaces import replay
+from nogo.spaces.dialects import Step, first_values, five_values, refuse_vector, seeded_reset
 from nogo.spaces.numbering import Numbering
 from nogo.spaces.protocols import Compiled, Generative, OnGrid
 
@@ -19,8 +21,8 @@ class Adapter:
     """An environment with finite actions.
 
     Attributes:
-        step: the environment's own, to be given one of ``choices``. It is not wrapped, since
-            it is the inner loop of a run.
+        step: to be given one of ``choices``; it answers as Gymnasium does. Once the
+            environment's own is seen to, it is that, since it is the inner loop of a run.
         replays: the name of a generator that ``reset`` was seen to put back.
         mask_changed: a state whose mask was seen to differ between visits.
     """
@@ -28,12 +30,20 @@ class Adapter:
     def __init__(self, env: Any) -> None:
         if not all(hasattr(env, n) for n in ("observation_space", "action_space", "reset", "step")):
             raise InputError(f"{env!r} is not a Gymnasium environment. Pass gymnasium.make(...).")
-        self._env, self.step = env, env.step
+        refuse_vector(env)
+        self._env = env
+        self.step: Callable[[Any], Step] = self._first_step
         self._seed: int | None = None
         self._watched: list[dict[str, str]] = []
         self._masks: dict[int, bytes] = {}
         self.replays: str | None = None
         self.mask_changed: int | None = None
+
+    def _first_step(self, action: Any) -> Step:
+        answer = self._env.step(action)
+        if (step := five_values(answer)) is answer:
+            self.step = self._env.step
+        return step
 
     @cached_property
     def observations(self) -> Numbering:
@@ -101,16 +111,14 @@ class Adapter:
     def reset(self) -> tuple[Any, Any]:
         """The first observation of a new episode, and its info."""
         before = replay.random_states(self._env) if len(self._watched) < replay.WATCHED else None
-        answer = self._env.reset() if self._seed is None else self._env.reset(seed=self._seed)
+        answer = seeded_reset(self._env, self._seed)
         self._seed = None
         if before is not None:
             after = replay.random_states(self._env)
             if self._watched and not self.replays:
                 self.replays = replay.replayed(self._watched[-1], before, after)
             self._watched.append(after)
-        if not (isinstance(answer, tuple) and len(answer) == 2 and hasattr(answer[1], "get")):
-            raise InputError("reset must return (observation, info), as in Gymnasium 1.x.")
-        return answer
+        return first_values(answer, self._env.observation_space)
 
     def state(self, observation: Any) -> int:
         """The number of an observation."""

@@ -1,6 +1,7 @@
 """Write files whole or not at all, and never over earlier results unasked."""
 
 import os
+import re
 import secrets
 import shutil
 from collections.abc import Iterator
@@ -10,9 +11,16 @@ from pathlib import Path
 from nogo.errors import InputError
 
 PathLike = str | os.PathLike[str]
+LIST, LOCK = ".nogo-files", ".nogo-lock"
+SCRATCH = r"\.partial-[0-9a-f]{8}(-|$)"
 
 
-def _sync(path: Path) -> None:
+def _scratch_name() -> str:
+    return f".partial-{secrets.token_hex(4)}"
+
+
+def sync(path: Path) -> None:
+    """Wait until a file, or a folder's list of files, is on the disk."""
     if path.is_dir() and os.name == "nt":
         return
     descriptor = os.open(path, os.O_RDONLY if path.is_dir() else os.O_RDWR)
@@ -27,12 +35,12 @@ def replacing(path: PathLike) -> Iterator[Path]:
     """A scratch path that takes the place of ``path`` only if the block succeeds."""
     target = Path(path)
     target.parent.mkdir(parents=True, exist_ok=True)
-    scratch = target.with_name(f".partial-{secrets.token_hex(4)}-{target.name}")
+    scratch = target.with_name(f"{_scratch_name()}-{target.name}")
     try:
         yield scratch
-        _sync(scratch)
+        sync(scratch)
         scratch.replace(target)
-        _sync(target.parent)
+        sync(target.parent)
     finally:
         scratch.unlink(missing_ok=True)
 
@@ -44,21 +52,14 @@ def write_text(path: PathLike, text: str) -> None:
 
 
 @contextmanager
-def staging(folder: PathLike) -> Iterator[Path]:
-    """A scratch folder whose files move into ``folder`` only if the block succeeds."""
-    target = Path(folder)
-    existed = target.exists()
-    scratch = target / f".partial-{secrets.token_hex(4)}"
-    scratch.mkdir(parents=True)
+def scratch_folder(folder: Path) -> Iterator[Path]:
+    """A folder within ``folder`` that lasts as long as the block."""
+    scratch = folder / _scratch_name()
+    scratch.mkdir()
     try:
         yield scratch
-        # The index goes last, so that it never names a file that has not arrived.
-        for file in sorted(scratch.iterdir(), key=lambda file: file.name == "result.json"):
-            file.replace(target / file.name)
     finally:
         shutil.rmtree(scratch)
-        if not existed and not any(target.iterdir()):
-            target.rmdir()
 
 
 def is_taken(folder: PathLike) -> bool:
@@ -66,10 +67,11 @@ def is_taken(folder: PathLike) -> bool:
     path = Path(folder)
     if path.exists() and not path.is_dir():
         raise InputError(f"{path} is a file. Give a folder for the results.")
-    return path.is_dir() and any(not item.name.startswith(".partial-") for item in path.iterdir())
+    names = {item.name for item in path.iterdir()} if path.is_dir() else set()
+    return any(not re.match(rf"{SCRATCH}|\.partial-arrays", name) for name in names - {LIST, LOCK})
 
 
-def refuse_taken(folder: PathLike, cure: str = "pass --force (force=True) to replace them") -> None:
+def refuse_taken(folder: PathLike, cure: str) -> None:
     """Protect earlier results."""
     if is_taken(folder):
         raise InputError(f"{folder} already holds files. Choose another folder, or {cure}.")

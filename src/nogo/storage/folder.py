@@ -7,7 +7,6 @@ new name and then replaces the JSON, so the folder is whole at every moment.
 import hashlib
 import json
 import platform
-import re
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -20,12 +19,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nogo.errors import InputError
-from nogo.storage.files import PathLike, replacing, write_text
+from nogo.storage.files import PathLike
+from nogo.storage.owned import ARRAYS, INDEX, digest
 
 VERSION = 1
-INDEX = "result.json"
 Arrays = dict[str, NDArray[Any]]
-_ARRAYS = re.compile(r"arrays-[0-9a-f]{16}\.npz")
 
 
 @cache
@@ -37,11 +35,6 @@ def _versions() -> dict[str, str]:
         except metadata.PackageNotFoundError:
             versions[name] = "unknown"
     return versions
-
-
-def _file_digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def _data_digest(data: object) -> str:
@@ -56,38 +49,23 @@ def _pack(path: Path, arrays: Arrays) -> None:
                 np.lib.format.write_array(member, np.asanyarray(array), allow_pickle=False)
 
 
-def write_folder(folder: PathLike, kind: str, data: dict[str, Any], arrays: Arrays) -> None:
-    """Store a result, in place of any earlier one. `tidy` then removes what is left of that."""
-    path = Path(folder)
-    path.mkdir(parents=True, exist_ok=True)
-    scratch = path / ".partial-arrays"
-    try:
-        _pack(scratch, arrays)
-        digest = _file_digest(scratch)
-        name = f"arrays-{digest[:16]}.npz"
-        with replacing(path / name) as target:
-            scratch.replace(target)
-    finally:
-        scratch.unlink(missing_ok=True)
+def write_folder(scratch: Path, kind: str, data: dict[str, Any], arrays: Arrays) -> str:
+    """Write the index and the arrays into an empty folder. Returns the name of the arrays."""
+    _pack(packed := scratch / "arrays", arrays)
+    checksum = digest(packed)
+    name = packed.rename(scratch / f"arrays-{checksum[:16]}.npz").name
     index = {
         "format": "nogo",
         "version": VERSION,
         "kind": kind,
         "written_by": _versions(),
         "arrays": name,
-        "sha256": {"arrays": digest, "data": _data_digest(data)},
+        "sha256": {"arrays": checksum, "data": _data_digest(data)},
         "data": data,
     }
-    write_text(path / INDEX, json.dumps(index, indent=1, allow_nan=False) + "\n")
-
-
-def tidy(folder: Path) -> None:
-    """Remove the arrays of earlier saves, and the remains of interrupted ones."""
-    current = json.loads((folder / INDEX).read_text("utf-8"))["arrays"]
-    for file in folder.iterdir():
-        stale = _ARRAYS.fullmatch(file.name) and file.name != current
-        if stale or (file.name.startswith(".partial-") and file.is_file()):
-            file.unlink(missing_ok=True)
+    text = json.dumps(index, indent=1, allow_nan=False) + "\n"
+    (scratch / INDEX).write_text(text, "utf-8", newline="\n")
+    return name
 
 
 @contextmanager
@@ -130,10 +108,10 @@ def read_folder(folder: PathLike) -> tuple[str, dict[str, Any], Arrays]:
     path, index = Path(folder), read_index(folder)
     with reading(path):
         file = path / index["arrays"]
-        if not _ARRAYS.fullmatch(index["arrays"]) or not file.is_file():
+        if not ARRAYS.fullmatch(index["arrays"]) or not file.is_file():
             raise _damaged(path, f"{index['arrays']} is missing")
         for name, found, key in (
-            (file.name, _file_digest(file), "arrays"),
+            (file.name, digest(file), "arrays"),
             (INDEX, _data_digest(index["data"]), "data"),
         ):
             if found != index["sha256"][key]:

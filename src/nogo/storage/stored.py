@@ -2,13 +2,14 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from contextlib import nullcontext
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
 from nogo.errors import InputError
-from nogo.storage.files import PathLike, refuse_taken, staging
-from nogo.storage.folder import Arrays, read_folder, reading, tidy, write_folder
+from nogo.storage.files import PathLike, scratch_folder, sync
+from nogo.storage.folder import Arrays, read_folder, reading, write_folder
+from nogo.storage.lock import claimed
+from nogo.storage.owned import INDEX, Owned, index_field
 
 Data = dict[str, Any]
 Files = dict[str, Callable[[Path], object]]
@@ -42,19 +43,40 @@ class Stored(ABC):
         """What writes each further file for the user, which will lie in ``home``."""
         return {}
 
+    def _users_files(self, home: Path) -> Files:
+        """Likewise for files that are the user's to edit, whose writers keep what is there."""
+        return {}
+
+    @property
+    def _is_checkpoint(self) -> bool:
+        """Whether another save will soon follow, so that a report on this one may stay."""
+        return False
+
     def save(self, path: PathLike, *, force: bool = False) -> None:
         """Write a folder that `nogo.load` opens. One that holds files needs ``force``.
 
-        Either all of its files arrive or none.
+        Either all of its files arrive or none. Only files that nogo wrote are ever replaced, and
+        the pictures and the report of an earlier result are removed.
         """
-        if not force:
-            refuse_taken(path)
-        files = self._files(home := Path(path))
-        with staging(home) if files else nullcontext(home) as folder:
-            for name, write in files.items():
-                write(folder / name)
-            write_folder(folder, self._KIND, *self._stored())
-        tidy(home)
+        with claimed(home := Path(path), force=force), scratch_folder(home) as scratch:
+            owned, users = Owned(home), self._users_files(home)
+            for name, write in (self._files(home) | users).items():
+                write(scratch / name)
+            beside = {file.name: file for file in scratch.iterdir() if file.name not in users}
+            arrays = write_folder(scratch, self._KIND, *self._stored())
+            owned.check([*beside, arrays])
+            same = all(index_field(home, k) == index_field(scratch, k) for k in ("arrays", "data"))
+            for file in scratch.iterdir():
+                sync(file)
+            owned.enter(beside)
+            if not (same or self._is_checkpoint):
+                owned.sweep(keep=beside)
+            for name in (*beside, *users, arrays):
+                (scratch / name).replace(home / name)
+            sync(home)  # the index goes last, so that it never names a file that has not arrived
+            (scratch / INDEX).replace(home / INDEX)
+            sync(home)
+            owned.sweep_arrays(arrays)
 
     @classmethod
     def load(cls, path: PathLike) -> Self:

@@ -11,6 +11,7 @@ from nogo.continuous.settings import Settings
 from nogo.errors import InputError
 from nogo.mdp.arrays import Array
 from nogo.spaces.adapter import Adapter
+from nogo.spaces.dialects import flag
 
 _MOST_CHOICES = 3  # by the explorer, in one deviation
 _FORESIGHT = 2.0  # times 1/(1 - γ): the steps after which nothing counts, in a long episode
@@ -59,7 +60,7 @@ class Deviations(gym.Env[Any, Any]):
             self._taken.append(action)
             self._paid.append(reward)
             self.steps += 1
-            self._terminated = bool(terminated)
+            self._terminated = flag("terminated", terminated)
             self._over = terminated or truncated or len(self._taken) >= self._horizon
 
     def _follow(self, decisions: int) -> None:

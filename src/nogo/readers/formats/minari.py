@@ -1,16 +1,23 @@
 """A Minari dataset as the columns of a log."""
 
+import math
 import os
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from nogo import limits
-from nogo.errors import InputError, require_extra
-from nogo.readers.formats.frames import from_frame
+from nogo.errors import InputError, MissingExtraError, require_extra
+from nogo.mdp.arrays import Array, Floats
+from nogo.readers.formats.frames import numbered
+from nogo.readers.roles import roles_in
 from nogo.readers.tables import Source, Table
 from nogo.spaces.numbering import Numbering
+
+_POSITIONS = ("achieved_goal", "position", "pos", "xy", "observation")  # keys, in this order
 
 
 def _open(source: Any) -> Any:
@@ -22,63 +29,117 @@ def _open(source: Any) -> Any:
     ]
     if not homes:
         raise InputError(
-            f"{path} is not a Minari dataset: it has no data/metadata.json. Give a log file, or "
-            "a dataset's folder."
+            f"{path} is neither a bag nor a Minari dataset, which has data/metadata.json. Give a "
+            "log file, or the folder of one of those."
         )
     require_extra("minari", "minari", "h5py")
     import minari
 
     try:
         return minari.MinariDataset(homes[0])
+    except ImportError:
+        raise MissingExtraError(
+            f"{path} is stored with pyarrow, which is not installed. Run: pip install pyarrow"
+        ) from None
     except (OSError, ValueError, LookupError, AssertionError) as error:
-        raise InputError(f"{path}: Minari cannot open it ({error}). Fetch it again.") from None
+        is_newer = "version" in str(error).lower()
+        cure = "It may be newer than your Minari: upgrade that" if is_newer else "Fetch it again"
+        raise InputError(f"{path}: Minari cannot open it ({error}). {cure}.") from None
 
 
-def _numbered(items: Any, numbering: Numbering) -> list[float]:
-    steps = zip(*items, strict=True) if isinstance(items, tuple) else items
+def _digits(items: Any) -> Array:
+    """(steps, digits), from an array, or from a tuple or a dict of them."""
+    if isinstance(items, tuple | dict):
+        return np.hstack(
+            [_digits(p) for p in (items.values() if isinstance(items, dict) else items)]
+        )
+    return np.asarray(items).reshape(len(items), -1)
+
+
+def _ranges(space: Any) -> tuple[list[int], list[int]]:
+    """The size and the start of each digit of a finite space; none if it is not finite."""
+    if hasattr(space, "spaces"):
+        parts = space.spaces.values() if isinstance(space.spaces, dict) else space.spaces
+        ranges = list(map(_ranges, parts))
+        ranges *= all(sizes for sizes, _ in ranges)
+        return [n for p, _ in ranges for n in p], [n for _, p in ranges for n in p]
+    sizes = getattr(space, "nvec", getattr(space, "n", []))
+    return np.ravel(sizes).tolist(), np.ravel(getattr(space, "start", [])).tolist()
+
+
+def _numbered(name: str, items: Any, space: Any, numbering: Numbering) -> Floats:
+    """Each element's number in the problem, whose space may be the dataset's, flattened."""
+    digits, (sizes, starts) = _digits(items), _ranges(space)
     offset = numbering.starts[0] if numbering.form == "number" else 0
-    return [float(numbering.index(item) + offset) for item in steps]
+    if digits.shape[1] == len(numbering.sizes):
+        sizes, starts = numbering.sizes, numbering.starts
+    elif math.prod(sizes) != numbering.size or isinstance(items, dict):  # whose order is a guess
+        raise InputError(
+            f"{name}: its {numbering.role} space is {space}, which cannot be matched with the "
+            f"problem's {numbering.size:,} {numbering.role}s. Export a table of their numbers."
+        )
+    own, (found, which) = (
+        Numbering(numbering.role, "number", sizes, starts),
+        np.unique(digits, axis=0, return_inverse=True),
+    )
+    return np.array([own.index(row) + offset for row in found], float)[which.ravel()]
 
 
-def _padded(values: Any, length: int) -> list[float]:
-    return [*map(float, values), *[np.nan] * (length - len(values))]
+def _states(name: str, seen: Any, space: Any, numbering: Numbering) -> dict[str, Array]:
+    """The state of each step. The keys of a dict may name its roles, as a header does."""
+    if isinstance(seen, dict) and len(seen) > 1:
+        found = {role: keys[0] for role, keys in roles_in(list(seen), {}).items()}
+        if {"row", "col"} <= set(found) and len(seen) == 2:
+            return {role: _digits(seen[found[role]]).ravel() for role in ("row", "col")}
+        seen = {key: value for key, value in seen.items() if key != "action_mask"}
+        if "state" in found:
+            seen = {found["state"]: seen[found["state"]]}
+    if isinstance(seen, dict) and len(seen) == 1:
+        ((key, seen),) = seen.items()
+        space = space[key]
+    return {"state": _numbered(name, seen, space, numbering)}
 
 
-def _columns(source: Any, numberings: tuple[Numbering, Numbering] | None) -> dict[str, list[float]]:
-    """One row an observation. Without ``numberings`` its first two entries are x and y.
+def _positions(name: str, seen: Any) -> dict[str, Array]:
+    if isinstance(seen, dict) and not {"x", "y"} <= set(seen):
+        seen = next(
+            (seen[key] for key in _POSITIONS if key in seen), seen if len(seen) < 2 else [0]
+        )
+    points = _digits((seen["x"], seen["y"]) if isinstance(seen, dict) and "x" in seen else seen)
+    if points.shape[1] < 2:
+        raise InputError(f"{name}: the observations are not positions. Export x and y.")
+    return {"x": points[:, 0], "y": points[:, 1]}
 
-    An episode has one observation more than actions, unless it lacks the last.
-    """
-    dataset = _open(source)
-    limits.check(f"{source}, steps", dataset.total_steps, limits.LOG_ROWS, "Use fewer episodes.")
-    columns: dict[str, list[float]] = {}
+
+def _episodes(source: Source) -> Iterator[Table]:
+    """One row an observation. An episode has one more of them than actions, unless it lacks it."""
+    name, dataset, rows = str(source.path or "The Minari dataset"), _open(source.given), 0
+    limits.check(f"{name}, steps", dataset.total_steps, limits.LOG_ROWS, "Use fewer episodes.")
+    if not dataset.total_steps:
+        raise InputError(f"{name} has no steps. Give a dataset with episodes in it.")
     for episode in dataset.iterate_episodes():
-        seen = episode.observations
-        if numberings is None:
-            points = np.asarray(seen.get("achieved_goal") if isinstance(seen, dict) else seen)
-            if points.ndim != 2 or points.shape[1] < 2:
-                raise InputError(f"{source}: the observations are not positions. Export x and y.")
-            part: dict[str, Any] = {"x": points[:, 0], "y": points[:, 1]}
+        if source.numberings is None:
+            part = _positions(name, episode.observations)
         else:
-            part = {
-                "state": _numbered(seen, numberings[0]),
-                "action": _numbered(episode.actions, numberings[1]),
+            states, actions = source.numberings
+            part = _states(name, episode.observations, dataset.observation_space, states) | {
+                "action": _numbered(name, episode.actions, dataset.action_space, actions),
                 "reward": episode.rewards,
                 "terminated": episode.terminations,
             }
         length = len(next(iter(part.values())))
-        for name, values in (part | {"episode": [episode.id] * length}).items():
-            columns.setdefault(name, []).extend(_padded(values, length))
-    return columns
+        columns = {
+            role: np.pad(
+                np.asarray(values, float), (0, length - len(values)), constant_values=np.nan
+            )
+            for role, values in part.items()
+        }
+        yield numbered(name, pl.DataFrame(columns | {"episode": np.full(length, episode.id)}), rows)
+        rows += length
 
 
-def read(source: Source) -> Table | None:
+def read(source: Source) -> Iterator[Table] | None:
     """A dataset, its folder or its HDF5 file."""
     path = source.path
-    if hasattr(source.given, "iterate_episodes") or (
-        path and (path.is_dir() or path.suffix == ".hdf5")
-    ):
-        return from_frame(
-            str(path or "The Minari dataset"), _columns(source.given, source.numberings)
-        )
-    return None
+    is_stored = path is not None and (path.is_dir() or path.suffix == ".hdf5")
+    return _episodes(source) if is_stored or hasattr(source.given, "iterate_episodes") else None

@@ -1,19 +1,28 @@
 """Parquet."""
 
+from collections.abc import Iterator
+
 import polars as pl
 
 from nogo.errors import InputError
-from nogo.readers.formats.frames import from_frame
-from nogo.readers.tables import Source, Table, check_rows
+from nogo.readers.formats.frames import flat, numbered
+from nogo.readers.tables import ROWS_AT_ONCE, Source, Table, check_rows
 
 
-def read(source: Source) -> Table | None:
-    """A file with Parquet's mark."""
-    if not source.begins_with(b"PAR1"):
-        return None
-    file = source.given
+def _parts(source: Source) -> Iterator[Table]:
+    name = str(source.path)
     try:
-        check_rows(file, pl.scan_parquet(file, glob=False).select(pl.len()).collect().item())
-        return from_frame(str(file), pl.read_parquet(file, glob=False))
+        scan = pl.scan_parquet(source.given, glob=False)
+        check_rows(name, rows := scan.select(pl.len()).collect().item())
+        yield numbered(name, head := flat(scan.head(ROWS_AT_ONCE).collect()))
+        sought = source.sought(head.columns)
+        needed = [c for c in scan.collect_schema() if any(s.startswith(c) for s in sought)]
+        if rows > ROWS_AT_ONCE and needed:
+            yield numbered(name, flat(scan.select(needed).slice(len(head)).collect()), len(head))
     except pl.exceptions.PolarsError:
-        raise InputError(f"{file} is a damaged Parquet file. Export it again.") from None
+        raise InputError(f"{name} is a damaged Parquet file. Export it again.") from None
+
+
+def read(source: Source) -> Iterator[Table] | None:
+    """A file with Parquet's mark."""
+    return _parts(source) if source.begins_with(b"PAR1") else None

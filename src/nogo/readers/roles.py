@@ -1,0 +1,115 @@
+"""Which column of a log plays which role, and in what unit, by the names in its header."""
+
+import re
+from collections.abc import Mapping, Sequence
+
+_POSITION = (
+    "{0} pos{0} position{0} {0}pos {0}position pose{0} poseposition{0} poseposeposition{0} "
+    "fieldposeposition{0} fieldposeposeposition{0} translation{0} transformtranslation{0} t{0} "
+    "prsr{0}"
+)
+_MOVERS = "vehicle robot agv amr forklift agent person pedestrian track device"
+# For each role, the usual names in order of preference, as `key` leaves them.
+NAMES = {
+    "trip": "trip tripid episode episodeid episodeindex run runid route routeid trajectory "
+    "trajectoryid traj mission missionid id",
+    "vehicle": " ".join(f"{word} {word}id {word}name" for word in _MOVERS.split()),
+    "t": "t time timestamp stamp step timestep datetime sec secs seconds tsec times timesec tns "
+    "timens timestampns stampns tms timems timestampms headerstamp fieldheaderstamp",
+    "date": "date day",
+    "frame": "frameid headerframeid fieldheaderframeid frame",
+    "x": _POSITION.format("x") + " xm",
+    "y": _POSITION.format("y") + " ym",
+    "row": "row",
+    "col": "col column",
+    "state": "state observation obs states observations s",
+    "next_state": "nextstate nextobservation nextobs nextstates nextobservations",
+    "action": "action act actions a",
+    "reward": "reward rewards r",
+    "terminated": "terminated terminal terminations terminals",
+    "truncated": "truncated truncations timeout timeouts",
+    "done": "done dones",
+}
+LABELS = (
+    "trip",
+    "vehicle",
+    "frame",
+)  # roles whose values are names, even if they look like numbers
+
+
+def _units(*rows: tuple[float, str]) -> dict[str, float]:
+    return {word: size for size, words in rows for word in words.split()}
+
+
+METRES = _units(
+    (1.0, "m metre metres meter meters"),
+    (1e-2, "cm centimetres centimeters"),
+    (1e-3, "mm millimetres millimeters"),
+    (1e3, "km"),
+    (0.3048, "ft feet"),
+    (0.0254, "in inch inches"),
+    (0.9144, "yd yards"),
+    (float("nan"), "px pixel pixels deg degrees cells"),  # no length can be told from these
+)
+SECONDS = _units(
+    (1.0, "s sec secs seconds"),
+    (1e-3, "ms msec millis milliseconds"),
+    (1e-6, "us µs μs usec micros microseconds"),
+    (1e-9, "ns nsec nsecs nanos nanosec nanosecs nanoseconds"),
+    (60.0, "min mins minutes"),
+    (3600.0, "h hr hrs hours"),
+)
+_UNITS = {"x": METRES, "y": METRES, "t": SECONDS}
+
+
+def key(name: object) -> str:
+    """A column's name without case, spacing, punctuation or a unit in brackets."""
+    return re.sub(r"[\W_]+", "", re.sub(r"[(\[].*?[)\]]", "", str(name)).lower())
+
+
+def unit_in(name: str, units: Mapping[str, float]) -> tuple[str, str | None]:
+    """The `key` of a name without the unit that it ends in, and that unit.
+
+    >>> unit_in("Pos X [ft]", METRES), unit_in("header.stamp.nanosec", SECONDS)
+    (('posx', 'ft'), ('headerstamp', 'nanosec'))
+    """
+    words = re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
+    if words and words[-1] in units:
+        return key("".join(words[:-1])).removesuffix("in"), words[-1]
+    if joined := re.fullmatch(r"(t|time|timestamp|stamp)(ns|ms)", key(name)):
+        return joined[1], joined[2]
+    return key(name), None
+
+
+def _named(role: str, wanted: str, names: Sequence[str]) -> list[str]:
+    plain = [name for name in names if key(name) == wanted]
+    return plain or [name for name in names if unit_in(name, _UNITS.get(role, {}))[0] == wanted]
+
+
+def _fraction_of(whole: str, names: Sequence[str]) -> list[str]:
+    """The column that may hold the rest of a stamp in whole seconds."""
+    stem, unit = unit_in(whole, SECONDS)
+    parts = {name: unit_in(name, SECONDS) for name in names if SECONDS[unit or "s"] == 1}
+    return [n for n, (own, fine) in parts.items() if own in (stem, "") and SECONDS[fine or "s"] < 1]
+
+
+def roles_in(names: Sequence[str], mapping: Mapping[str, str]) -> dict[str, list[str]]:
+    """For each role that is present, the columns with its most preferred name."""
+    found, taken = {}, {key(name) for name in mapping.values()}
+    free = [name for name in names if key(name) not in taken]
+    for role, usual in NAMES.items():
+        if role in mapping:
+            exact = [name for name in names if name == mapping[role]]
+            matches = exact or [name for name in names if key(name) == key(mapping[role])]
+        else:
+            matches = next(filter(None, (_named(role, k, free) for k in usual.split())), [])
+        if matches:
+            found[role] = matches
+    if "date" in found and "t" not in found:
+        found["t"] = found.pop("date")
+    if "t" in found:
+        sizes = {name: SECONDS[unit_in(name, SECONDS)[1] or "s"] for name in found["t"]}
+        found["t"] = [name for name, size in sizes.items() if size == max(sizes.values())]
+        if fraction := _fraction_of(found["t"][0], names):
+            found["fraction"] = fraction[:1]
+    return found
