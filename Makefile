@@ -17,7 +17,7 @@ lint: .venv/dev
 	$(BIN)/lint-imports
 
 # About an hour on 2 cores. Choose some with: make bench PARTS="planning scale"
-PARTS ?= planning overhead scale guarantee experts zones logs claims point_maze
+PARTS ?= planning overhead scale guarantee experts zones logs inputs claims point_maze
 bench: .venv/bench
 	for part in $(PARTS); do $(BIN)/python benchmarks/$$part.py || exit 1; done
 

@@ -5,11 +5,14 @@ from dataclasses import replace
 
 import gymnasium as gym
 import numpy as np
+from scipy import sparse
+from scipy.sparse import csgraph
 
 import nogo
 from nogo.spaces.grid import Grid
+from nogo.spaces.grid_model import GridMDP
 from nogo.worlds.experts import hard_expert
-from nogo.worlds.maps import World, moves_to_goal
+from nogo.worlds.maps import World, moves_to_goal, open_world
 
 
 def random_world(seed, size=7, slip=0.05, blocks=(1, 3)):
@@ -70,6 +73,24 @@ def noisy_demos(world, episodes=200, noise=0.1, seed=0, reckless=False):
             states.append(state)
         demos.append((states, actions))
     return demos, useful
+
+
+def habitual_routes(side, episodes, seed):
+    """An open square's model, shortest routes that always break ties alike, and a hidden wall."""
+    rng, wall = np.random.default_rng(seed), np.zeros((side, side), bool)
+    wall[side // 2, side // 4 : 3 * side // 4] = True
+    grid = replace(open_world("gridworld-1").grid, free=np.ones_like(wall))
+    wall, log = wall.ravel(), {"episode": [], "state": []}
+    state, action = np.nonzero((grid.targets >= 0) & ~wall[:, None] & ~wall[grid.targets])
+    links = sparse.csr_array((np.ones(state.size), (state, grid.targets[state, action])))
+    for episode in range(episodes):
+        state, goal = rng.choice(np.flatnonzero(~wall), 2, replace=False)
+        towards = csgraph.breadth_first_order(links, goal)[1]
+        while state >= 0:
+            log["episode"].append(episode)
+            log["state"].append(state)
+            state = towards[state]
+    return GridMDP(grid, 0, 0.9), log, wall
 
 
 NOISES = ("stays put", "blown one cell left", "thrown anywhere")

@@ -65,7 +65,7 @@ def test_the_command_writes_everything_in_the_right_place(cli):
         "ros__parameters"
     ]
     assert (
-        Path(server["yaml_filename"]).samefile("out/keepout.yaml")
+        Path(server["yaml_filename"]).samefile("out/keepout_centre.yaml")
         and Path("out/overlay.png").exists()
     )
     assert cli("zones", MAP, ROUTES, "--radius", 0.25, "--out", "out").code == 2

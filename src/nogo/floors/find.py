@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import shapely
 
-from nogo.errors import number_in, warn
+from nogo.errors import number_in
 from nogo.floors import gaps, masks, outlines
 from nogo.floors.berth import berth_of
 from nogo.floors.drawing import Drawing
@@ -86,7 +86,7 @@ def _found(job: _Job, tick: Callable[..., None]) -> Zones:
     traffic = Traffic(floor, lines, berth_of(floor, lines, job.berth, settings))
     tick()
     found = survey(traffic, cut, settings, tick)
-    usage = masks.Usage(floor, read, job.vehicle.reach)
+    usage = masks.Usage(floor, read)
     findings = reviewed(found, job.review, usage, floor)
 
     masked = [zone.polygon for zone in findings["zones"]]
@@ -99,12 +99,6 @@ def _found(job: _Job, tick: Callable[..., None]) -> Zones:
     for decision in job.review.acceptances:  # a planner may cross unknown space too
         pixels = outlines.pixels_in(decision.shape, plan.frame)
         mask[pixels] |= ~plan.occupied[pixels]
-    if parted := usage.cut_off(mask & plan.free):
-        x, y = parted[0].points[-1]
-        warn(
-            f"The mask covers or parts the ends of {len(parted):,} of {len(read.legs):,} legs, the "
-            f"first ending at ({x:.2f}, {y:.2f}). Erase the painted or accepted zone there."
-        )
     shown = outlines.mask_of([_shape(zone) for group in groups.values() for zone in group], floor)
     unswept = gaps.unknown_floor(floor, usage.trace, mask | shown)
     numbered = {zone.id: _shape(zone) for zone in groups["zones"]}
@@ -115,7 +109,7 @@ def _found(job: _Job, tick: Callable[..., None]) -> Zones:
         suggested_trips=gaps.suggest_trips(floor, floor.lanes(lines), room, unswept),
         comparison=None if job.old is None else masks.compared(floor, read.legs, job.old, numbered),
         trips=len(read.names),
-        connected=not parted,
+        connected=usage.check(mask & plan.free, job.vehicle.reach),
         radius=radius,
         footprint=job.vehicle.footprint,
         read=read.read,

@@ -36,14 +36,14 @@ def painted_mask(path: PathLike, frame: Frame, merging: bool) -> Bools:
 
 
 class Usage:
-    """What the legs need of the floor, which a mask must leave them when it is grown by ``reach``.
+    """What the legs need of the floor, which a mask must leave them.
 
     Attributes:
         trace: the pixels under their centre lines.
     """
 
-    def __init__(self, floor: Floor, routes: Routes, reach: float) -> None:
-        self._floor, self._names, self._reach = floor, routes.names, reach
+    def __init__(self, floor: Floor, routes: Routes) -> None:
+        self._floor, self._names = floor, routes.names
         self._legs = legs = routes.legs
         self.trace = np.zeros(floor.frame.shape, bool)
         for leg in legs:
@@ -55,30 +55,51 @@ class Usage:
         self._on_map = on_map.reshape(-1, 2).all(1)
         self._parted = self._parts(np.zeros_like(self.trace))
 
-    def _parts(self, mask: Bools) -> Bools:
-        free = self._room & ~grown(mask, self._reach / self._floor.pixel)
+    def _parts(self, mask: Bools, reach: float | None = None) -> Bools:
+        free = self._room & ~grown(mask, (reach or self._floor.radius) / self._floor.pixel)
         first, last = ndimage.label(free, np.ones((3, 3)))[0][self._ends].reshape(-1, 2).T
         return np.asarray(((first != last) | (first == 0)) & self._on_map)
 
-    def cut_off(self, mask: Bools) -> list[Track]:
-        """The legs that have an end under ``mask``, or whose ends it parts."""
-        return [self._legs[i] for i in np.flatnonzero(self._parts(mask) & ~self._parted).tolist()]
+    def cut_off(self, mask: Bools, reach: float | None = None) -> list[Track]:
+        """The legs whose ends ``mask`` covers or parts, once grown by ``reach`` or the radius."""
+        parted = self._parts(mask, reach) & ~self._parted
+        return [self._legs[i] for i in np.flatnonzero(parted).tolist()]
+
+    def check(self, mask: Bools, reach: float) -> bool:
+        """Whether the vehicle can still drive every leg, with a warning if it may not."""
+        cure = "Erase the painted or accepted zone there."
+        tight = self.cut_off(mask)
+        if not tight and reach > self._floor.radius:
+            tight = self.cut_off(mask, reach)
+            cure = (
+                "That is keepout_centre.yaml, grown by the footprint's furthest corner. If Nav2 "
+                "must go there, redraw the zone, or give half the width as --radius."
+            )
+        if tight:
+            x, y = tight[0].points[-1]
+            warn(
+                f"The mask covers or parts the ends of {len(tight):,} of {len(self._legs):,} legs, "
+                f"the first ending at ({x:.2f}, {y:.2f}). {cure}"
+            )
+        return not tight
 
     def spared(self, zones: Sequence[shapely.Polygon]) -> list[shapely.Polygon]:
         """``zones`` with a lane left for each leg that had to go in, as to a dock."""
         floor = self._floor
         needed = self.cut_off(mask_of(zones, floor))
-        width = self._reach + 2 * _LANE * floor.pixel
+        width = floor.radius + 2 * _LANE * floor.pixel
         lines = (shapely.LineString(leg.points).simplify(floor.pixel) for leg in needed)
         lanes = shapely.union_all([line.buffer(width, 2) for line in lines])
         for zone in zones:
             if (share := (zone & lanes).area / zone.area) > _NOTICED:
-                leg = min(needed, key=lambda leg: zone.distance(shapely.MultiPoint(leg.points[[0, -1]])))
+                leg = min(
+                    needed, key=lambda leg: zone.distance(shapely.MultiPoint(leg.points[[0, -1]]))
+                )
                 x, y = shapely.get_coordinates(zone.point_on_surface())[0]
                 warn(
-                    f"{share:.0%} of the zone at ({x:.1f}, {y:.1f}) is left open, since routes begin "
-                    f"or end there, as trip {self._names[leg.trip]} does. If none should, take them "
-                    "out of the log, or add the polygon in review.yaml."
+                    f"{share:.0%} of the zone at ({x:.1f}, {y:.1f}) is left open, since routes "
+                    f"begin or end there, as trip {self._names[leg.trip]} does. If none should, "
+                    "take them out of the log, or add the polygon in review.yaml."
                 )
         return [part for zone in zones for part in tidied(zone - lanes, floor)]
 

@@ -113,7 +113,8 @@ def _usable(log: Log) -> Positions:
                 f"{log.table.unit} {log.table.lines[read.line[lacking]].min()}."
             )
         read = read.without(lacking, f"with no {what}")
-    return read.in_runs(untangle.by_reuse(read.line, read.trip, read.points), None)
+    runs = untangle.by_reuse(read.line, read.trip, read.points, read.clock if read.timed else None)
+    return read.in_runs(runs, None)
 
 
 def _untangled(read: Positions, again: Callable[[str], Log]) -> Positions:

@@ -7,6 +7,7 @@ from nogo.mdp.arrays import Bools, Floats, Ints, kernel
 _LEAP = 1.0  # metres between two rows; less may be noise
 _BACK_WITHIN, _NEARER = 8, 3  # rows; and how many times nearer than the leap the return is
 _RUN = 5  # rows that a run has on average at least; shorter ones are rows out of order
+_RESUMED = 10  # ticks within which a trip may go on after the rows of others
 _REMEMBERED = 64  # rows for which a vehicle is waited for, and so the most that can be followed
 _REACH, _REACH_STEPS = 0.5, 3  # metres, and usual steps, by which a position may be unforeseen
 _CLEAR, _NOISE = 2.0, 0.1  # a vehicle is certain if any other is so many times, and metres, further
@@ -43,8 +44,8 @@ def by_restarts(line: Ints, trip: Ints, clock: Floats) -> Ints | None:
     return _runs(rows, trip, np.diff(clock[rows]) < 0)
 
 
-def by_reuse(line: Ints, trip: Ints, points: Floats) -> Ints | None:
-    """The runs that begin where a trip's name comes back, after others and somewhere else."""
+def by_reuse(line: Ints, trip: Ints, points: Floats, clock: Floats | None) -> Ints | None:
+    """The runs that begin where a trip's name comes back after others, at another place or time."""
     rows = np.argsort(line)
     block = np.empty_like(trip)
     block[rows] = np.cumsum(np.append(0, np.diff(trip[rows]) != 0))
@@ -52,6 +53,9 @@ def by_reuse(line: Ints, trip: Ints, points: Floats) -> Ints | None:
         return None
     rows = rows[np.argsort(trip[rows], kind="stable")]
     far = np.hypot(*np.diff(points[rows], axis=0).T) > _LEAP
+    if clock is not None:
+        pauses = np.abs(np.diff(clock[rows]))
+        far |= pauses > _RESUMED * np.quantile(pauses, 0.9)
     return _runs(rows, trip, far & (np.diff(block[rows]) != 0) & (np.diff(trip[rows]) == 0))
 
 

@@ -8,31 +8,27 @@ from scipy.sparse import csgraph
 
 from nogo.logs.learned import Evidence
 from nogo.logs.likelihood import MISTAKE, Fit
-from nogo.logs.tasks import Solved, Task
+from nogo.logs.tasks import Task
 from nogo.mdp.arrays import Bools, Floats, Ints
 from nogo.mdp.graph import likeliest
 from nogo.mdp.model import MDP
 from nogo.spaces.trajectories import Trajectories
 
 _RARE = 0.15  # of the steps that declined a move: the most that may have taken a forbidden one
+# Expected visits. With fewer, over a fifth of the free states go unseen, and form patches.
+_SELDOM = 1.5
+_CHOICE = 1.0  # nats that each state of a patch pays, since it might have grown another way
 
 
-def _declined(
-    tasks: Sequence[Task], free: Sequence[Solved], steps: Trajectories
-) -> tuple[Floats, Floats]:
-    """(S, A) twice: the steps that a move would have bettered, and the tasks where it was a best.
-
-    The second counts a state and a goal once, however often they recur, since a demonstrator may
-    always break a tie in the same way.
-    """
-    bettered, passed = np.zeros(tasks[0].reward.shape), np.zeros(tasks[0].reward.shape)
+def _bettered(tasks: Sequence[Task], free: Sequence[Floats]) -> Floats:
+    """(S, A): the steps that a move would have bettered. A tie is no evidence: it may be habit."""
+    model, steps = tasks[0].model, tasks[0].log
+    bettered = np.zeros(model.viable.shape)
     for task, best in zip(tasks, free, strict=True):
-        state, action = steps.observation[task.steps], steps.action[task.steps]
-        regret = best.regret / best.unit[:, None]
-        np.add.at(bettered, state, regret[state] < regret[state, action][:, None] - MISTAKE)
-        top = (regret[np.unique(state)] < MISTAKE) & task.model.viable[np.unique(state)]
-        passed[np.unique(state)] += top / np.maximum(top.sum(1, keepdims=True), 2)
-    return bettered * tasks[0].model.viable, passed
+        state = steps.observation[task.steps]
+        regret = task.regret(best, state) / task.unit(best[state])[:, None]
+        np.add.at(bettered, state, regret < task.delays(best)[:, None] - MISTAKE)
+    return bettered * model.viable
 
 
 def _patch_sums(values: Floats, members: Bools, aims: Ints, aimed: Bools) -> Floats:
@@ -53,7 +49,7 @@ def fit_constraints(
     aims, chance = likeliest(model)
     aimed = chance > 0.5
     free = [task.solve(np.zeros_like(aimed)) for task in tasks]
-    bettered, passed = _declined(tasks, free, steps)
+    bettered = _bettered(tasks, free)
     taken = np.bincount(steps.observation * width + steps.action, minlength=n * width).reshape(
         n, width
     )
@@ -76,31 +72,30 @@ def fit_constraints(
     moves_of = np.where(
         by_state, aims, np.where(moves, n + np.arange(n * width).reshape(n, width), -1)
     )
-    fit = Fit(tasks, free, steps, aims, moves_of >= 0)
+    fit = Fit(tasks, free, aims, moves_of)
+    del free
     shortcut = fit.demand > 0
     wanted = states & (into(shortcut) > 0)
 
-    # A state that is never entered, by choice, by mistake or as an end, is evidence by itself: its
-    # gain is the visits expected there. Where chance alone would bring one, a patch counts as one.
+    # A state that is never entered, by mistake or as an end, is evidence by itself: its gain is
+    # the visits expected there. Where chance would seldom leave it out, a patch counts as one.
     visits = taken.sum(1, keepdims=True) / np.maximum(model.viable.sum(1, keepdims=True), 1)
     end_rate = -np.log1p(-max(np.unique(ends).size - 2, 0) / (np.count_nonzero(taken.any(1)) + 2))
-    by_chance = into(fit.mistakes.mean() * visits * aimed) + end_rate
-    shunned, unseen = into(passed) + by_chance, states & (into(taken) == 0)
-    pooled = _patch_sums(shunned, unseen & (by_chance >= 1), aims, aimed)
+    shunned = into(fit.mistakes.mean() * visits * aimed) + end_rate
+    unseen = states & (into(taken) == 0)
+    pooled = _patch_sums(shunned - _CHOICE, unseen & (shunned >= _SELDOM), aims, aimed)
     avoided = wanted & unseen & (np.maximum(shunned, pooled) >= threshold)
 
     loose = np.flatnonzero(moves.ravel())
-    kept = fit.prune(
-        moves_of, n + loose[np.argsort(fit.demand.ravel()[loose])], threshold + np.log(width)
-    )
+    kept = fit.prune(n + loose[np.argsort(fit.demand.ravel()[loose])], threshold + np.log(width))
     others = np.flatnonzero(states & ~avoided)
     order = np.lexsort((into(fit.demand)[others], -into(taken)[others]))
-    kept += fit.prune(moves_of, others[order], threshold)
-    kept = fit.exchange(moves_of, kept, others[order][::-1][wanted[others[order][::-1]]], threshold)
+    kept += fit.prune(others[order], threshold)
+    kept = fit.exchange(kept, others[order][::-1][wanted[others[order][::-1]]], threshold)
 
     evidence = []
     for candidate in [*kept, *np.flatnonzero(avoided).tolist()]:
-        own = moves_of == candidate
+        own = fit.moves(candidate)
         lifted = fit.lifting(own)
         state, action = (candidate, None) if candidate < n else divmod(candidate - n, width)
         gain = lifted.loss + (shunned[state] if candidate not in kept else 0)

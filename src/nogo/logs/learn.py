@@ -10,7 +10,8 @@ from nogo.inference.verdict import Verdict
 from nogo.logs.constraints import fit_constraints
 from nogo.logs.learned import Evidence, Learned
 from nogo.logs.likelihood import Fit
-from nogo.logs.tasks import completed, goal_tasks, own_task, steps_in
+from nogo.logs.steps import completed, steps_in
+from nogo.logs.tasks import goal_tasks, own_task
 from nogo.mdp.arrays import Bools
 from nogo.mdp.graph import likeliest
 from nogo.mdp.model import MDP

@@ -9,13 +9,12 @@ length. So every candidate starts out banned, and they are lifted while that cos
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from nogo.logs.tasks import Solved, Task
-from nogo.mdp.arrays import Bools, Floats, Ints, kernel
-from nogo.spaces.trajectories import Trajectories
+from nogo.logs.tasks import Task
+from nogo.mdp.arrays import Array, Bools, Floats, Ints, kernel, offsets
 
 _EXCHANGE_PLANS = 3_000  # a few seconds on a small map
 _VISITS = 200  # of each state, on average: this only ends a cycle that gains for ever
@@ -41,106 +40,153 @@ def _slack(start: Floats, regret: Floats, aims: Ints, viable: Bools, gamma: floa
     return left
 
 
+@kernel
+def _caring(shortcuts: Array, moves: Ints) -> Bools:
+    """The columns of bits that have one of these set."""
+    cares = np.zeros(shortcuts.shape[1], np.uint8)
+    for move in moves:
+        row, bit = shortcuts[move >> 3], np.uint8(128 >> (move & 7))
+        for task in range(cares.size):
+            cares[task] |= row[task] & bit
+    return cares > 0
+
+
 class Lifted(NamedTuple):
     """The effect of lifting some constraints."""
 
     loss: float  # in nats
     detours: int  # episodes with a new mistake
     mistakes: Bools
+    changes: dict[int, tuple[Any, Floats]]  # for each task, where its values change and to what
 
 
 class Fit:
     """A log's mistakes under the moves that are ``banned`` at the moment.
 
+    ``moves_of`` is (S, A): the candidate that each move belongs to, or -1. All start out banned.
+
     Attributes:
-        free: each task's values with nothing banned.
-        shortcuts: for each task, bool (S, A): the moves on a route that beats the banned optimum.
-        demand: (S, A), how many steps such routes through each move would save, over the tasks.
+        demand: (S, A), how many steps would be saved by the routes through each move that beat the
+            banned optimum, over the tasks.
     """
 
     def __init__(
-        self,
-        tasks: Sequence[Task],
-        free: Sequence[Solved],
-        steps: Trajectories,
-        aims: Ints,
-        banned: Bools,
+        self, tasks: Sequence[Task], free: Sequence[Floats], aims: Ints, moves_of: Ints
     ) -> None:
-        self.tasks, self.free, self.steps, self.banned = tasks, free, steps, banned
-        self.solved = [task.solve(banned) for task in tasks]
-        self.mistakes = self._mistakes(np.zeros(len(steps), bool), dict(enumerate(self.solved)))
+        self.tasks, self.steps, self.banned = tasks, tasks[0].log, moves_of >= 0
+        self._by_candidate = np.argsort(moves_of.ravel(), kind="stable")
+        self._candidates = moves_of.ravel()[self._by_candidate]
+        taken = self.steps.observation * moves_of.shape[1] + self.steps.action
+        self._taken = np.bincount(taken, minlength=moves_of.size)
+        self._plan()
         self.noise = float((self.mistakes.sum() + 1) / (self.mistakes.size + 2))
         self.price = max(float(np.log((1 - self.noise) / self.noise)), np.log(2))
-        self.shortcuts, self.demand = [], np.zeros(banned.shape)
-        for task, best, now in zip(tasks, free, self.solved, strict=True):
-            seen = np.zeros(len(banned), bool)
-            seen[steps.observation[task.steps]] = True
-            # Half of a mistake is enough here, as this only selects what to look at.
-            start = np.where(seen, best.value - now.value - MISTAKE / 2 * now.unit, 0)
-            viable = task.model.viable & task.acting[:, None]
-            left = _slack(start, best.regret, aims, viable, task.model.gamma)[:, None] - best.regret
-            self.shortcuts.append(viable & (left > 1e-9 * best.unit[:, None]))
-            self.demand += self.shortcuts[-1] * left / best.unit[:, None]
+        self.demand, self._suspects = np.zeros(moves_of.shape), np.zeros(len(tasks))
+        self._shortcuts = np.array(
+            [self._shortcut(*each, aims) for each in zip(tasks, free, self._values, strict=True)]
+        )
+        self._by_move = self._shortcuts.T.copy()
 
-    def _mistakes(self, old: Bools, solved: dict[int, Solved]) -> Bools:
-        mistakes = old.copy()
-        for index, now in solved.items():
-            mine = self.tasks[index].steps
-            state, action = self.steps.observation[mine], self.steps.action[mine]
-            mistakes[mine] = now.regret[state, action] > MISTAKE * now.unit[state]
-        return mistakes
+    def _plan(self) -> None:
+        self._values = [task.solve(self.banned) for task in self.tasks]
+        self.mistakes = np.zeros(len(self.steps), bool)
+        for task, value in zip(self.tasks, self._values, strict=True):
+            self.mistakes[task.steps] = task.delays(value) > MISTAKE
 
-    def violations(self, moves: Bools) -> int:
+    def _shortcut(self, task: Task, best: Floats, now: Floats, aims: Ints) -> Array:
+        """A bit for each move on a route that beats the banned optimum. It adds to the demand."""
+        seen, start = self.steps.observation[task.steps], np.zeros(best.size)
+        # Half of a mistake is enough here, as this only selects what to look at.
+        start[seen] = best[seen] - now[seen] - MISTAKE / 2 * task.unit(now[seen])
+        viable = task.viable
+        if start.max() <= 0:
+            return np.packbits(np.zeros_like(viable))
+        regret = task.regret(best, np.arange(best.size))
+        left = _slack(start, regret, aims, viable, task.model.gamma)
+        near, on = np.flatnonzero(left > 0), np.zeros_like(viable)
+        saved = (left[near, None] - regret[near]) / task.unit(best[near])[:, None]
+        on[near] = viable[near] & (saved > 1e-9)
+        self.demand[near] += on[near] * saved
+        return np.packbits(on)
+
+    def moves(self, candidates: Any) -> Ints:
+        """Their moves, by number."""
+        first, end = (np.searchsorted(self._candidates, candidates, s) for s in ("left", "right"))
+        starts = offsets(sizes := np.atleast_1d(end - first))
+        return self._by_candidate[np.arange(starts[-1]) + np.repeat(first - starts[:-1], sizes)]
+
+    def violations(self, moves: Ints) -> int:
         """The logged steps that take one of ``moves``."""
-        return int(moves[self.steps.observation, self.steps.action].sum())
+        return int(self._taken[moves].sum())
 
-    def lifting(self, moves: Bools) -> Lifted:
-        """What would happen if ``moves`` were allowed. Only the tasks that care are replanned."""
-        banned = self.banned & ~moves
-        solved = {
-            index: task.solve(banned)
-            for index, task in enumerate(self.tasks)
-            if (self.shortcuts[index] & moves).any()
-        }
-        mistakes = self._mistakes(self.mistakes, solved)
-        worse = int(mistakes.sum() - self.mistakes.sum())
+    def lifting(self, moves: Ints, enough: float = np.inf) -> Lifted:
+        """What would happen if ``moves`` were allowed. Only the tasks that care are replanned.
+
+        It stops once the new mistakes cost ``enough``.
+        """
+        banned, mistakes = self.banned.copy(), self.mistakes.copy()
+        moves = moves[banned.flat[moves]]
+        banned.flat[moves] = False
+        useful = moves[self.demand.flat[moves] > 0]
+        caring = np.flatnonzero(_caring(self._by_move, useful))
+        worse, changes = 0, {}
+        for index in caring[np.argsort(-self._suspects[caring], kind="stable")].tolist():
+            task, value = self.tasks[index], self._values[index]
+            at, new = changes[index] = task.relaxed(value, banned, useful, self._shortcuts[index])
+            if new.size:
+                old, value[at] = value[at].copy(), new
+                mistakes[task.steps] = task.delays(value) > MISTAKE
+                value[at] = old
+                worse += mistakes[task.steps].sum() - self.mistakes[task.steps].sum()
+            if self.price * worse >= enough:
+                self._suspects[index] = self._suspects.max() + 1  # it will likely object again
+                break
         # A step that breaks a rule counts as a mistake too.
-        loss = self.price * (worse - self.violations(moves & self.banned))
+        loss = self.price * float(worse - self.violations(moves))
         detours = np.unique(self.steps.episode[mistakes & ~self.mistakes]).size
-        return Lifted(loss, detours, mistakes)
+        return Lifted(loss, detours, mistakes, changes)
 
-    def prune(self, moves_of: Ints, candidates: Ints, threshold: float) -> list[int]:
+    def _lifts(self, candidates: Ints, threshold: float) -> bool:
+        """Lift them all, if that costs less than ``threshold``."""
+        moves, is_run = self.moves(candidates), candidates.size > 1
+        credit = self.price * self.violations(moves)
+        # In a run, the violations of one candidate must not pay for the detours round another.
+        # One alone is kept only when no task that is left could mend enough mistakes.
+        mendable = credit + self.price * self.mistakes.sum()
+        lifted = self.lifting(moves, threshold if is_run else threshold + mendable)
+        if lifted.loss + credit * is_run >= threshold:
+            return False
+        self.banned.flat[moves], self.mistakes = False, lifted.mistakes
+        for index, (at, new) in lifted.changes.items():
+            self._values[index][at] = new
+        return True
+
+    def prune(self, candidates: Ints, threshold: float) -> list[int]:
         """Lift the candidates, in order, that cost less than ``threshold``; return the others.
 
-        ``moves_of`` is (S, A): the candidate that each move belongs to. Whole runs are tried at
-        once and halved on failure, so the plans needed grow with the constraints that are kept.
+        Whole runs are tried at once and halved on failure, so the plans needed grow with the
+        constraints that are kept.
         """
-        if not candidates.size:
-            return []
-        moves = np.isin(moves_of, candidates)
-        lifted = self.lifting(moves)
-        # In a run, the violations of one candidate must not pay for the detours round another.
-        credit = self.price * self.violations(moves) * (candidates.size > 1)
-        if lifted.loss + credit < threshold:
-            self.banned, self.mistakes = self.banned & ~moves, lifted.mistakes
+        if not candidates.size or self._lifts(candidates, threshold):
             return []
         if candidates.size == 1:
             return [int(candidates[0])]
         halves = np.array_split(candidates, 2)
-        return [kept for half in halves for kept in self.prune(moves_of, half, threshold)]
+        return [kept for half in halves for kept in self.prune(half, threshold)]
 
-    def exchange(self, moves_of: Ints, kept: list[int], spare: Ints, threshold: float) -> list[int]:
+    def exchange(self, kept: list[int], spare: Ints, threshold: float) -> list[int]:
         """Look, with bounded work, for a ``spare`` candidate that stands in for two kept ones."""
-        tries = _EXCHANGE_PLANS // (len(self.tasks) * (2 * len(kept) + 1))
+        tries = _EXCHANGE_PLANS // (len(self.tasks) * (2 * len(kept) + 1)) * (len(kept) > 1)
         for candidate in spare[:tries].tolist():
-            moves = moves_of == candidate
-            if candidate in kept or self.violations(moves):
+            if candidate in kept or self.violations(moves := self.moves(candidate)):
                 continue
-            before = self.banned, self.mistakes
-            self.banned = self.banned | moves
-            fewer = self.prune(moves_of, np.array(kept, int), threshold)
+            before = self.banned.copy(), self.mistakes, self._values
+            self.banned.flat[moves] = True
+            self._plan()
+            self.mistakes = before[1]
+            fewer = self.prune(np.array(kept, int), threshold)
             if len(fewer) + 1 < len(kept):
                 kept = [*fewer, candidate]
             else:
-                self.banned, self.mistakes = before
+                self.banned, self.mistakes, self._values = before
         return kept

@@ -1,137 +1,218 @@
-"""Logged episodes as steps in a model, grouped by what the demonstrator was after."""
+"""What the demonstrator was after in each part of a log, and the values of that."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import sparse
 
-from nogo.errors import InputError, warn
-from nogo.mdp.arrays import Bools, Floats, Ints, Rows, kernel
+from nogo.mdp.arrays import Array, Bools, Floats, Ints, Rows, kernel, offsets
 from nogo.mdp.model import MDP, OwnMDP
-from nogo.mdp.planning import Planner, action_values, or_any
-from nogo.readers.episodes import Recording
-from nogo.readers.reading import Reading
+from nogo.mdp.planning import Planner, or_any
 from nogo.spaces.trajectories import Trajectories
 
-_FEWEST_STEPS, _ODD = 20, 0.4  # so many, this likely beside the likeliest, have misnumbered actions
+_ABOVE = 1 + 1e-9  # times a value, for another to be higher by more than rounding
 _SHORTEST = 5  # steps that a goal is taken to be away at least, so that γ is 0.9 or more
 
 
 @kernel
-def _chances(
-    outcomes: Rows, rows: Rows, state: Ints, successor: Ints, width: int
-) -> tuple[Floats, Floats]:
-    """(N, A): each action's probability of each step, and of it without termination."""
-    chance, going = np.zeros((state.size, width)), np.zeros((state.size, width))
-    for i in range(state.size):
-        for a in range(width):
-            for k in range(
-                rows.indptr[state[i] * width + a], rows.indptr[state[i] * width + a + 1]
-            ):
-                if rows.column[k] == successor[i]:
-                    chance[i, a] += outcomes.weight[k]
-                    going[i, a] += rows.weight[k]
-    return chance, going
-
-
-def completed(model: MDP, episodes: Recording) -> Recording:
-    """With each episode's last state, if most of them stop one step short of ending."""
-    state, last, width = episodes.observation, ~episodes.continues, model.n_actions
-    ending = sparse.csr_array(
-        (model.outcomes.weight - model.rows.weight, model.rows.column, model.rows.indptr),
-        (model.n_states * width, model.n_states),
-    )
-    can_end = (ending.sum(1) > 0).reshape(-1, width)
-    best = np.where(can_end, model.rewards, -np.inf).argmax(1)
-    has_actions = (episodes.action >= 0).any()
-    action = episodes.action if has_actions else best[state]
-    final = np.bincount(model.rows.column, model.rows.weight, model.n_states) == 0
-    short = last & (action >= 0) & can_end[state, action] & ~final[state]
-    if "terminated" in episodes.log.values:
-        short &= episodes.terminated
-    elif short.sum() <= last.sum() / 2:
-        return episodes
-    after = state.copy()
-    if short.any():
-        after[short] = ending[state[short] * width + action[short]].argmax(1)
-    return episodes.arriving(short, after)
-
-
-def steps_in(model: MDP, episodes: Recording, likeliest: Floats) -> tuple[Trajectories, Reading]:
-    """The log's steps, without the waiting. ``likeliest`` is each move's top probability."""
-    state, after = episodes.observation, episodes.successor
-    index, continues = np.arange(state.size), episodes.continues
-    chance, going = _chances(model.outcomes, model.rows, state, after, model.n_actions)
-    action = np.where(episodes.action >= 0, episodes.action, chance.argmax(1))
-    real = chance[index, action]
-    ends = continues & (real > 0) & (going[index, action] == 0)
-    waiting, late = continues & (state == after) & ~ends, continues & episodes.after(ends)
-    kept, lost = continues & ~late & ~waiting, late & (state != after)
-    if lost.any():
-        warn(
-            f"{episodes.log.table.name}: {lost.sum():,} steps follow the end of their episode in "
-            "the model, and are not used. If they are further episodes, add an episode column or "
-            "a terminated column."
-        )
-    if (impossible := kept & (real == 0)).any():
-        i = int(impossible.argmax())
-        how = f"action {action[i]}" if episodes.action[i] >= 0 else "any action"
-        raise episodes.error(
-            i,
-            f"the model cannot get from this row to the next by {how} (state {state[i]} to "
-            f"{after[i]}). Check that rows, columns and actions are numbered as in the model, and "
-            "that no row is missing, and part the episodes with an episode column.",
-        )
-    if not kept.any():
-        raise InputError(f"{episodes.log.table.name} has no episode that moves. Give longer ones.")
-    usual = likeliest[state, action][kept].mean()
-    if kept.sum() >= _FEWEST_STEPS and real[kept].mean() < _ODD * usual:
-        raise InputError(
-            f"{episodes.log.table.name}: most steps are very unlikely for their action. Number the "
-            "actions as the model does, or leave that column out."
-        )
-    steps = replace(episodes, action=action, terminated=ends)[kept]
-    return steps, episodes.reading(
-        waiting=(continues & ~kept & ~lost).sum(), after_the_end=lost.sum()
-    )
-
-
-@dataclass(frozen=True, eq=False)
-class Solved:
-    """A task's optimal values under some constraints; ``unit`` is what one step's delay costs."""
-
-    value: Floats
-    regret: Floats  # (S, A), against the best move that is allowed
-    unit: Floats
+def _expected(rows: Rows, moves: Ints, value: Floats) -> Floats:
+    sums = np.zeros(moves.size)
+    for i, move in enumerate(moves):
+        for k in range(rows.indptr[move], rows.indptr[move + 1]):
+            sums[i] += rows.weight[k] * value[rows.column[k]]
+    return sums
 
 
 @dataclass(frozen=True, eq=False)
 class Task:
-    """A reward in a model, and the logged steps (by index) that were taken for it."""
+    """A reward in a model, and the logged steps (by index) that were taken for it.
+
+    A log may have a task for each episode, so a task holds nothing of the model's size.
+    """
 
     model: MDP
-    reward: Floats
-    acting: Bools
-    idle: float  # the value of going nowhere
+    log: Trajectories
     steps: Ints
+    idle: float  # the value of going nowhere
 
-    def solve(self, banned: Bools) -> Solved:
-        """Plan without the ``banned`` moves, except where a state has no other."""
-        viable = self.model.viable & self.acting[:, None]
-        allowed = or_any(viable & ~banned, viable)
-        scale = np.abs(self.reward).max()
-        value, _ = Planner(self.model, allowed).solve(self.reward, 1e-10 * scale)
-        regret = value[:, None] - action_values(self.model, self.reward, value)
+    @property
+    def reward(self) -> Floats:
+        """(S, A)."""
+        return self.model.rewards
+
+    @property
+    def viable(self) -> Bools:
+        """(S, A): the moves that it may use."""
+        return self.model.viable
+
+    @cached_property
+    def _scale(self) -> float:
+        return float(np.abs(self.reward).max())
+
+    def paid(self, moves: Ints) -> Floats:
+        """The reward of some moves, by number."""
+        return self.reward.ravel()[moves]
+
+    def _regrets(self, value: Floats, moves: Ints) -> Floats:
+        onward = self.model.gamma * _expected(self.model.rows, moves, value)
+        return value[moves // self.model.n_actions] - self.paid(moves) - onward
+
+    def solve(self, banned: Bools) -> Floats:
+        """V without the ``banned`` moves, except where a state has no other."""
+        allowed = or_any(self.viable & ~banned, self.viable)
+        return Planner(self.model, allowed).solve(self.reward, 1e-10 * self._scale)[0]
+
+    def relaxed(
+        self, value: Floats, banned: Bools, lifted: Ints, useful: Array
+    ) -> tuple[Any, Floats]:
+        """Where and to what ``value`` changes, now that the moves ``lifted`` are not ``banned``.
+
+        ``useful`` has a bit for each move that can matter to its steps.
+        """
+        return slice(None), self.solve(banned)
+
+    def unit(self, value: Floats) -> Floats:
+        """What one step's delay costs at these values."""
         delay = (1 / self.model.gamma - 1) * np.abs(value - self.idle)
-        return Solved(value, regret, np.maximum(delay, 1e-8 * scale))
+        return np.maximum(delay, 1e-8 * self._scale)
+
+    def regret(self, value: Floats, states: Ints) -> Floats:
+        """(states, A): what each move loses against the best that is allowed."""
+        moves = states[:, None] * self.model.n_actions + np.arange(self.model.n_actions)
+        return self._regrets(value, moves.ravel()).reshape(moves.shape)
+
+    def delays(self, value: Floats) -> Floats:
+        """The regret of each of its steps, in units."""
+        state, action = self.log.observation[self.steps], self.log.action[self.steps]
+        return self._regrets(value, state * self.model.n_actions + action) / self.unit(value[state])
+
+
+class _Graph(NamedTuple):
+    """Where each move lands, whether the episode goes on, and the moves into each state."""
+
+    lands: Ints
+    goes_on: Bools
+    starts: Ints
+    sources: Ints
+
+
+@kernel
+def _raised(
+    graph: _Graph,
+    goal: int,
+    gamma: float,
+    value: Floats,
+    banned: Bools,
+    lifted: Ints,
+    useful: Array,
+) -> tuple[Ints, Floats]:
+    """Search breadth first, from the lifted moves back over the states that they improve."""
+    lands, goes_on, starts, sources = graph
+    width, offers = banned.size // value.size, np.zeros(lifted.size)
+    for i, move in enumerate(lifted):
+        if useful[move >> 3] & (128 >> (move & 7)):
+            offers[i] = 1.0 if lands[move] == goal else gamma * value[lands[move]] * goes_on[move]
+    # A state is raised at most twice: by a neighbour, and by a better lifted move of its own.
+    at, old = np.empty(2 * value.size, np.int64), np.empty(2 * value.size)
+    order, waiting, head, count = np.argsort(-offers), np.empty(2 * value.size, np.int64), 0, 0
+    taken = tail = 0
+    while taken < order.size or head < tail:
+        if head < tail and (taken == order.size or value[waiting[head]] >= offers[order[taken]]):
+            state, head = waiting[head], head + 1
+        else:
+            state, offer, taken = lifted[order[taken]] // width, offers[order[taken]], taken + 1
+            if offer <= value[state] * _ABOVE:
+                continue
+            at[count], old[count], value[state] = state, value[state], offer
+            count += 1
+        offer = gamma * value[state]
+        for k in range(starts[state], starts[state + 1]):
+            move = sources[k]
+            if useful[move >> 3] & (128 >> (move & 7)) and not banned[move]:
+                before = move // width
+                if offer > value[before] * _ABOVE:
+                    at[count], old[count], value[before] = before, value[before], offer
+                    waiting[tail], tail, count = before, tail + 1, count + 1
+    changed = at[:count].copy()
+    new = value[changed]
+    for i in range(count - 1, -1, -1):
+        value[at[i]] = old[i]
+    return changed, new
+
+
+@dataclass(frozen=True, eq=False)
+class GoalTask(Task):
+    """Reach ``goal`` as quickly as possible. ``arriving`` is the model with no ends."""
+
+    goal: int
+    arriving: MDP
+
+    @property
+    def reward(self) -> Floats:
+        """(S, A): the chance of arriving."""
+        return self.arriving.expect(np.arange(self.model.n_states) == self.goal)
+
+    @cached_property
+    def _scale(self) -> float:
+        return 1.0
+
+    def paid(self, moves: Ints) -> Floats:
+        """That chance for some moves, by number."""
+        there = np.zeros(self.model.n_states)
+        there[self.goal] = 1
+        return _expected(self.arriving.rows, moves, there)
+
+    @property
+    def viable(self) -> Bools:
+        """(S, A): the moves that it may use. The goal has none."""
+        viable = self.model.viable.copy()
+        viable[self.goal] = False
+        return viable
+
+
+@dataclass(frozen=True, eq=False)
+class SureGoalTask(GoalTask):
+    """The same where each move has one outcome, so a change is followed only as far as it goes."""
+
+    graph: _Graph
+
+    def paid(self, moves: Ints) -> Floats:
+        """Whether each of these moves arrives."""
+        return (self.graph.lands[moves] == self.goal).astype(float)
+
+    def solve(self, banned: Bools) -> Floats:
+        """V without the ``banned`` moves; 0 where they leave no way."""
+        value, allowed = np.zeros(self.model.n_states), (self.viable & ~banned).ravel()
+        last = np.flatnonzero(allowed & (self.graph.lands == self.goal))
+        at, new = self.relaxed(value, banned, last, np.packbits(allowed))
+        value[at] = new
+        return value
+
+    def relaxed(
+        self, value: Floats, banned: Bools, lifted: Ints, useful: Array
+    ) -> tuple[Any, Floats]:
+        """As `Task.relaxed`."""
+        return _raised(
+            self.graph, self.goal, self.model.gamma, value, banned.ravel(), lifted, useful
+        )
+
+
+def _graph_of(model: MDP) -> _Graph | None:
+    indptr, column, weight = model.rows
+    if not np.array_equal(np.diff(indptr), viable := model.viable.ravel()):
+        return None
+    lands, goes_on = np.full(viable.size, -1, np.int32), np.zeros(viable.size, bool)
+    lands[viable], goes_on[viable] = column, weight > 0
+    moves = np.flatnonzero(goes_on).astype(np.int32)
+    starts = offsets(np.bincount(lands[moves], minlength=model.n_states))
+    return _Graph(lands, goes_on, starts, moves[np.argsort(lands[moves], kind="stable")])
 
 
 def own_task(model: MDP, steps: Trajectories) -> list[Task]:
     """Every episode was after the model's reward."""
     idle = float(np.median(model.rewards[model.viable])) / (1 - model.gamma)
-    return [
-        Task(model, model.rewards, np.asarray(model.viable.any(1)), idle, np.arange(len(steps)))
-    ]
+    return [Task(model, steps, np.arange(len(steps)), idle)]
 
 
 def goal_tasks(model: MDP, steps: Trajectories) -> list[Task]:
@@ -140,9 +221,10 @@ def goal_tasks(model: MDP, steps: Trajectories) -> list[Task]:
     ends = model.rows.weight == 0
     roaming = OwnMDP(model.outcomes, ends, model.rewards, model.viable, model.start, float(gamma))
     arriving = OwnMDP(model.outcomes, ends & False, model.rewards, model.viable, model.start, 0.0)
-    tasks, goals = [], steps.successor[steps.last]
-    for goal in np.unique(goals):
-        there = np.arange(model.n_states) == goal
+    graph, goals = _graph_of(roaming), steps.successor[steps.last]
+    tasks: list[Task] = []
+    for goal in np.unique(goals).tolist():
         mine = np.flatnonzero((goals == goal) & (steps.observation != goal))
-        tasks.append(Task(roaming, arriving.expect(there.astype(float)), ~there, 0.0, mine))
+        shared = roaming, steps, mine, 0.0, goal, arriving
+        tasks.append(GoalTask(*shared) if graph is None else SureGoalTask(*shared, graph))
     return tasks

@@ -37,7 +37,8 @@ def _by_action(file: Path, names: list[str]) -> list[str]:
 
 def _with_header(file: Path, n: int) -> Floats:
     table = read_table(Source(file, _fits))
-    names = {key(name): name for name in table.frame.columns if key(name)}
+    named = [name for name in table.frame.columns if key(name) and "unnamed" not in key(name)]
+    names = {key(name) if key(name) in ("state", "action") else name: name for name in named}
     if table.frame.is_empty():
         raise InputError(f"{file} has a header and no rows. Give one for each state.")
     states = np.arange(len(table.frame), dtype=float)

@@ -15,7 +15,8 @@ from nogo.readers.formats.frames import from_frame
 from nogo.readers.tables import Source, Table
 from nogo.readers.text import BLOCK, read_blocks, read_text
 
-_BETWEEN = re.compile(r"[\s,\[\]]*")  # so an array's records are read as a stream, like lines
+_REMARK = r"(?://|#|```).*"
+_BETWEEN = re.compile(rf"(?:[\s,\[\]]|{_REMARK})*")  # so an array is read like lines
 _RECORDS_AT_ONCE = 20_000
 _AS_WRITTEN = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str)
 
@@ -86,6 +87,6 @@ def _document(source: Source) -> Iterator[Table] | None:
 
 def read(source: Source) -> Iterator[Table] | None:
     """A text file that begins with an object, or with an array of them."""
-    if not re.match(r"\s*(\[\s*)?(\{|\]\s*$)", source.head):
+    if not re.match(rf"(?:\s|{_REMARK})*+(\[\s*)?(\{{|\]\s*$)", source.head):
         return None
     return _document(source) or _parts(str(source.path), _records(source))

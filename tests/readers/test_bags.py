@@ -1,0 +1,147 @@
+import shutil
+
+import numpy as np
+import polars as pl
+import pytest
+import yaml
+from make_floor import FOLDER
+from simulated_bags import EPOCH, Bag
+
+import nogo
+from nogo.floors.positions import read_positions
+
+MAP, LOG = FOLDER / "floor.yaml", pl.read_csv(FOLDER / "simulated_routes.csv")
+TIMES = np.arange(40) / 4
+LINE = np.column_stack([TIMES / 2, np.sin(TIMES / 3)])
+KINDS = ["bag", "mcap", "sqlite3"]
+
+
+def read(path, **options):
+    return read_positions(path, None, **options)
+
+
+def path_of(folder, kind):
+    return folder / ("run.bag" if kind == "bag" else "run")
+
+
+@pytest.fixture(scope="module")
+def mask_of_the_csv():
+    return nogo.zones(MAP, LOG.filter(pl.col("trip") < 60).drop("trip"), radius=0.25).mask
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_transforms_with_a_drifting_odom_give_the_mask_of_the_csv(
+    cli, tmp_path, kind, mask_of_the_csv
+):
+    log = LOG.filter(pl.col("trip") < 60)
+    with Bag(path := path_of(tmp_path, kind), kind) as bag:
+        bag.drive(log["t"].to_numpy(), log["x", "y"].to_numpy())
+    np.testing.assert_allclose(read(path).points, log["x", "y"].to_numpy(), atol=1e-3)
+    (said,) = cli("zones", MAP, path, "--radius", 0.25, "--out", "out", "--json").json["read"]
+    assert (said["source"], said["rows"], said["trips"]) == ("/tf, map to base_link", len(log), 60)
+    mask = nogo.load("out").mask
+    assert (mask & mask_of_the_csv).sum() > 0.93 * (mask | mask_of_the_csv).sum()
+
+
+@pytest.mark.parametrize(
+    ("kind", "compression"),
+    [
+        ("bag", "BZ2"),
+        ("bag", "LZ4"),
+        ("sqlite3", "FILE"),
+        ("sqlite3", "MESSAGE"),
+        ("mcap", "STORAGE"),
+    ],
+)
+def test_compressed(tmp_path, kind, compression):
+    with Bag(path := path_of(tmp_path, kind), kind, compression) as bag:
+        bag.drive(TIMES, LINE)
+    np.testing.assert_allclose(read(path).points, LINE, atol=1e-3)
+    np.testing.assert_allclose(read(path).clock - EPOCH, TIMES, atol=1e-5)
+
+
+@pytest.mark.parametrize("kind", KINDS[1:])
+def test_split_bags_and_single_files(tmp_path, kind):
+    for name, part in (("a", slice(20)), ("b", slice(20, None))):
+        with Bag(tmp_path / name, kind) as bag:
+            bag.drive(TIMES[part], LINE[part])
+    (second,) = (tmp_path / "b").glob("b*")
+    np.testing.assert_allclose(read(second).points, LINE[20:], atol=1e-3)
+    shutil.copy(second, tmp_path / "a")
+    index = yaml.safe_load((file := tmp_path / "a/metadata.yaml").read_text())
+    index["rosbag2_bagfile_information"]["relative_file_paths"].append(second.name)
+    file.write_text(yaml.safe_dump(index))
+    np.testing.assert_allclose(read(file).points, LINE, atol=1e-3)
+    file.unlink()
+    np.testing.assert_allclose(read(file.parent).points, LINE, atol=1e-3)
+
+
+@pytest.mark.parametrize("shared", [True, False])
+def test_each_namespace_is_a_vehicle_and_counts_once(tmp_path, shared):
+    with Bag(tmp_path / "run", "sqlite3") as bag:
+        for name, points in (("r1", LINE), ("r2", LINE + 3)):
+            bag.drive(TIMES, points, *((f"{name}/", "/tf") if shared else ("", f"/{name}/tf")))
+        for time, (x, y) in zip(TIMES, LINE, strict=True):
+            bag.pose("/r1/amcl_pose", time, x, y)
+            bag.pose("/r3/amcl_pose", time, x + 6, y + 6)
+    found = read(tmp_path / "run")
+    assert found.log.vehicles == ["r1", "r2", "r3"]
+    np.testing.assert_allclose(found.points, np.vstack([LINE, LINE + 3, LINE + 6]), atol=1e-3)
+    assert read(tmp_path / "run", topic="amcl_pose").log.vehicles == ["r1", "r3"]
+
+
+def test_the_best_source_is_chosen_and_another_can_be_named(tmp_path):
+    with Bag(path := tmp_path / "run.bag", "bag") as bag:
+        for time, (x, y) in zip(TIMES, LINE, strict=True):
+            bag.pose("/goal_pose", time, 9, 9, kind="PoseStamped")
+            bag.pose("/odom", time, x + 1, y, "odom", "Odometry")
+            bag.transform(time, "odom", "base_link", x + 1, y)
+            bag.pose("/slam/pose", time, x, y + 0.1, "/map", "PoseStamped")
+            bag.pose("amcl_pose", time, x, y, stamp=time or -500)
+    found = read(path)
+    assert found.log.table.source == "amcl_pose, in map" and (found.points == LINE).all()
+    assert found.clock[0] == pytest.approx(EPOCH, abs=1e-3)  # its stamp was stale
+    assert read(path, topic="slam/pose").points[0, 1] == 0.1
+    with pytest.warns(nogo.NogoWarning, match="frame odom, which drifts"):
+        assert read(path, topic="/odom").points[0, 0] == 1
+    with pytest.raises(nogo.InputError, match=r"no poses on /scan. Choose among .*/odom"):
+        read(path, topic="/scan")
+
+
+def test_odometry_is_put_on_the_map_from_when_the_vehicle_is_localised(tmp_path):
+    with Bag(tmp_path / "run", "mcap") as bag:
+        for time, (x, y) in zip(TIMES, LINE, strict=True):
+            bag.pose("/odom", time, x - time / 100, y, "odom", "Odometry")
+            if time >= 5:
+                bag.transform(time, "map", "odom", time / 100, 0)
+    found = read(tmp_path / "run")
+    assert found.aside == {"not placed in map at the time": 12}
+    np.testing.assert_allclose(found.points[8:], LINE[20:], atol=1e-6)
+
+
+def test_a_bag_that_cannot_be_used_says_why(cli, tmp_path):
+    with Bag(path := tmp_path / "run.bag", "bag") as bag:
+        bag.image(0, np.zeros(9_000, np.uint8))
+    with pytest.raises(nogo.InputError, match=r"no poses of a vehicle; its topics are /camera"):
+        read(path)
+    assert "nogo zones" in cli("learn", "gridworld-1", path).err
+    path.write_bytes(path.read_bytes()[:6_000])
+    with pytest.raises(nogo.InputError, match=r"cannot be read as a bag.*reindex"):
+        read(path)
+
+
+@pytest.mark.filterwarnings("ignore:.*which drifts")
+@pytest.mark.parametrize(
+    ("name", "topic", "count", "ends"),
+    [
+        ("husky_odom", None, 3952, [[8.2516, -0.3049], [-15.7929, -19.6731]]),
+        ("robotino_tf", None, 1129, [[0.0843, 0.3672], [-0.3401, 0.3232]]),
+        ("robotino_tf", "odom", 1130, [[0.0843, 0.3672], [-0.3401, 0.3232]]),
+        ("volksbot_amcl", None, 195, [[0.3207, 1.1325], [-1.4677, 1.6023]]),
+        ("volksbot_amcl", "/odom", 1207, [[0.1897, 1.1444], [-2.2833, 2.0847]]),
+    ],
+)
+def test_real_bags(data, name, topic, count, ends):
+    points = read(next((data / "bags" / name).glob("*.bag")), topic=topic).points
+    assert len(points) == count
+    np.testing.assert_allclose(points[[0, -1]], ends, atol=1e-4)
