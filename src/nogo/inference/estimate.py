@@ -17,6 +17,7 @@ from nogo.mdp.planning import action_values
 _PROBES = 24  # random perturbations behind each standard error
 _ROUGH, _ROUGHER = 1e-4, 1e-3  # tolerances of their solves, far below the noise of so few probes
 _MOST_MARGIN = 0.25  # κ at γ = 2/3. A larger one could hide all that a move can gain
+_FEW = 3  # samples that an action's usual noise is worth, beside a move's own
 _ROUNDING = 1e-10  # a gain below this share of the values is a tie
 
 
@@ -45,6 +46,22 @@ def gains(mdp: MDP, value: Floats, known: Bools) -> Floats:
     return np.where(known & (np.abs(gain) > _ROUNDING * size), gain, 0.0)
 
 
+def _unseen_noise(counts: Counts) -> Floats | float:
+    """(S, A): the variance that a move's first rewards may hide, if its action's usually vary.
+
+    Two wins at cards would otherwise pass for a sure gain, and never be tried again.
+    """
+    seen, tries = counts.outcomes, counts.moves
+    if np.count_nonzero(seen.reward != counts.usual_reward) < np.count_nonzero(tries.any(1)) / 4:
+        return 0.0  # rewards are too sparse for that
+    move, n = row_of_entries(seen.indptr), np.maximum(tries, 1)
+    mean = np.bincount(move, seen.hits * seen.reward, n.size) / n.ravel()
+    spread = np.bincount(move, seen.hits * (seen.reward - mean[move]) ** 2, n.size)
+    own = (spread.reshape(n.shape) / n).T
+    usual = [np.median(v[k]) if k.any() else 0.0 for v, k in zip(own, n.T > _FEW, strict=True)]
+    return np.asarray((tries > 0) * np.array(usual) * _FEW / (n * (n + _FEW)))
+
+
 @dataclass(frozen=True, eq=False)
 class Estimate:
     """V and A on an estimated model.
@@ -66,6 +83,7 @@ class Estimate:
     _blind: Floats  # (S,): the share of the expert's policy that is unknown, times V's spread
     _chain: Chain
     _smoothed: Smoothed | None
+    _counts: Counts
 
     @cached_property
     def variance(self) -> Floats:
@@ -78,7 +96,8 @@ class Estimate:
         y = law.reward + self.model.gamma * ~law.terminated * self.value[law.successor]
         square = (y - np.bincount(move, law.hits * y, pool_factor.size)[move]) ** 2
         weight = pool_factor[move] * pool + own_factor[move] * law.hits
-        return np.bincount(move, weight * square, pool_factor.size).reshape(shape).astype(float)
+        seen = np.bincount(move, weight * square, pool_factor.size).reshape(shape)
+        return np.asarray(seen + _unseen_noise(self._counts))
 
     @cached_property
     def error(self) -> Floats:
@@ -144,7 +163,9 @@ def _estimate(
     margin = margins(settings, counts.usual_reward, value, value)
     advantage = gains(model, value, tried)
     blind = unknown * (high - low) / 2
-    return Estimate(model, value, advantage, margin, policy, followed, blind, chain, smoothed)
+    return Estimate(
+        model, value, advantage, margin, policy, followed, blind, chain, smoothed, counts
+    )
 
 
 def plug_in_estimate(counts: Counts, settings: Settings, model: MDP) -> Estimate:

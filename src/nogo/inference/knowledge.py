@@ -17,7 +17,8 @@ from nogo.inference.verdict import Judged, Verdict, judge
 from nogo.mdp.arrays import Bools, Floats, Ints, pick
 from nogo.mdp.model import CMDP, MDP
 
-STANDARD_ERRORS = 2.0  # an estimate is then wrong about once in 40 times
+# An estimate is then wrong about once in 20 times. With few samples its error has heavier tails.
+STANDARD_ERRORS, _WHEN_NORMAL, _NORMAL_FROM = 2.0, 1.645, 200
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,11 +110,12 @@ class Knowledge:
     def gain_verdict(self) -> Ints:
         """(S, A) of `Verdict`, before places: the settled ones, and the estimate's for the rest.
 
-        The best estimate gives a verdict only where it is two standard errors clear of being
+        The best estimate gives a verdict only where it is `STANDARD_ERRORS` clear of being
         wrong by a whole margin.
         """
         gain, margin = self.advantage, self.estimate.margin[:, None]
-        doubt = STANDARD_ERRORS * self.best.error if self.settings.estimate == "best" else 0.0
+        errors = np.where(self.tries < _NORMAL_FROM, STANDARD_ERRORS, _WHEN_NORMAL)
+        doubt = errors * self.best.error if self.settings.estimate == "best" else 0.0
         lower, upper = gain - np.maximum(margin, doubt), np.maximum(gain, (gain + doubt) / 2)
         estimated = judge(lower, upper, margin, self.settled.undecided & (self.informed.moves > 0))
         verdict = np.full(gain.shape, Verdict.UNDECIDED, np.int8)
