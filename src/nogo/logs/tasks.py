@@ -54,9 +54,12 @@ class Task:
         """The reward of some moves, by number."""
         return self.reward.ravel()[moves]
 
-    def _regrets(self, value: Floats, moves: Ints) -> Floats:
-        onward = self.model.gamma * _expected(self.model.rows, moves, value)
-        return value[moves // self.model.n_actions] - self.paid(moves) - onward
+    @cached_property
+    def _taken(self) -> tuple[Ints, Ints, Floats]:
+        """The states, moves and rewards of its steps."""
+        state = self.log.observation[self.steps]
+        moves = state * self.model.n_actions + self.log.action[self.steps]
+        return state, moves, self.paid(moves)
 
     def solve(self, banned: Bools) -> Floats:
         """V without the ``banned`` moves, except where a state has no other."""
@@ -79,13 +82,16 @@ class Task:
 
     def regret(self, value: Floats, states: Ints) -> Floats:
         """(states, A): what each move loses against the best that is allowed."""
-        moves = states[:, None] * self.model.n_actions + np.arange(self.model.n_actions)
-        return self._regrets(value, moves.ravel()).reshape(moves.shape)
+        moves = (states[:, None] * self.model.n_actions + np.arange(self.model.n_actions)).ravel()
+        q = self.model.gamma * _expected(self.model.rows, moves, value) + self.paid(moves)
+        return value[states, None] - q.reshape(states.size, self.model.n_actions)
 
     def delays(self, value: Floats) -> Floats:
         """The regret of each of its steps, in units."""
-        state, action = self.log.observation[self.steps], self.log.action[self.steps]
-        return self._regrets(value, state * self.model.n_actions + action) / self.unit(value[state])
+        state, moves, paid = self._taken
+        here = value[state]
+        onward = self.model.gamma * _expected(self.model.rows, moves, value)
+        return (here - paid - onward) / self.unit(here)
 
 
 class _Graph(NamedTuple):
@@ -95,6 +101,8 @@ class _Graph(NamedTuple):
     goes_on: Bools
     starts: Ints
     sources: Ints
+    befores: Ints  # the states of those moves
+    room: tuple[Ints, Floats, Ints]  # for a search, which raises a state at most twice
 
 
 @kernel
@@ -108,30 +116,32 @@ def _raised(
     useful: Array,
 ) -> tuple[Ints, Floats]:
     """Search breadth first, from the lifted moves back over the states that they improve."""
-    lands, goes_on, starts, sources = graph
-    width, offers = banned.size // value.size, np.zeros(lifted.size)
-    for i, move in enumerate(lifted):
+    lands, goes_on, starts, sources, befores, room = graph
+    width, offers, count = banned.size // value.size, np.empty(lifted.size), 0
+    own = np.empty(lifted.size, np.int32)
+    for move in lifted:
         if useful[move >> 3] & (128 >> (move & 7)):
-            offers[i] = 1.0 if lands[move] == goal else gamma * value[lands[move]] * goes_on[move]
-    # A state is raised at most twice: by a neighbour, and by a better lifted move of its own.
-    at, old = np.empty(2 * value.size, np.int64), np.empty(2 * value.size)
-    order, waiting, head, count = np.argsort(-offers), np.empty(2 * value.size, np.int64), 0, 0
+            offer = 1.0 if lands[move] == goal else gamma * value[lands[move]] * goes_on[move]
+            if offer > value[move // width] * _ABOVE:
+                offers[count], own[count], count = offer, move // width, count + 1
+    order, head, count = np.argsort(-offers[:count]), 0, 0
+    at, old, waiting = room
     taken = tail = 0
     while taken < order.size or head < tail:
         if head < tail and (taken == order.size or value[waiting[head]] >= offers[order[taken]]):
             state, head = waiting[head], head + 1
         else:
-            state, offer, taken = lifted[order[taken]] // width, offers[order[taken]], taken + 1
+            state, offer, taken = own[order[taken]], offers[order[taken]], taken + 1
             if offer <= value[state] * _ABOVE:
                 continue
             at[count], old[count], value[state] = state, value[state], offer
             count += 1
         offer = gamma * value[state]
         for k in range(starts[state], starts[state + 1]):
-            move = sources[k]
-            if useful[move >> 3] & (128 >> (move & 7)) and not banned[move]:
-                before = move // width
-                if offer > value[before] * _ABOVE:
+            before = befores[k]
+            if offer > value[before] * _ABOVE:
+                move = sources[k]
+                if useful[move >> 3] & (128 >> (move & 7)) and not banned[move]:
                     at[count], old[count], value[before] = before, value[before], offer
                     waiting[tail], tail, count = before, tail + 1, count + 1
     changed = at[:count].copy()
@@ -206,7 +216,10 @@ def _graph_of(model: MDP) -> _Graph | None:
     lands[viable], goes_on[viable] = column, weight > 0
     moves = np.flatnonzero(goes_on).astype(np.int32)
     starts = offsets(np.bincount(lands[moves], minlength=model.n_states))
-    return _Graph(lands, goes_on, starts, moves[np.argsort(lands[moves], kind="stable")])
+    sources = moves[np.argsort(lands[moves], kind="stable")]
+    size = 2 * model.n_states
+    room = np.empty(size, np.int32), np.empty(size), np.empty(size, np.int32)
+    return _Graph(lands, goes_on, starts, sources, sources // model.n_actions, room)
 
 
 def own_task(model: MDP, steps: Trajectories) -> list[Task]:
