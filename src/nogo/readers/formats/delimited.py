@@ -99,7 +99,10 @@ def _units_in(frame: pl.DataFrame) -> list[str] | None:
 
 def _distinct(names: list[str]) -> list[str]:
     names = [name.strip() for name in names]
-    return [name + " " * (i + 1) * (names.count(name) > 1) or " " * (i + 1) for i, name in enumerate(names)]
+    return [
+        name + " " * (i + 1) * (names.count(name) > 1) or " " * (i + 1)
+        for i, name in enumerate(names)
+    ]
 
 
 def read(source: Source) -> Iterator[Table]:
