@@ -138,7 +138,8 @@ def test_a_zone_that_was_lifted_is_listed_with_its_period(yard, after):
 def test_a_dock_inside_a_zone_stays_free_and_does_not_erase_it(yard):
     path, floor, block = yard
     docking = Drivers(floor).drive([6, 1], [6, 3.8])
-    result = nogo.zones(path, as_log([*across(floor, block, 60), docking]), radius=0.25)
+    with pytest.warns(nogo.NogoWarning, match="left open, since routes begin or end there"):
+        result = nogo.zones(path, as_log([*across(floor, block, 60), docking]), radius=0.25)
     assert result.connected and result.mask[block].mean() > 0.6
     assert not result.centre_mask[floor.frame.locate(docking)[0]].any()
 

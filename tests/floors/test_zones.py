@@ -269,6 +269,7 @@ def test_the_warehouse(data):
     assert len(corners) == 2 and all(result.no_evidence[part].mean() > 0.8 for part in corners)
 
 
+@pytest.mark.filterwarnings("ignore:.*is left open")  # some tracks break off at an obstacle
 @pytest.mark.parametrize("name", ["thor3", "magni_1a"])
 def test_every_obstacle_that_people_walked_round(data, name):
     scene = Scene(data / "scenes" / name)
