@@ -142,7 +142,8 @@ def spread(values, digits=2):
 
 def blackjack():
     header("true moves found, of 10", "false moves", "resets a step", "largest margin")
-    true, false, resets, margin = np.transpose(each(blackjack_run, [(seed,) for seed in SEEDS]))
+    seeds = [(seed + FIRST_SEED,) for seed in SEEDS]  # SEEDS had a part in choosing the threshold
+    true, false, resets, margin = np.transpose(each(blackjack_run, seeds))
     row(spread(true, 1), spread(false, 1), spread(resets), f"{margin.max():.4f}")
 
 
