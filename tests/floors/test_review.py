@@ -62,6 +62,17 @@ def test_comments_notes_and_decisions_outlive_reruns_with_other_logs(site, folde
     assert (folder / "review.yaml").read_text() == text
 
 
+@pytest.mark.parametrize(
+    ("note", "encoding"), [("паллета", "cp1251"), ("dégagé", "cp1252"), ("паллета", "utf-16")]
+)
+def test_a_note_stays_legible_in_the_encoding_of_its_editor(site, folder, note, encoding):
+    text = edit(folder, ("keep: true\n", f"keep: true\n  note: {note}\n"))
+    (folder / "review.yaml").write_text(text, encoding)
+    rerun(site, folder, 100)
+    after = (folder / "review.yaml").read_text(encoding)
+    assert after != text and f"note: {note}\n" in after
+
+
 def test_an_edited_polygon_takes_the_place_of_its_zone(site, folder):
     zone, other = sorted(site[2].zones, key=lambda zone: zone.centre)
     edit(folder, (outline(zone), "[[2.6, 2.6], [3.2, 2.6], [3.2, 5], [2.6, 5]]"))

@@ -18,6 +18,7 @@ from nogo.floors.zone import Zone
 from nogo.mdp.arrays import Bools
 from nogo.readers.nav2 import Frame, write_mask
 from nogo.readers.reading import Reading
+from nogo.readers.text import encoding_of
 from nogo.storage.files import write_text
 from nogo.storage.folder import Arrays
 from nogo.storage.stored import Data, Files, Stored, named, picked
@@ -134,7 +135,9 @@ class Zones(Stored):
 
     def _users_files(self, home: Path) -> Files:
         text = review_text(home, named(self, GROUPS), self.review)
-        return {} if text is None else {NAME: partial(write_text, text=text)}
+        # Any code page is read as Windows-1252. Written back as that, its bytes stay the same.
+        encoding = encoding_of(home / NAME) if (home / NAME).exists() else "utf-8"
+        return {} if text is None else {NAME: partial(write_text, text=text, encoding=encoding)}
 
     def _stored(self) -> tuple[Data, Arrays]:
         groups, drawing = named(self, GROUPS), self.drawing

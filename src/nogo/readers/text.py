@@ -28,7 +28,8 @@ def _plainness(reading: object) -> float:
     return (len(text.encode("ascii", "ignore")) - text.count("\0")) / max(len(text), 1)
 
 
-def _encoding(file: Path) -> str:
+def encoding_of(file: Path) -> str:
+    """The encoding in which it is read."""
     with file.open("rb") as stream:
         head = stream.read(BLOCK)
     if len(head) == BLOCK and (end := head.rfind(b"\n")) > 0:
@@ -46,7 +47,7 @@ def _encoding(file: Path) -> str:
 def read_blocks(path: PathLike, most: int = limits.FILE_BYTES) -> Iterator[str]:
     r"""UTF-8, UTF-16 or Windows-1252 text, with or without a BOM, with ``\n`` line ends."""
     file = existing(path, most)
-    with file.open(encoding=_encoding(file), errors="backslashreplace") as stream:
+    with file.open(encoding=encoding_of(file), errors="backslashreplace") as stream:
         while block := stream.read(BLOCK) + stream.readline(BLOCK):
             yield block.removeprefix("\ufeff").rstrip("\x1a")
 

@@ -45,10 +45,10 @@ def replacing(path: PathLike) -> Iterator[Path]:
         scratch.unlink(missing_ok=True)
 
 
-def write_text(path: PathLike, text: str) -> None:
-    """Write UTF-8 text atomically."""
+def write_text(path: PathLike, text: str, encoding: str = "utf-8") -> None:
+    """Write text atomically."""
     with replacing(path) as scratch:
-        scratch.write_text(text, "utf-8", newline="\n")
+        scratch.write_text(text, encoding, "backslashreplace", newline="\n")
 
 
 @contextmanager
