@@ -87,6 +87,6 @@ def check_frame(name: str, floor: Map, points: Floats) -> None:
     if misfit > _MOSTLY:
         raise InputError(
             f"{problem}, so they are in a wrong frame or of another map. Record poses in the "
-            "map frame, in metres, not in odom."
+            "map frame, in metres, not in odom. For a picture, check --resolution and --origin."
         )
     warn(f"{problem}. If the map is out of date, so are the zones.")
