@@ -79,7 +79,7 @@ class Usage:
             x, y = tight[0].points[-1]
             warn(
                 f"The mask covers or parts the ends of {len(tight):,} of {len(self._legs):,} legs, "
-                f"the first ending at ({x:.2f}, {y:.2f}). {cure}"
+                f"the first ending at ({x:z.2f}, {y:z.2f}). {cure}"
             )
         return not tight
 
@@ -97,7 +97,7 @@ class Usage:
                 )
                 x, y = shapely.get_coordinates(zone.point_on_surface())[0]
                 warn(
-                    f"{share:.0%} of the zone at ({x:.1f}, {y:.1f}) is left open, since routes "
+                    f"{share:.0%} of the zone at ({x:z.1f}, {y:z.1f}) is left open, since routes "
                     f"begin or end there, as trip {self._names[leg.trip]} does. If none should, "
                     "take them out of the log, or add the polygon in review.yaml."
                 )

@@ -27,7 +27,7 @@ _BERTH = {
 
 
 def _at(point: list[float]) -> str:
-    return f"({point[0]:.1f}, {point[1]:.1f})"
+    return f"({point[0]:z.1f}, {point[1]:z.1f})"
 
 
 def zone_sentence(zone: Zone, kind: str = "Zone") -> str:
