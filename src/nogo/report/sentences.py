@@ -8,6 +8,8 @@ import numpy as np
 
 from nogo.inference.certificate import GAIN_SLACK
 from nogo.inference.verdict import Verdict
+from nogo.readers.reading import Reading
+from nogo.results.about import About
 from nogo.results.combined import Combined
 from nogo.results.geometry import entered
 from nogo.results.result import Result
@@ -24,6 +26,26 @@ def listed(items: list[str]) -> str:
     """The first few of ``items``."""
     more = f" and {len(items) - _LISTED:,} more" if len(items) > _LISTED else ""
     return " ".join(items[:_LISTED]) + more
+
+
+def reading_sentence(read: Reading, trip: str = "trip") -> str:
+    """One or two sentences."""
+    from nogo.readers import times  # it loads Polars, which a run with no log does not need
+
+    source = f" ({read['source']})" if read["source"] else ""
+    vehicles = f" of {count(read['vehicles'], 'vehicle')}" if read["vehicles"] else ""
+    period = " to ".join(map(times.shown, read["period"] or []))
+    aside = "; ".join(f"{count(n, 'row')}, {reason}" for reason, n in read["set_aside"].items())
+    return (
+        f"Read {read['log']}{source}: {count(read['rows'], 'row')}, "
+        f"{count(read['trips'], trip)}{vehicles}{f', from {period}' if period else ''}, "
+        f"in {read['units']}.{f' Set aside: {aside}.' if aside else ''}"
+    )
+
+
+def log_sentences(about: About) -> list[str]:
+    """The sentence on what was read, if a log of episodes was."""
+    return [reading_sentence(about.read, "episode")] if about.read else []
 
 
 def cell_names(cells: list[list[int]]) -> str:
@@ -168,7 +190,7 @@ def run_sentences(result: Result) -> list[str]:
         lines.append(f"Too few samples for any verdict on {count(undecided, 'move')}.")
     if result.settings.confidence_scale < 1:
         lines.append("A confidence scale below 1 voids the paper's guarantee on ε_k.")
-    return lines + result.about.reading()
+    return lines + log_sentences(result.about)
 
 
 def run_json(result: Result) -> dict[str, Any]:

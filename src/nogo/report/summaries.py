@@ -9,7 +9,7 @@ from nogo.continuous.result import NOT_CERTIFIED, ContinuousResult
 from nogo.continuous.rules import Rule
 from nogo.evaluate.comparison import Comparison, metric_of
 from nogo.logs.learned import Evidence, Learned
-from nogo.report.sentences import cell_names, count, listed
+from nogo.report.sentences import cell_names, count, listed, log_sentences
 
 
 def evidence_sentence(result: Learned, item: Evidence) -> str:
@@ -34,7 +34,7 @@ def learned_sentences(result: Learned) -> list[str]:
                 f"Nothing is forbidden: there is no significant detour {source}. "
                 "That does not make anything safe."
             ),
-            *result.about.reading(),
+            *log_sentences(result.about),
         ]
     if result.about.grid is not None:
         what = (
@@ -59,7 +59,7 @@ def learned_sentences(result: Learned) -> list[str]:
         f"{result.noise:.0%} of the logged steps remain mistakes. Nothing here is certified, and "
         "what no episode needed has no evidence, which does not make it safe."
     )
-    return lines + result.about.reading()
+    return lines + log_sentences(result.about)
 
 
 def learned_json(result: Learned) -> dict[str, Any]:

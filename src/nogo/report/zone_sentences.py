@@ -6,8 +6,7 @@ from typing import Any
 from nogo.floors.result import FIGURES, GROUPS, Zones
 from nogo.floors.zone import Zone
 from nogo.readers import times
-from nogo.readers.reading import reading_sentence
-from nogo.report.sentences import count, listed
+from nogo.report.sentences import count, listed, reading_sentence
 from nogo.storage.stored import named
 
 _WHY_NONE = {

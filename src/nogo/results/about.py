@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Self
 
 from nogo.errors import InputError
-from nogo.readers.reading import Reading, reading_sentence
+from nogo.readers.reading import Reading
 from nogo.spaces.grid import Grid
 from nogo.storage.stored import Data, named
 
@@ -35,10 +35,6 @@ class About:
         if self.grid is None:
             raise InputError("This result is not of a map, so it has states and no cells.")
         return self.grid
-
-    def reading(self) -> list[str]:
-        """The sentence on what was read, if a log was."""
-        return [reading_sentence(self.read, "episode")] if self.read else []
 
     def facts(self, names: str = _STORED) -> Data:
         """Those that apply, but for the floor."""
