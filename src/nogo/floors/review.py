@@ -92,7 +92,8 @@ def reviewed(found: Survey, review: Review, usage: Usage, floor: Floor) -> dict[
         return [i for i in items if not any(decision.covers(i.polygon) for decision in decisions)]
 
     own = [z for z in found.zones if not any(d.replaces(z.polygon) for d in review.acceptances)]
-    spared = usage.spared([part for zone in own for part in remains(zone.polygon)])
+    left = [remains(zone.polygon) for zone in own]
+    spared = usage.spared([part for parts in left for part in parts])
     whole = shapely.union_all([*spared, *(decision.shape for decision in review.acceptances)])
     learned = shapely.union_all(spared)
 
@@ -106,7 +107,7 @@ def reviewed(found: Survey, review: Review, usage: Usage, floor: Floor) -> dict[
             for part in shapely.get_parts(whole)
             if outlines.floor_in(part, floor)[0].size
         ],
-        "rejected": [zone for zone in own if not remains(zone.polygon)],
+        "rejected": [zone for zone, parts in zip(own, left, strict=True) if not parts],
         "candidates": undecided(found.candidates),
         "temporary": undecided(found.temporary),
     }

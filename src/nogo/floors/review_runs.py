@@ -113,8 +113,8 @@ def review_text(home: Path, groups: Mapping[str, Sequence[Zone]], review: Review
     """The file for a result that is saved in ``home``; None if the one there is up to date."""
     there = yaml_text(home / NAME) if (home / NAME).exists() else None
     document = _of_decisions(review) if there in (None, review.found) else _opened(home / NAME)
-    before = document.text()
-    if document.review().polygons != review.polygons:
+    before = document.review()
+    if before.polygons != review.polygons:
         warn(
             f"{home / NAME} is kept, but this result was made with other decisions. Run zones "
             "again with --force (force=True) to apply them."
@@ -132,5 +132,5 @@ def review_text(home: Path, groups: Mapping[str, Sequence[Zone]], review: Review
             zones = groups["zones"] if entry.keep else groups["rejected"]
             entry.fields["id"] = next((z.id for z in zones if _shared(entry, z) >= _SAME), None)
     text = document.text()
-    is_current = there is not None and text == before == _opened(home / NAME).text()
+    is_current = there is not None and text == before.text == _opened(home / NAME).text()
     return None if is_current else text

@@ -54,10 +54,9 @@ def _unseen_noise(counts: Counts) -> Floats | float:
     seen, tries = counts.outcomes, counts.moves
     if np.count_nonzero(seen.reward != counts.usual_reward) < np.count_nonzero(tries.any(1)) / 4:
         return 0.0  # rewards are too sparse for that
-    move, n = row_of_entries(seen.indptr), np.maximum(tries, 1)
-    mean = np.bincount(move, seen.hits * seen.reward, n.size) / n.ravel()
-    spread = np.bincount(move, seen.hits * (seen.reward - mean[move]) ** 2, n.size)
-    own = (spread.reshape(n.shape) / n).T
+    n = np.maximum(tries, 1)
+    mean = (counts.by_move(seen.hits * seen.reward) / n).flat[counts.move_of_outcome]
+    own = (counts.by_move(seen.hits * (seen.reward - mean) ** 2) / n).T
     usual = [np.median(v[k]) if k.any() else 0.0 for v, k in zip(own, n.T > _FEW, strict=True)]
     return np.asarray((tries > 0) * np.array(usual) * _FEW / (n * (n + _FEW)))
 

@@ -9,7 +9,7 @@ from dateutil import parser
 
 from nogo.readers.tables import as_text, slices
 
-_DAY = 86_400.0
+DAY = 86_400.0
 _STAMP = (
     r"(?i)^(?<date>.*?)[t\s,]*(?:(?<h>\d\d?):(?<m>\d\d)(?::(?<s>\d\d))?(?<part>[.,]\d+)?"
     r"\s*(?<half>[ap]m)?\s*(?:z|utc|gmt)?(?:(?<sign>[-+])(?<zh>\d\d):?(?<zm>\d\d)?)?)?$"
@@ -32,7 +32,7 @@ def _midnight(date: str, day_first: bool | None) -> float | None:
     if not date:
         return 0.0
     if days := re.fullmatch(r"(\d+) days?", date):
-        return int(days[1]) * _DAY
+        return int(days[1]) * DAY
     either = bool(_EITHER_ORDER.fullmatch(date))
     if day_first is None if either else not _WHOLE_DATE.fullmatch(date):
         return None

@@ -109,7 +109,8 @@ def _shades(path: PathLike, file: Path) -> tuple[list[NDArray[np.floating[Any]]]
                 return [np.asarray(image, np.float32) / 257], 255
             if image.mode == "L" and "transparency" not in image.info:
                 return [np.asarray(image, np.float32)], 255
-            colour, luma = np.asarray(image.convert("RGBA")), image.convert("RGBA").convert("L")
+            rgba = image.convert("RGBA")
+            colour, luma = np.asarray(rgba), rgba.convert("L")
             mean = colour[..., :3].mean(2, dtype=np.float32)
             return [np.asarray(luma, np.float32), mean], colour[..., 3]
     except Image.DecompressionBombError:

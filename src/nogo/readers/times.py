@@ -9,12 +9,11 @@ import polars as pl
 
 from nogo.errors import InputError
 from nogo.mdp.arrays import Floats
-from nogo.readers import dates
+from nogo.readers.dates import DAY, stamps
 from nogo.readers.roles import SECONDS, unit_in
 from nogo.readers.tables import Table, as_floats, as_text
 
 FIRST_DATE = 1e8  # seconds; a smaller time is taken to count from the start of a recording
-DAY = 86_400.0
 UNITS = {1.0: "seconds", 1e-3: "milliseconds", 1e-6: "microseconds", 1e-9: "nanoseconds"}
 UNITS |= {60.0: "minutes", 3600.0: "hours", DAY: "days"}
 _RECENT = 9e8, 4.2e9  # seconds since 1970, from 1998 to 2103
@@ -60,14 +59,14 @@ def _column(table: Table, column: str) -> Clock:
         values, named = table.numbers(column), unit_in(column, SECONDS)[1]
         unit = SECONDS[named] if named else _guessed_unit(values)
         return Clock(values * unit, unit, named is None)
-    stamps = dates.stamps(series)
+    seconds = stamps(series)
     table.refuse_unread(
         column,
-        stamps,
+        seconds,
         "is not a time that can be read without guessing. Use seconds, nanoseconds, or ISO dates "
         "such as 2026-03-01T08:00:00.",
     )
-    return Clock(stamps.fill_null(np.nan).to_numpy())
+    return Clock(seconds.fill_null(np.nan).to_numpy())
 
 
 def clock_of(table: Table, roles: Mapping[str, str]) -> Clock:

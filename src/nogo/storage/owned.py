@@ -70,7 +70,7 @@ class Owned:
         self._folder, self._list = folder, folder / LIST
         self._arrays = index_field(folder, "arrays")
         if not self._list.exists():
-            self._lines = {_line(file) for file in self._unlisted()}
+            self._lines = {_line(file.name, file) for file in self._unlisted()}
         elif _head(self._list).startswith(_HEADING.encode()):
             self._lines = set(self._list.read_text("utf-8", "replace").splitlines(True)[1:])
         else:
@@ -94,7 +94,7 @@ class Owned:
             return self._arrays is not None
         if named := ARRAYS.fullmatch(name):
             return name == self._arrays or digest(file).startswith(named[1])
-        return _line(file) in self._lines
+        return _line(name, file) in self._lines
 
     def check(self, names: Iterable[str]) -> None:
         """Refuse if writing one of these would replace a file that is not ours."""
@@ -105,7 +105,7 @@ class Owned:
 
     def enter(self, files: dict[str, Path]) -> None:
         """List the files that are about to take these names."""
-        lines = {f"{digest(file)}  {name}\n" for name, file in files.items()}
+        lines = {_line(name, file) for name, file in files.items()}
         fresh = not self._list.exists()
         if new := sorted(lines | self._lines if fresh else lines - self._lines):
             with self._list.open("a", encoding="utf-8", newline="\n") as stream:
@@ -127,8 +127,8 @@ class Owned:
                 file.unlink()
 
 
-def _line(file: Path) -> str:
-    return f"{digest(file)}  {file.name}\n"
+def _line(name: str, file: Path) -> str:
+    return f"{digest(file)}  {name}\n"
 
 
 @contextmanager

@@ -78,10 +78,8 @@ def _numbered(name: str, items: Any, space: Any, numbering: Numbering) -> Floats
             f"{name}: its {numbering.role} space is {space}, which cannot be matched with the "
             f"problem's {numbering.size:,} {numbering.role}s. Export a table of their numbers."
         )
-    own, (found, which) = (
-        Numbering(numbering.role, "number", sizes, starts),
-        np.unique(digits, axis=0, return_inverse=True),
-    )
+    own = Numbering(numbering.role, "number", sizes, starts)
+    found, which = np.unique(digits, axis=0, return_inverse=True)
     return np.array([own.index(row) + offset for row in found], float)[which.ravel()]
 
 
