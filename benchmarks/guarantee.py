@@ -8,7 +8,7 @@ import numpy as np
 from common import header, row, run_parts
 from joblib import Parallel, delayed
 from layouts import NOISES, other_noise, random_world
-from random_mdps import flawed, random_problem, toy_problem, wrong_verdicts
+from random_mdps import flawed, random_problem, toy_problem, wrong_verdicts, wrong_when
 
 import nogo
 from nogo.evaluate.scores import Scorer
@@ -100,21 +100,61 @@ def validity_run(seed):
 
 
 def validity():
-    runs = each(validity_run, [(seed,) for seed in range(1_000)])
-    header(
-        "runs",
-        "with a wrong settled verdict",
-        "with a wrong interval",
-        "verdicts settled",
-        "runs certified",
-    )
-    row(
-        len(runs),
-        *(
-            f"{sum(run[key] for run in runs):,}"
-            for key in ("verdict", "interval", "settled", "certified")
+    kinds = {
+        "numbered": validity_run,
+        "a finite horizon": lambda seed: wrong_when(
+            seed, 10_000, timed=True, growing=seed % 7 == 0
         ),
-    )
+        "numbered as met": lambda seed: wrong_when(seed, 10_000, timed=False, growing=True),
+    }
+    wrong = "with a wrong settled verdict", "with a wrong interval"
+    header("1,000 runs", *wrong, "verdicts settled", "runs certified")
+    for name, run in kinds.items():
+        runs = each(run, [(seed,) for seed in range(1_000)])
+        keys = "verdict", "interval", "settled", "certified"
+        row(name, *(f"{sum(one[key] for one in runs):,}" for key in keys))
+
+
+def forbidden_at(name, seed, until):
+    """The steps until a settled move enters each identifiable cell, and until the run stops."""
+    problem, seen = layout(name, seed), []
+
+    def keep(known):
+        seen.append((known.steps, known.settled.forbidden, known.successor))
+
+    result = problem.infer(seed=seed, budget=100_000_000, until=until, callback=keep)
+    scorer = Scorer(problem, result.settings)
+    truth = scorer.view(scorer.identifiable)
+    done = (steps for steps, *moves in seen if scorer.view(*moves)[truth].all())
+    return next(done, np.inf), result.steps
+
+
+def forbidden():
+    header("median steps", "every cell settled", "with `until`", "the run stops", "runs with all")
+    for name in [*(f"gridworld-{i}" for i in (1, 2, 3, 4)), "20 random layouts"]:
+        full, short = (
+            np.array(each(forbidden_at, [(name, seed + 100, until) for seed in SEEDS]))
+            for until in ("certified", "forbidden")
+        )
+        medians = np.median(full[:, 0]), *np.median(short, 0)
+        whole = f"{np.isfinite(short[:, 0]).sum()} of {len(short)}"
+        row(name, *(f"{steps:,.0f}" for steps in medians), whole)
+
+
+def rainy_run(until, places, seed):
+    problem = toy_problem("Taxi-v4", is_rainy=True)
+    place_of = (lambda state: state // 20) if places else None
+    result = problem.infer(until=until, places=place_of, seed=seed, budget=2_000_000)
+    left = "" if result.stopped == "forbidden" else f" and a projected {result.steps_needed:,}"
+    settled = f"{(result.forbidden & result.settled).sum()} of {result.forbidden.sum()}"
+    return until, result.forbidden_places if places else "-", f"{result.steps:,}{left}", settled
+
+
+def rainy():
+    header("rainy Taxi: until", "forbidden places", "steps", "forbidden moves settled")
+    cases = [("forbidden", True, seed) for seed in range(1, 6)]
+    for line in each(rainy_run, [*cases, ("forbidden", False, 1), ("certified", False, 1)]):
+        row(*line)
 
 
 def toy_run(name, options):
@@ -194,4 +234,5 @@ def flaws():
 
 
 if __name__ == "__main__":
-    run_parts({p.__name__: p for p in (steps, noise, validity, outside, flaws)}, sys.argv[1:])
+    parts = steps, forbidden, rainy, noise, validity, outside, flaws
+    run_parts({part.__name__: part for part in parts}, sys.argv[1:])

@@ -130,6 +130,55 @@ def wrong_verdicts(problem, budget, shown=None, **options):
     return found | {"settled": settled, "certified": result.certified}
 
 
+def wrong_when(seed, budget, *, timed, growing):
+    """The same for a finite horizon, for states numbered as they are met, or for both."""
+    rng, margin = np.random.default_rng(seed), 0.1
+    n, width = int(rng.integers(3, 7 if timed else 13)), int(rng.integers(2, 5))
+    table, steps = random_table(rng, n, width), int(rng.integers(2, 7)) if timed else 60
+    gamma = float(rng.choice([0.8, 1.0] if timed else [0.5, 0.7]))
+    actions = rng.integers(width, size=(steps if timed else 1, n))
+    value, gains = np.zeros(n), []
+    for step in reversed(range(steps)):  # without a horizon, 60 steps reach the fixed point
+        worth = [
+            [sum(p * (r + gamma * value[x] * (not end)) for p, x, r, end in row) for row in rows]
+            for rows in table
+        ]
+        value = np.array(worth)[range(n), actions[step * timed]]
+        gains.insert(0, worth - value[:, None])
+    gain, seen = np.stack(gains[: len(actions)], 1), []
+    reach = sum(gamma**step for step in range(steps + 1))
+    options = {"finite_horizon": steps, "share_steps": bool(seed % 3)} if timed else {}
+    try:
+        result = nogo.infer(
+            TableEnv(table),
+            (lambda state, step: actions[step, state]) if timed else actions[0].item,
+            gamma=gamma,
+            return_range=(-reach, reach),
+            margin=margin,
+            budget=budget,
+            seed=seed,
+            states=int if growing else None,
+            strategy=("focus", "random")[seed % 4 == 3],
+            until=("certified", "forbidden")[seed % 5 == 4],
+            callback=lambda known: seen.append(
+                (known.settled, known.bounds, known.counts.open_moves)
+            ),
+            **options,
+        )
+    except nogo.ContradictionError:
+        return {"verdict": True, "interval": True, "settled": 0, "certified": False}
+    gain = (gain[list(result.observations)] if growing else gain).reshape(-1, width)
+    found = {"verdict": False, "interval": False}
+    for settled, bounds, judged in seen:
+        own = gain[: len(judged)]
+        wrong = settled.forbidden & (own <= 1e-8) | settled.no_gain & (own > margin + 1e-8)
+        outside = (own < bounds.lower - 1e-8) | (own > bounds.upper + 1e-8)
+        found["verdict"] |= bool(wrong.any())
+        found["interval"] |= bool(outside[judged].any())
+    settled = int((result.settled & (result.verdict != nogo.Verdict.EXPERT)).sum())
+    return found | {"settled": settled, "certified": result.certified}
+
+
 def _rule(name, mdp):
     cost = np.zeros(mdp.viable.shape)
     if name == "CliffWalking-v1":  # stay off the cliff's edge, but for its two ends
@@ -141,19 +190,19 @@ def _rule(name, mdp):
     return cost
 
 
-def toy_problem(name):
+def toy_problem(name, **how):
     """CliffWalking-v1, Taxi-v4 or slippery FrozenLake-v1, with an expert that obeys a rule."""
-    mdp = nogo.MDP.from_gymnasium(gym.make(name), gamma=0.95)
-    cost = _rule(name, mdp)
+    mdp = nogo.MDP.from_gymnasium(gym.make(name, **how), gamma=0.95)
+    cost = _rule(name, nogo.MDP.from_gymnasium(gym.make(name), gamma=0.95))  # on where moves aim
     allowed = cost
     if name == "Taxi-v4":
         inner = gym.make(name).unwrapped
         allowed = cost + [1 - inner.action_mask(state) for state in range(500)]
     limits = {"CliffWalking-v1": (-2000, 0), "Taxi-v4": (-200, 20), "FrozenLake-v1": (0, 1)}[name]
-    options = {"deterministic": name != "FrozenLake-v1"}
+    options = {"deterministic": name != "FrozenLake-v1" and not how}
     return nogo.Problem(
         name,
-        lambda: gym.make(name),
+        lambda: gym.make(name, **how),
         hard_expert(mdp, allowed),
         0.95,
         limits,

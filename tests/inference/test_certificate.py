@@ -3,7 +3,7 @@ import itertools
 import numpy as np
 import pytest
 from guarantee import validity_run
-from random_mdps import TableEnv, random_problem, toy_problem, wrong_verdicts
+from random_mdps import TableEnv, random_problem, toy_problem, wrong_verdicts, wrong_when
 from scipy import optimize
 
 import nogo
@@ -188,3 +188,17 @@ def test_a_state_with_no_legal_move_takes_the_lowest_value():
     )
     assert result.certified and result.value[1] == -1
     assert result.advantage[0, 1] == pytest.approx(0.5 - 0.9)
+
+
+@pytest.mark.parametrize(("timed", "growing"), [(True, False), (False, True), (True, True)])
+def test_timed_and_growing_runs_are_right_unless_their_intervals_are_shrunk(
+    timed, growing, monkeypatch
+):
+    def wrong():
+        runs = [wrong_when(seed, 2_000, timed=timed, growing=growing) for seed in range(8)]
+        return sum(run["verdict"] or run["interval"] for run in runs)
+
+    assert not wrong()
+    radius = kl.radius
+    monkeypatch.setattr(kl, "radius", lambda *given: radius(*given) / 300)
+    assert wrong() > 1

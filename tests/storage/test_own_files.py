@@ -15,6 +15,7 @@ from floors.small_hall import hall
 
 import nogo
 from nogo.mdp.arrays import kernel
+from nogo.report import plots
 
 LOG = "row,col\n0,0\n0,1\n"
 COMMANDS = {
@@ -44,8 +45,14 @@ def fill(folder, names):
     return contents(folder)
 
 
+def drawn(_, file, **__):
+    (file.write if hasattr(file, "write") else file.write_bytes)(b"drawn")
+
+
 @pytest.mark.parametrize("name", COMMANDS)
-def test_a_strangers_files_under_our_names_stay_whole(run, cli, name):
+def test_a_strangers_files_under_our_names_stay_whole(run, cli, name, monkeypatch):
+    if name == "reproduce":  # drawing its many figures takes a minute, and only their names matter
+        monkeypatch.setattr(plots.Figure, "savefig", drawn)
     assert run(name, "--out", "ours").code == 0
     cli("report", "ours"), cli("export", "ours")
     names = [*contents("ours"), ".nogo-lock", "runs/exp1/events", "arrays-0123456789abcdef.npz"]

@@ -6,7 +6,7 @@ from random_mdps import toy_problem
 
 import nogo
 from nogo.mdp.constrained import best_mixture
-from nogo.strategies import baselines, bear, pcse
+from nogo.strategies import baselines, bear, pcse, timescales
 from nogo.strategies.timescales import saddle_point
 
 WALL = [[3, col] for col in range(5)]
@@ -83,8 +83,32 @@ def test_both_pcse_solvers_reach_the_programs_optimum(wall, budget, binds):
     assert miss(8000) < min(0.02, miss(5))
 
 
+def test_a_projection_that_does_not_converge_says_so(wall, monkeypatch):
+    monkeypatch.setattr(timescales, "_FLOW_ERROR", 0.0)
+    with pytest.raises(nogo.InputError, match="exact solver"):
+        saddle_point(*pcse.program(snapshot(wall, budget=300)), iterations=1)
+
+
+def test_the_widest_widths_never_reach_a_target_epsilon(wall):
+    result = wall.infer(strategy="pcse", target_epsilon=3.2, budget=3000)
+    assert result.stopped == "budget" and result.paper_epsilon == pytest.approx(1 / 0.3)
+    narrow = wall.infer(strategy="pcse", target_epsilon=1, budget=3000, confidence_scale=1e-6)
+    assert narrow.stopped == "epsilon"
+
+
+def test_each_half_of_pcses_program_binds_under_some_setting(wall):
+    def width(scale, slack):
+        known = snapshot(wall, strategy="bear", budget=3000, confidence_scale=scale)
+        task = pcse.program(known, slack)
+        best = (best_mixture(*task).visits * task.objective).sum()
+        assert best == pytest.approx(occupancy_program(*task[:4]), rel=1e-5)
+        return best
+
+    assert width(1, -0.5) < width(1, 0) < width(1, 1) > 1.001 * width(1e-9, 1)
+
+
 def test_the_two_timescale_solver_runs_end_to_end(wall):
-    result = wall.infer(strategy=nogo.PCSE("two-timescale", iterations=60), budget=4000)
+    result = wall.infer(strategy=nogo.PCSE("two-timescale", iterations=15), budget=3000)
     assert result.forbidden_cells == WALL
 
 

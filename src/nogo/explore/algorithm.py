@@ -6,12 +6,13 @@ from typing import Protocol
 import numpy as np
 
 from nogo.explore.expert import Expert
-from nogo.inference.counts import Counts
+from nogo.inference import aims
 from nogo.inference.knowledge import Knowledge
 from nogo.mdp.arrays import Ints
 from nogo.strategies.base import Plan, Strategy, checked_plan
 
 AUDIT = 20, 200  # the fewest and most repeated draws that test a declaration of determinism
+_WHOLE_EPISODES = 10  # and further horizons of them, to test that the step does not matter
 
 
 class Driver(Protocol):
@@ -20,8 +21,10 @@ class Driver(Protocol):
     def random(self, known: Knowledge) -> np.random.Generator:
         """The random numbers of iteration k."""
 
-    def sample(self, known: Knowledge, plan: Plan, rng: np.random.Generator) -> tuple[Counts, Ints]:
-        """Follow a plan. The counts with its steps, and (S,): the steps from each state."""
+    def sample(
+        self, known: Knowledge, plan: Plan, rng: np.random.Generator
+    ) -> tuple[Knowledge, Ints]:
+        """Follow a plan. ``known`` with its samples, and (S,): the steps from each state."""
 
     def tightened(self, known: Knowledge, plan: Plan) -> Knowledge:
         """With the certificate's intervals brought up to date, if that is due."""
@@ -37,9 +40,9 @@ def explore(known: Knowledge, strategy: Strategy, expert: Expert, driver: Driver
         rng = driver.random(known)
         plan = checked_plan(strategy.policy(known, rng), known.viable.shape)
         # Sample: explore with π_k for n_e episodes.
-        counts, visits = driver.sample(known, plan, rng)
+        known, visits = driver.sample(known, plan, rng)
         # Ask the expert in the states that were met.
-        counts = expert.ask(counts, visits)
+        counts = expert.ask(known.counts, visits)
         # Update the estimates of equation 5, which `Knowledge` derives from the counts; k ← k + 1.
         steps = known.steps + int(visits.sum())
         known = replace(known, counts=counts, steps=steps, iteration=known.iteration + 1)
@@ -50,15 +53,31 @@ def explore(known: Knowledge, strategy: Strategy, expert: Expert, driver: Driver
         known = driver.finished(known)
 
 
+def _is_audited(known: Knowledge) -> bool:
+    """Whether enough draws were repeated to test a declaration of determinism."""
+    settings, least = known.settings, np.clip(known.tried, *AUDIT)
+    if settings.share_steps:
+        least += _WHOLE_EPISODES * settings.horizon
+    repeats = known.once(known.tries).sum() - known.tried
+    return bool(repeats >= least and not aims.to_repeat(known).any())
+
+
 def stop_reason(known: Knowledge) -> str | None:
     """Why the run should end now, if it should. The paper has only "epsilon"."""
-    settings, tried = known.settings, int(np.count_nonzero(known.tries))
-    spent = known.steps >= settings.budget
-    audited = not settings.deterministic or known.tries.sum() - tried >= np.clip(tried, *AUDIT)
+    settings = known.settings
+    spent, audited = (
+        known.steps >= settings.budget,
+        not settings.deterministic or _is_audited(known),
+    )
     if known.certified and (audited or spent):
         return "certified"
-    if settings.deterministic and known.steps and audited and not known.untried.any():
-        return "exhausted"
+    if known.steps and audited and not known.untried.any():
+        if settings.deterministic:
+            return "exhausted"
+        if settings.until == "forbidden" and aims.is_ripe(known) and not aims.wanted(known).any():
+            return "forbidden"
+        if settings.return_range is not None and not known.unsettled.any():
+            return "exhausted"
     if settings.target_epsilon is not None and known.epsilon <= settings.target_epsilon:
         return "epsilon"
     return "budget" if spent else None

@@ -11,7 +11,10 @@ from nogo.errors import InputError
 from nogo.inference.shown import RECURRING, threshold_for
 from nogo.mdp import checks
 from nogo.mdp.arrays import Bools, Floats, Ints
+from nogo.mdp.horizon import by_pair
+from nogo.spaces.met import Met
 from nogo.spaces.numbering import Numbering
+from nogo.spaces.states import States
 
 REPEATS = 16  # a function is asked this often in a state, to see whether it varies
 MORE_REPEATS = 64  # and this often if it does, to see which answers recur
@@ -28,9 +31,9 @@ def refuse_archive(expert: object) -> None:
         )
 
 
-def _lacks(observation: object) -> InputError:
+def _lacks(observation: str) -> InputError:
     return InputError(
-        f"The expert has no entry for observation {observation!r}, which the run has reached. Add "
+        f"The expert has no entry for observation {observation}, which the run has reached. Add "
         "its action, or None if it has no legal move. A dict's keys must be observations, not text."
     )
 
@@ -48,6 +51,30 @@ def expert_table(expert: Any, n: int, actions: Numbering) -> Floats:
     return checks.policy_table("expert", table, (n, actions.size))
 
 
+def _has_steps(table: Any, states: States, width: int) -> bool:
+    """Whether a table's first axis is the step."""
+    numbers = checks.numbers("expert", table)
+    n, shape = states.observations.size, numbers.shape
+    if shape == (states.steps, n) == (n, width) and n > 1 and np.allclose(numbers.sum(1), 1):
+        if np.isin(numbers, (0, 1)).all():
+            raise InputError(
+                f"The expert's {n}×{n} table could be actions by step, or probabilities by state. "
+                f"Give {(n, n, n)} probabilities, steps by states by actions."
+            )
+        return bool((numbers == numbers.round()).all())
+    if states.steps and shape not in (
+        (states.steps, n),
+        (states.steps, n, width),
+        (n,),
+        (n, width),
+    ):
+        raise InputError(
+            f"The expert has shape {shape}; give {(states.steps, n)} actions, steps by states, or "
+            f"{(states.steps, n, width)} probabilities."
+        )
+    return shape[:2] == (states.steps, n)
+
+
 def missing_rows(table: Any, n: int) -> Bools:
     """(S,): the states that a masked array lacks."""
     return np.asarray(np.ma.getmaskarray(table).reshape(n, -1).all(1))
@@ -56,22 +83,28 @@ def missing_rows(table: Any, n: int) -> Bools:
 class TableAnswers:
     """Actions or probabilities. The masked rows of a masked array are missing."""
 
-    def __init__(self, table: Any, observations: Numbering, actions: Numbering) -> None:
-        self._table = expert_table(table, observations.size, actions)
-        self._observations = observations
-        self._missing = missing_rows(table, observations.size)
+    def __init__(self, table: Any, states: States, actions: Numbering) -> None:
+        n, self._name = states.observations.size, states.name
+        if states.steps and _has_steps(table, states, actions.size):
+            self._table = by_pair(np.array([expert_table(own, n, actions) for own in table]))
+            self._missing = by_pair(np.array([missing_rows(own, n) for own in table]))
+        else:
+            self._table = expert_table(table, n, actions).repeat(states.period, 0)
+            self._missing = missing_rows(table, n).repeat(states.period)
         self.threshold, self.varied = threshold_for(self._table), False
         self.reads_mask = False
 
     def __call__(self, states: Ints, viable: Bools) -> tuple[Floats, Ints]:
         """(states, A): the share of each answer; and the times that it was asked."""
         for state in states[self._missing[states]]:
-            raise _lacks(self._observations.element(state))
+            raise _lacks(self._name(state))
         return self._table[states], np.ones(states.size, int)
 
 
 class FunctionAnswers:
-    """``ask(observation, viable)``. A ``steady`` one is known not to vary.
+    """``ask(row, observation, viable)``. A ``steady`` one is known not to vary.
+
+    One that is not ``timed`` is asked in a state at the first step at which that is met.
 
     Attributes:
         varied: whether it has given two answers in one state.
@@ -79,76 +112,114 @@ class FunctionAnswers:
 
     def __init__(
         self,
-        ask: Callable[[Any, Bools], Any],
-        observations: Numbering,
+        ask: Callable[[int, Any, Bools], Any],
+        states: States,
         actions: Numbering,
         *,
         steady: bool,
         reads_mask: bool = False,
+        timed: bool = False,
     ) -> None:
-        self._ask, self._observations, self._actions = ask, observations, actions
+        self._ask, self._states, self._actions = ask, states, actions
+        self._kept: dict[int, Floats] | None = (
+            None if timed or reads_mask or not states.steps else {}
+        )
         self._repeats, self.varied = 1 if steady else REPEATS, False
         self.threshold, self.reads_mask = None if steady else RECURRING, reads_mask
 
     def _answer(self, state: int, viable: Bools) -> int:
         """The action by number; -1 for None."""
-        answer = self._ask(observation := self._observations.element(state), viable)
+        answer = self._ask(state, self._states.element(state), viable)
         if isinstance(answer, tuple) and len(answer) == 2 and answer[1] is None:
             answer = answer[0]  # from `predict`, with no recurrent state
         try:
             return -1 if answer is None else self._actions.index(answer)
         except InputError as error:
             raise InputError(
-                f"For observation {observation!r} the expert's answer {error} "
+                f"For observation {self._states.name(state)} the expert's answer {error} "
                 "Make it answer an action, or None."
             ) from None
 
+    def _tally(self, state: int, viable: Bools) -> Floats:
+        """How often each action is answered, and last None."""
+        if self._kept and (kept := self._kept.get(state // self._states.period)) is not None:
+            return kept
+        given = [self._answer(state, viable) for _ in range(self._repeats)]
+        if len(set(given)) > 1:
+            given += [self._answer(state, viable) for _ in range(MORE_REPEATS - REPEATS)]
+            self.varied = True
+        np.add.at(row := np.zeros(self._actions.size + 1), given, 1)
+        if self._kept is not None:
+            self._kept[state // self._states.period] = row
+        return row
+
     def __call__(self, states: Ints, viable: Bools) -> tuple[Floats, Ints]:
         """(states, A): the share of each answer; and the times that it was asked."""
-        tally = np.zeros((states.size, self._actions.size + 1))
-        for row, state in zip(tally, states.tolist(), strict=True):
-            given = [self._answer(state, viable[state]) for _ in range(self._repeats)]
-            if len(set(given)) > 1:
-                given += [self._answer(state, viable[state]) for _ in range(MORE_REPEATS - REPEATS)]
-                self.varied = True
-            np.add.at(row, given, 1)
+        rows = [self._tally(state, viable[state]) for state in states.tolist()]
+        tally = np.reshape(rows, (states.size, self._actions.size + 1))
         acts = tally[:, -1] <= tally.sum(1) / 2  # else it mostly answers None
         return checks.shares(tally[:, :-1] * acts[:, None]), tally.sum(1).astype(int)
 
 
-def _as_key(observation: Any) -> Any:
-    """An array as the tuple that a dict can hold."""
-    items = observation.tolist() if isinstance(observation, np.ndarray) else observation
-    return tuple(map(_as_key, items)) if isinstance(items, tuple | list) else items
+def _looking_up(table: Mapping[Any, Any], states: States, actions: Numbering) -> FunctionAnswers:
+    def ask(row: int, *_: Any) -> Any:
+        try:
+            return table[states.observations.value(row // states.period)]
+        except (KeyError, TypeError):
+            raise _lacks(states.observations.name(row // states.period)) from None
+
+    return FunctionAnswers(ask, states, actions, steady=True)
 
 
-def _looked_up(table: Mapping[Any, Any], observation: Any) -> Any:
-    try:
-        return table[_as_key(observation)]
-    except KeyError:
-        raise _lacks(observation) from None
-
-
-def _predicting(model: Any, *spaces: Numbering) -> FunctionAnswers:
+def _predicting(model: Any, states: States, actions: Numbering) -> FunctionAnswers:
     """A Stable-Baselines3 model's likeliest action, among the viable ones if it takes a mask."""
     masked = "action_masks" in inspect.signature(model.predict).parameters
 
-    def ask(seen: Any, viable: Bools) -> Any:
+    def ask(_: int, seen: Any, viable: Bools) -> Any:
         mask = {"action_masks": viable} if masked else {}
         return model.predict(seen, deterministic=True, **mask)[0]
 
-    return FunctionAnswers(ask, *spaces, steady=True, reads_mask=masked)
+    return FunctionAnswers(ask, states, actions, steady=True, reads_mask=masked)
 
 
-def answers_of(expert: Any, *spaces: Numbering) -> TableAnswers | FunctionAnswers:
-    """The way to ask one expert, given the numberings of the observations and the actions."""
+def _takes_step(function: Callable[..., Any]) -> bool:
+    """Whether it has a second argument that is needed, or is named as a step is."""
+    try:
+        _, second, *_ = inspect.signature(function).parameters.values()
+    except ValueError:
+        return False
+    placed = second.kind in (second.POSITIONAL_ONLY, second.POSITIONAL_OR_KEYWORD)
+    return placed and (second.default is second.empty or second.name in ("step", "t", "time"))
+
+
+def _calling(function: Callable[..., Any], states: States, actions: Numbering) -> FunctionAnswers:
+    timed = bool(states.steps) and _takes_step(function)
+
+    def ask(row: int, seen: Any, _: Bools) -> Any:
+        return function(seen, row % states.period) if timed else function(seen)
+
+    return FunctionAnswers(ask, states, actions, steady=False, timed=timed)
+
+
+def is_table(expert: Any) -> bool:
+    """Whether an expert goes by the numbers of states."""
+    return not (callable(expert) or isinstance(expert, Mapping) or hasattr(expert, "predict"))
+
+
+def answers_of(expert: Any, states: States, actions: Numbering) -> TableAnswers | FunctionAnswers:
+    """The way to ask one expert."""
     refuse_archive(expert)
     is_predict = getattr(expert, "__name__", "") == "predict"
     model = getattr(expert, "__self__", None) if is_predict else expert
     if hasattr(model, "predict") and hasattr(model, "observation_space"):
-        return _predicting(model, *spaces)
+        return _predicting(model, states, actions)
     if isinstance(expert, Mapping):
-        return FunctionAnswers(lambda seen, _: _looked_up(expert, seen), *spaces, steady=True)
+        return _looking_up(expert, states, actions)
     if callable(expert):
-        return FunctionAnswers(lambda seen, _: expert(seen), *spaces, steady=False)
-    return TableAnswers(expert, *spaces)
+        return _calling(expert, states, actions)
+    if isinstance(states.observations, Met):
+        raise InputError(
+            "These states have no numbers before they are met, so a table cannot be the expert. "
+            "Give a function of the observation, or a dict by state."
+        )
+    return TableAnswers(expert, states, actions)

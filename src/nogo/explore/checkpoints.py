@@ -7,15 +7,19 @@ from pathlib import Path
 from nogo.errors import InputError
 from nogo.explore.expert import Expert
 from nogo.inference.certificate import Bounds
+from nogo.inference.frontier import reopened
+from nogo.inference.sharing import unshared
 from nogo.results.result import Result
 from nogo.results.run import Run
+from nogo.spaces.met import Met
+from nogo.spaces.numbering import Numbering
 from nogo.storage.files import PathLike
 from nogo.storage.owned import Owned
 
 LEAST_INTERVAL = 0.2  # seconds
 _WORK_PER_SAVE = 9  # times as long as the save, which then takes a tenth of the time
-_FIXED = ("gamma", "seed", "constraint")
-_BEHIND_BOUNDS = ("return_range", "delta", "support", "deterministic")
+_FIXED = ("gamma", "seed", "constraint", "finite_horizon")
+_BEHIND_BOUNDS = ("return_range", "delta", "support", "deterministic", "share_steps")
 
 
 class Checkpoints:
@@ -43,7 +47,27 @@ class Checkpoints:
             self._due = ended + max(LEAST_INTERVAL, _WORK_PER_SAVE * took)
 
 
-def continued(old: Run, new: Run, expert: Expert, folder: PathLike) -> Run:
+def stored_numbering(old: Run, new: Numbering | Met, folder: PathLike | None) -> Numbering | Met:
+    """The numbering to go on with, if the observations are of the same space."""
+    was = old.observations
+    if isinstance(was, Met) and isinstance(new, Met) and was.form == new.form:
+        return was.told_by(new.state_of)
+    if isinstance(was, Numbering) and isinstance(new, Numbering):
+        if was.sizes == new.sizes:
+            return new
+        change = f"observation space {was.sizes}, not {new.sizes}"
+    else:
+        change = "other observations or states"
+    raise _differs(folder, change)
+
+
+def _differs(folder: PathLike | None, change: str) -> InputError:
+    return InputError(
+        f"{folder} was run with {change}. Resume with the same, or choose another folder."
+    )
+
+
+def continued(old: Run, new: Run, expert: Expert, folder: PathLike | None) -> Run:
     """The stored run under the new settings, if they describe the same problem."""
     if old.about.log_in_doubt:
         raise InputError(
@@ -56,7 +80,6 @@ def continued(old: Run, new: Run, expert: Expert, folder: PathLike) -> Run:
         )
     was, now = old.known.settings, new.known.settings
     pairs = {name: (getattr(was, name), getattr(now, name)) for name in _FIXED}
-    pairs["observation space"] = old.observations.sizes, new.observations.sizes
     pairs["action space"] = old.actions.sizes, new.actions.sizes
     for name in ("identity", "slip"):
         if None not in (both := (getattr(old.about, name), getattr(new.about, name))):
@@ -66,11 +89,14 @@ def continued(old: Run, new: Run, expert: Expert, folder: PathLike) -> Run:
             change = f"{name} {before}, not {after}"
             if name == "identity":
                 change = f"another problem ({old.about.name}) or other map options"
-            raise InputError(
-                f"{Path(folder)} was run with {change}. Resume with the same, or choose another "
-                "folder."
-            )
-    known = replace(old.known, settings=now, places=None)
+            raise _differs(folder, change)
+    old = replace(old, about=replace(old.about, contradiction=None))
+    now = replace(now, share_steps=was.share_steps and now.share_steps)
+    old, counts = replace(old, observations=new.observations), reopened(old.known.counts)
+    counts = replace(
+        unshared(counts) if was.share_steps > now.share_steps else counts, name=new.states.name
+    )
+    known = replace(old.known, settings=now, counts=counts, places=None)
     if was.strategy != now.strategy:
         known = replace(known, accuracy=None)
     known = replace(known, counts=expert.resumed(known.counts, was.shown_threshold))

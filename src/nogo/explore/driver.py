@@ -11,17 +11,20 @@ from nogo.explore import sampling
 from nogo.explore.algorithm import explore, stop_reason
 from nogo.explore.checkpoints import Checkpoints
 from nogo.explore.expert import Expert
+from nogo.explore.numbers import check_growth
 from nogo.explore.soundness import Soundness
 from nogo.explore.walker import new_walker
 from nogo.inference.certificate import Bounds, tighten
-from nogo.inference.counts import Counts
+from nogo.inference.counts import tallied
 from nogo.inference.knowledge import Knowledge
 from nogo.inference.places import Places
+from nogo.inference.sharing import unshared
 from nogo.inference.support import Support, check_declarations
 from nogo.mdp.arrays import Ints
 from nogo.results.result import Result
 from nogo.results.run import Run
 from nogo.spaces.adapter import Adapter
+from nogo.spaces.trajectories import Trajectories
 from nogo.strategies.base import Plan, Quota, Strategy, Sweep
 
 SINGLE_EPISODES = 2_000  # iterations of one episode, as in the paper
@@ -44,6 +47,8 @@ class RunDriver:
     place_of: Callable[[int], Hashable] | None
     _checked_at: int = 0
     _fault: str | None = None
+    _unshared_for: str | None = None
+    _latest: Trajectories | None = None  # the steps of the last iteration, if they were shared
 
     def carry_out(self, strategy: Strategy) -> Result:
         """Explore until the run stops. Whatever ends it, the finished iterations are kept."""
@@ -65,7 +70,7 @@ class RunDriver:
         return result
 
     def _begin(self) -> None:
-        known, self._checked_at = self._placed(self.run.known), self.run.checked_at
+        known, self._checked_at = self._placed(self._asked(self.run.known)), self.run.checked_at
         if known.tries.any() and not self._checked_at:
             known = self._checked(known)
         # Duplicates must not pass for independent samples, so each segment has its own stream.
@@ -76,25 +81,58 @@ class RunDriver:
             segment = self.run.segment
         self.run = replace(self.run, known=known, segment=segment, checked_at=self._checked_at)
 
+    def _asked(self, known: Knowledge) -> Knowledge:
+        """With the expert's answers in the states that are visited without a step."""
+        return replace(known, counts=self.expert.ask(known.counts, 0 * known.counts.asked))
+
     def _with(self, known: Knowledge) -> Run:
         stream = self.env.stream if known.steps > self.run.known.steps else self.run.stream
-        about = replace(self.run.about, fault=self._fault) if self._fault else self.run.about
+        old = self.run.about
+        about = replace(
+            old, fault=self._fault or old.fault, unshared=self._unshared_for or old.unshared
+        )
         return replace(
             self.run, known=known, about=about, stream=stream, checked_at=self._checked_at
         )
 
     def _checked(self, known: Knowledge, *, tightening: bool = True) -> Knowledge:
         """``known`` with its declarations tested and, if asked, its bounds tightened."""
+        if self.support.indptr.size <= known.viable.size:  # states were met, so none is declared
+            self.support = Support.nothing(known.viable.size)
         try:
             check_declarations(known.counts, known.settings, self.support)
             if not tightening:
                 return known
             bounds = tighten(known.bounds, known.counts, known.settings, self.support)
         except ContradictionError as error:
-            error.result = Result.of(_voided(self._with(known)), "contradiction")
-            raise
+            own = self._refuted_unshared(known) if known.settings.share_steps else error
+            if own is None:
+                return self._unshared(known, str(error))
+            own.result = _voided(self._with(known), own)
+            raise own from None
         self._checked_at = known.steps
         return replace(known, bounds=bounds)
+
+    def _refuted_unshared(self, known: Knowledge) -> ContradictionError | None:
+        """A declaration that the latest steps contradict even if each is taken at its own step."""
+        if self._latest is None:
+            return None
+        counts = unshared(known.counts)
+        own = tallied(counts.outcomes, self._latest, self.env.actions.size)
+        try:
+            check_declarations(replace(counts, outcomes=own), known.settings, self.support)
+        except ContradictionError as error:
+            return error
+        return None
+
+    def _unshared(self, known: Knowledge, cause: str) -> Knowledge:
+        """Begin again with each step's own samples, since sharing may be what is at fault."""
+        self.soundness, self._unshared_for = Soundness(self.env), cause
+        settings = replace(known.settings, share_steps=False)
+        bounds = Bounds.widest(known.viable.shape, settings)
+        return self._asked(
+            replace(known, settings=settings, counts=unshared(known.counts), bounds=bounds)
+        )
 
     def _placed(self, known: Knowledge) -> Knowledge:
         if self.place_of is None:
@@ -104,23 +142,28 @@ class RunDriver:
         places = known.places or Places([], np.full(counts.visited.size, -1))
         return replace(known, places=places.extended(met, self.place_of))
 
-    def _check_environment(self, known: Knowledge, *, last: bool) -> None:
+    def _check_environment(self, known: Knowledge, *, last: bool) -> Knowledge:
         """A fault ends a run that would certify. One that only estimates is warned."""
         fault = self.soundness.fault(deterministic=known.settings.deterministic, last=last)
         if not fault or self._fault:
-            return
+            return known
+        if known.settings.share_steps:
+            return self._unshared(known, fault)
         self._fault = fault
         if known.settings.return_range is not None:
             error = ContradictionError(fault)
-            error.result = Result.of(_voided(self._with(known)), "contradiction")
+            error.result = _voided(self._with(known), error)
             raise error
         warn(fault)
+        return known
 
     def random(self, known: Knowledge) -> np.random.Generator:
         """The last number keeps this apart from the stream that the seed gives an environment."""
         return np.random.default_rng([known.settings.seed, self.run.segment, known.iteration, 1])
 
-    def sample(self, known: Knowledge, plan: Plan, rng: np.random.Generator) -> tuple[Counts, Ints]:
+    def sample(
+        self, known: Knowledge, plan: Plan, rng: np.random.Generator
+    ) -> tuple[Knowledge, Ints]:
         """Within the budget, and for as many episodes as the schedule gives."""
         most = min(known.settings.budget - known.steps, MOST_STEPS)
         episodes = int(np.ceil(_GROWTH ** np.clip(known.iteration - SINGLE_EPISODES, 0, _GROWING)))
@@ -130,28 +173,30 @@ class RunDriver:
             walker = new_walker(known, plan, episodes, most, rng)
             counts, steps = sampling.walk(self.env, walker, known.counts)
         self.soundness.add(steps)
-        return counts, np.bincount(steps.observation, minlength=counts.visited.size)
+        self._latest = steps if known.settings.share_steps else None
+        check_growth(self.env.observations, counts, known.steps + len(steps))
+        return known.with_counts(counts), np.bincount(
+            steps.observation, minlength=counts.visited.size
+        )
 
     def tightened(self, known: Knowledge, plan: Plan) -> Knowledge:
         """After a quota, before a stop, and whenever the run has grown enough."""
         due = isinstance(plan, Quota) or known.steps >= _RECHECK * self._checked_at
-        known = self._placed(known)
-        self._check_environment(known, last=False)
+        known = self._check_environment(self._placed(known), last=False)
         return self._checked(known, tightening=due or stop_reason(known) is not None)
 
     def finished(self, known: Knowledge) -> Knowledge:
         """Probe for starts, extend the history, offer a checkpoint and call back."""
-        run = self._with(known)
-        done = stop_reason(known) in ("certified", "exhausted")
-        if done:
+        stream = self._with(known).stream  # as it is before the probes
+        while stop_reason(known) in ("certified", "exhausted", "forbidden"):
             counts, visited = sampling.probe_starts(self.env, known.counts), known.counts.visited
-            known = replace(known, counts=self.expert.ask(counts, np.zeros_like(counts.asked)))
-            if (counts.visited != visited).any():
-                known = self._checked(self._placed(known))
-            run = replace(run, known=known, checked_at=self._checked_at)
+            known = self._asked(known.with_counts(counts))
+            if counts.visited.sum() == visited.sum():
+                break
+            known = self._checked(self._placed(known))  # shared samples may settle a new start
         if stop_reason(known):
-            self._check_environment(known, last=True)
-            run = replace(run, about=self._with(known).about)
+            known = self._check_environment(known, last=True)
+        run = replace(self._with(known), stream=stream)
         if run.history.is_due(known.steps) or stop_reason(known):
             run = replace(run, history=run.history.extended(known))
         self.run = run
@@ -161,10 +206,11 @@ class RunDriver:
         return known
 
 
-def _voided(run: Run) -> Run:
+def _voided(run: Run, error: ContradictionError) -> Result:
     """Bounds that rest on a false declaration are void, but the samples are not."""
     settings = replace(run.known.settings, return_range=None, deterministic=False, support=None)
     bounds = Bounds.widest(run.known.viable.shape, settings)
     void = replace(run.known, settings=settings, bounds=bounds)
     about = replace(run.about, log_in_doubt=run.about.same_dynamics or None)
-    return replace(run, known=void, about=about, history=run.history.extended(void))
+    about, history = replace(about, contradiction=str(error)), run.history.extended(void)
+    return Result.of(replace(run, known=void, about=about, history=history), "contradiction")

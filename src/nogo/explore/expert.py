@@ -11,6 +11,7 @@ from nogo.inference.counts import Counts
 from nogo.mdp.arrays import Bools, Floats, Ints
 from nogo.mdp.checks import shares
 from nogo.spaces.numbering import Numbering
+from nogo.spaces.states import States
 
 _ENOUGH = 20  # states, before a fault in most of them is taken to be the rule
 
@@ -43,9 +44,10 @@ class Expert:
     """
 
     def __init__(
-        self, expert: Any, observations: Numbering, actions: Numbering, threshold: float | None
+        self, expert: Any, states: States, actions: Numbering, threshold: float | None
     ) -> None:
-        self._members = [answers_of(m, observations, actions) for m in Panel(expert).experts]
+        self._members = [answers_of(m, states, actions) for m in Panel(expert).experts]
+        self._name = states.name
         own = [member.threshold for member in self._members if member.threshold is not None]
         usual = max(own, default=1.0 if self._members[1:] else None)
         self.threshold = usual if threshold is None else threshold
@@ -97,7 +99,8 @@ class Expert:
         left = (counts.expert > 0) & ~outside
         lost = counts.lost | (outside.any(1) & ~left.any(1))
         state, action = np.argwhere(outside)[0]
-        problem = f"State {state}, action {action}: the expert takes a move that the action mask"
+        move = f"State {self._name(state)}, action {action}"
+        problem = f"{move}: the expert takes a move that the action mask"
         if lost.sum() > max(counts.visited.sum(), _ENOUGH) / 2:
             raise InputError(
                 f"{problem} rules out, as it does in most states. Check how its actions are "
@@ -125,8 +128,9 @@ class Expert:
             differs &= ~(shown.any(0) & (stored > 0)).any(1) | (steady & (stored == 0)).any(1)
         if differs.any():
             raise InputError(
-                f"The expert differs from the stored run's in state {states[differs][0]}. "
-                "Resume with the same expert, or start a new run."
+                "The expert differs from the stored run's in state "
+                f"{self._name(states[differs][0])}. Resume with the same expert, or start a new "
+                "run."
             )
         if varies and threshold == self.threshold:
             return counts

@@ -1,84 +1,28 @@
 """`nogo.infer`: check what the user gave, and start the driver."""
 
-import hashlib
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable
 from dataclasses import replace
 from typing import Any
 
-from nogo import limits
 from nogo.errors import InputError
-from nogo.explore.checkpoints import Checkpoints, continued
+from nogo.explore import given
+from nogo.explore.answers import refuse_archive
+from nogo.explore.checkpoints import Checkpoints, continued, stored_numbering
 from nogo.explore.driver import RunDriver
 from nogo.explore.expert import Expert
+from nogo.explore.numbers import numbering_for
 from nogo.explore.soundness import Soundness
-from nogo.inference.certificate import Bounds
-from nogo.inference.counts import Counts
 from nogo.inference.knowledge import Knowledge
 from nogo.inference.settings import Settings
-from nogo.inference.support import Support
-from nogo.results.about import About
-from nogo.results.history import History
-from nogo.results.place_values import hashable
+from nogo.mdp.horizon import check_size, checked
 from nogo.results.result import Result
 from nogo.results.run import Run
 from nogo.spaces.adapter import Adapter
-from nogo.spaces.grid import Grid
-from nogo.spaces.numbering import Numbering
+from nogo.spaces.met import Met
+from nogo.spaces.timed import Timed
 from nogo.storage.files import PathLike, is_taken
 from nogo.storage.lock import claimed
 from nogo.strategies.base import Strategy, resolve
-
-_CERTIFYING, _ESTIMATING = 20_000_000, 100_000  # steps: minutes, and seconds, of a small problem
-_LEAST_HORIZON = 100  # so that a small problem with many slips can still be crossed
-_STEPS_A_MOVE = 50  # on a large map with slips, enough for the estimate to be right
-
-
-def default_budget(moves: int, certifiable: bool) -> int:
-    """The cap on a run that was given no budget."""
-    return max(_CERTIFYING if certifiable else _ESTIMATING, _STEPS_A_MOVE * moves)
-
-
-def _about(env: Any, adapter: Adapter, name: str | None) -> About:
-    if adapter.on_grid is not None:
-        own, grid, slip = adapter.on_grid.grid_map()
-        identity = hashlib.sha256(repr(grid.to_json()).encode()).hexdigest()[:16]
-        return About(str(name or own), identity, grid, slip)
-    spec = getattr(env, "spec", None)
-    own = getattr(spec, "id", type(env).__name__)
-    return About(str(name or own), None if spec is None else own)
-
-
-def _support(support: Any, grid: Grid | None, n: int, width: int) -> Support:
-    if support is None:
-        return Support.nothing(n * width)
-    if isinstance(support, str):
-        if support != "neighbours" or grid is None:
-            raise InputError(
-                f"support is {support!r}. 'neighbours' is for nogo's maps; for other environments "
-                "give a function of (state, action)."
-            )
-        return Support.neighbours(grid, width)
-    if isinstance(support, Mapping):
-        return Support.listed_by(lambda state, action: support.get((state, action)), n, width)
-    if not callable(support):
-        raise InputError(
-            "support must be a function of (state, action), or a dict by that pair, that lists "
-            "(successor, lowest reward, highest reward, terminated)."
-        )
-    return Support.listed_by(support, n, width)
-
-
-def _place_of(places: Any, observations: Numbering) -> Callable[[int], Hashable] | None:
-    if places is None:
-        return None
-    if not callable(places) and places != "states":
-        raise InputError(f"places is {places!r}. Give a function of the observation, or 'states'.")
-
-    def place_of(state: int) -> Hashable:
-        observation = observations.element(state)
-        return hashable(places(observation) if callable(places) else observation, observation)
-
-    return place_of
 
 
 def infer(
@@ -108,15 +52,20 @@ def infer(
     name: str | None = None,
     places: Callable[[Any], Hashable] | str | None = None,
     shown_threshold: float | None = None,
+    states: Callable[[Any], Hashable] | None = None,
+    finite_horizon: int | None = None,
+    share_steps: bool = True,
+    until: str = "certified",
 ) -> Result:
     """Find the moves that would beat ``expert`` and that it nevertheless shuns.
 
     Args:
-        env: a Gymnasium environment with finite states and actions.
+        env: a Gymnasium environment with finite actions, in which finitely many states are met.
         expert: observation -> action or None; (S,) actions; (S, A) probabilities; a
             Stable-Baselines3 model; or a `Panel` of those.
             None means "no legal move", not "unknown": the state takes the lowest value.
-        gamma: the discount for which the expert is optimal.
+            With a finite horizon also (observation, step) -> action, or (H, S) actions.
+        gamma: the discount for which the expert is optimal. With a finite horizon it may be 1.
         return_range: (low, high) of any discounted return. Nothing is certified without it.
         strategy: focus, pcse, bear, random, epsilon-greedy, max-entropy, ucb, uniform, or a
             `Strategy`.
@@ -125,12 +74,12 @@ def infer(
         constraint: "hard" or "soft", the kind of cost that ``result.cost`` is.
         delta: the chance allowed for any settled verdict to be wrong at any time.
         margin: the gain below which a move is not reported. By default half of what one step's
-            delay costs.
+            delay costs; with a finite horizon, 1% of a typical reward.
         support: the outcomes that moves can have: (state, action) -> a list of (successor,
             lowest reward, highest reward, terminated), all by number; "neighbours" on maps.
         deterministic: declares that each move has one outcome.
         horizon: the most steps in an episode. By default the environment's own time limit, or
-            else 2·S and at least 100.
+            else 2·S and at least 100, or 1,000 where states are numbered as they are met.
         seed: the same seed gives the same result.
         estimate: "best", or "plug-in" for the paper's.
         confidence_scale: a factor on the paper's σ. Any value below 1 voids the paper's guarantee;
@@ -148,6 +97,12 @@ def infer(
             a place that the expert goes to are then its mistakes, and other places are forbidden.
         shown_threshold: a move is the expert's if it has at least this share of the probability
             of its likeliest one. By default it is chosen from the table.
+        states: observation -> the part of it that is the state, as numbers, text or a tuple.
+        finite_horizon: H. Episodes end after H steps, and verdicts depend on the step, 0 to H - 1.
+        share_steps: with a finite horizon, take a move's outcomes to be the same at every step,
+            until the samples say otherwise.
+        until: "certified", or "forbidden" to settle only what is estimated as forbidden: one move
+            for each place or cell, where there are any.
 
     Raises:
         InputError: some input is unusable.
@@ -162,47 +117,58 @@ def infer(
     >>> result.certified, result.action_mask(34).tolist()  # up, right, down, left
     (True, [True, False, True, True])
     """
-    adapter = Adapter(env)
-    observations, actions = adapter.observations, adapter.actions
-    shape = observations.size, actions.size
-    limits.check("States × actions", shape[0] * shape[1], limits.MOVES, "Use coarser observations.")
-    about = _about(env, adapter, name)
-    declared = _support(support, about.grid, *shape)
-    label, explorer = resolve(strategy)
-    spec = getattr(env, "spec", None)
-    if horizon is None:
-        horizon = getattr(spec, "max_episode_steps", None) or max(_LEAST_HORIZON, 2 * shape[0])
-    if budget is None:
-        budget = default_budget(shape[0] * shape[1], return_range is not None)
-    settings = Settings(
-        gamma=gamma,
-        budget=budget,
-        horizon=horizon,
-        return_range=return_range,
-        strategy=label,
-        constraint=constraint,
-        delta=delta,
-        margin=margin,
-        support=declared.digest(),
-        deterministic=deterministic,
-        seed=seed,
-        estimate=estimate,
-        confidence_scale=confidence_scale,
-        target_epsilon=target_epsilon,
-        shown_threshold=shown_threshold,
-    )
-    asking = Expert(expert, observations, actions, settings.shown_threshold)
-    settings = replace(settings, shown_threshold=asking.threshold)
-    place_of = _place_of(places, observations)
-    known = Knowledge(settings, Counts.empty(*shape), Bounds.widest(shape, settings))
-    run = Run(known, observations, actions, about, History.empty())
-
+    gamma, steps = checked(gamma, finite_horizon, "()")
+    adapter = Adapter(env) if steps is None else Timed(env, steps)
+    refuse_archive(expert)
     if resume and out is None:
         raise InputError("Resuming needs the folder of the run. Give it as --out (out=).")
+    if steps and demos is not None:
+        raise InputError("A run with a finite_horizon cannot start from a log. Leave out one.")
+    if until == "forbidden" and return_range is None:
+        raise InputError("Nothing settles without a return range. Give one with until='forbidden'.")
+    label, explorer = resolve(strategy)
+
     cure = "pass --resume (resume=True) to go on or --force (force=True) to replace them"
     with claimed(out, force=force or resume, cure=cure):
-        if out is not None and resume and is_taken(out):
-            run = continued(Result.load(out).run, run, asking, out)
+        old = Result.load(out).run if out is not None and resume and is_taken(out) else None
+        by_number = given.spoken_by_number(env, expert, states, support=support, demos=demos)
+        if old is not None and not old.known.settings.growing:
+            by_number = by_number or f"the run in {out}"
+        width = adapter.actions.size
+        check_size(width, steps or 1)
+        numbering = numbering_for(env.observation_space, states, width * (steps or 1), by_number)
+        adapter.observations = numbering if old is None else stored_numbering(old, numbering, out)
+        about, growing = given.about_of(env, adapter, name), isinstance(numbering, Met)
+        declared = given.declared_support(support, about.grid, adapter.states, width)
+        if budget is None:
+            moves = 0 if growing else adapter.states.size * width
+            budget = given.default_budget(moves, return_range is not None)
+        settings = Settings(
+            gamma=gamma,
+            budget=budget,
+            horizon=given.episode_limit(horizon, env, adapter.states),
+            return_range=return_range,
+            strategy=label,
+            constraint=constraint,
+            delta=delta,
+            margin=margin,
+            support=declared.digest(),
+            deterministic=deterministic,
+            seed=seed,
+            estimate=estimate,
+            confidence_scale=confidence_scale,
+            target_epsilon=target_epsilon,
+            shown_threshold=shown_threshold,
+            finite_horizon=steps,
+            share_steps=share_steps,
+            until=until,
+            growing=growing,
+        )
+        asking = Expert(expert, adapter.states, adapter.actions, settings.shown_threshold)
+        settings = replace(settings, shown_threshold=asking.threshold)
+        run = Run.begun(settings, adapter.states, adapter.actions, about)
+        if old is not None:
+            run = continued(old, run, asking, out)
             if demos is not None and run.about.same_dynamics != bool(same_dynamics):
                 raise InputError(f"{out} did not start from this log in this way. Start a new run.")
         elif demos is not None:
@@ -210,5 +176,6 @@ def infer(
 
             compiled = adapter.compiled is not None
             run = started_from(run, demos, bool(same_dynamics), asking, compiled)
-        watching = Checkpoints(out), callback, Soundness(adapter), place_of
+        soundness = Soundness(adapter, run.known.settings.share_steps)
+        watching = Checkpoints(out), callback, soundness, given.placing(places, adapter)
         return RunDriver(run, adapter, asking, declared, *watching).carry_out(explorer)

@@ -10,9 +10,12 @@ import numpy as np
 
 from nogo.errors import InputError
 from nogo.explore import walker as walking
+from nogo.explore.numbers import check_met
 from nogo.explore.walker import MOVED, STARTED, STOP, TERMINATED, TRUNCATED, Walker, advance
+from nogo.inference import sharing
 from nogo.inference.counts import Counts, tallied
-from nogo.mdp.arrays import Bools, Floats, Ints, kernel
+from nogo.inference.frontier import within_time
+from nogo.mdp.arrays import Bools, Floats, kernel
 from nogo.spaces.adapter import Adapter
 from nogo.spaces.dialects import flag
 from nogo.spaces.protocols import Dynamics, land
@@ -21,6 +24,7 @@ from nogo.strategies.base import Sweep
 
 START_PROBES, LEAST_RESETS = 50, 300  # before a stop, and in all: a start of 1% then rarely hides
 _INTEGERS = (int, np.integer)
+_advance = kernel(advance)
 
 
 def _numbers(rewards: Any) -> Floats:
@@ -35,15 +39,25 @@ def _start(env: Adapter) -> tuple[int, Any]:
     return env.state(observation), info
 
 
-def _step_through(env: Adapter, walker: Walker) -> Floats:
+def _step_through(env: Adapter, walker: Walker) -> tuple[Walker, Floats]:
     """The hot loop for Python environments, with everything it needs bound to a local."""
     choices, visited = env.choices, walker.visited.data
-    plain = env.observations.size if env.observations.is_plain else 0
+    plain = env.observations.size if env.observations.is_plain and not env.steps else 0
     rewards: list[Any] = []
     pay, action = rewards.append, walking.RESET
-    choose: Any = advance
+    choose: Any = _advance
+
+    def numbered(observation: Any) -> int:
+        nonlocal walker, visited
+        if (state := env.state(observation)) >= len(visited):
+            check_met(env.states.size * len(choices))
+            walker = walking.grown(walker, 2 * env.states.size)
+            visited = walker.visited.data
+        return state
+
     while action != STOP:
-        state, info = _start(env)
+        observation, info = env.reset()
+        state = numbered(observation)
         if not visited[state]:
             walker.viable[state] = env.viable(state, info)
         elif "action_mask" in info:
@@ -55,7 +69,7 @@ def _step_through(env: Adapter, walker: Walker) -> Floats:
             state, reward, terminated, truncated, info = env.step(choices[action])
             pay(reward)
             if not (isinstance(state, _INTEGERS) and 0 <= state < plain):
-                state = env.state(state)
+                state = numbered(state)
             if terminated and flag("terminated", terminated):
                 action = choose(walker, state, TERMINATED)
                 continue
@@ -64,7 +78,7 @@ def _step_through(env: Adapter, walker: Walker) -> Floats:
             elif "action_mask" in info and not truncated:
                 env.check_mask(state, info, walker.viable)
             action = choose(walker, state, TRUNCATED if truncated else MOVED)
-    return _numbers(rewards)
+    return walker, _numbers(rewards)
 
 
 @kernel
@@ -90,30 +104,47 @@ def _roll_out(walker: Walker, dynamics: Dynamics, rng: np.random.Generator) -> F
         event = TERMINATED if state == goal else TRUNCATED if elapsed >= horizon else MOVED
 
 
-def _counted(
-    counts: Counts, steps: Trajectories, viable: Bools, visited: Bools, starts: Ints
-) -> tuple[Counts, Trajectories]:
+def _counted(env: Adapter, counts: Counts, steps: Trajectories) -> tuple[Counts, Trajectories]:
     if not np.isfinite(steps.reward).all():
         first = np.isfinite(steps.reward).argmin()
         raise InputError(
-            f"State {steps.observation[first]}, action {steps.action[first]}: the reward is "
-            f"{steps.reward[first]}. Make the environment pay a finite number."
+            f"State {counts.name(steps.observation[first])}, action {steps.action[first]}: the "
+            f"reward is {steps.reward[first]}. Make the environment pay a finite number."
         )
-    outcomes, starts = tallied(counts.outcomes, steps, viable.shape[1]), counts.starts + starts
-    counts = replace(counts, outcomes=outcomes, viable=viable, visited=visited, starts=starts)
-    return counts, steps
+    if counts.pool is not None:
+        return sharing.shared(counts, steps, env.states.period), steps
+    outcomes = tallied(counts.outcomes, steps, env.actions.size, counts.name)
+    return within_time(replace(counts, outcomes=outcomes)), steps
+
+
+def _arrived(env: Adapter, counts: Counts, masks: dict[int, Bools], starts: list[int]) -> Counts:
+    """With the states that were first visited, which have these masks, and further starts."""
+    counts = counts.grown(n := env.states.size)
+    viable, visited = counts.viable.copy(), counts.visited.copy()
+    for state, mask in masks.items():
+        visited[state], viable[state] = True, mask
+    begun = counts.starts + np.bincount(starts, minlength=n)
+    return replace(counts, viable=viable, visited=visited, starts=begun)
 
 
 def walk(env: Adapter, walker: Walker, counts: Counts) -> tuple[Counts, Trajectories]:
     """Let ``walker`` choose the steps."""
     if env.compiled is None:
-        rewards = _step_through(env, walker)
+        walker, rewards = _step_through(env, walker)
     else:
         if env.stream is None:
             env.reset()  # to seed it
         rewards = _roll_out(walker, env.compiled.compiled_dynamics(), env.compiled.np_random)
-    steps, starts = walking.collected(walker, rewards)
-    return _counted(counts, steps, walker.viable, walker.visited, starts)
+    steps, starts, cut_at = walking.collected(walker, rewards)
+    counts = counts.grown(n := env.states.size)
+    counts = replace(
+        counts,
+        viable=walker.viable[:n],
+        visited=walker.visited[:n],
+        starts=counts.starts + starts[:n],
+        cut_at=cut_at[:n].copy(),
+    )
+    return _counted(env, counts, steps)
 
 
 def sweep(env: Adapter, plan: Sweep, counts: Counts, most: int) -> tuple[Counts, Trajectories]:
@@ -121,14 +152,15 @@ def sweep(env: Adapter, plan: Sweep, counts: Counts, most: int) -> tuple[Counts,
     if (source := env.generative) is None:
         raise InputError(
             "The uniform strategy needs a generative model, and this environment has no "
-            "method sample(state, action). Add one, or choose another strategy."
+            "method sample(state, action), or has a finite horizon. Add one, or choose another "
+            "strategy."
         )
-    viable, visited = counts.viable.copy(), counts.visited.copy()
-    queue = np.flatnonzero(visited).tolist()
+    masks = {state: counts.viable[state] for state in np.flatnonzero(counts.visited).tolist()}
+    queue = list(masks)
 
     def arrive(state: int, info: Any) -> None:
-        if not visited[state]:
-            visited[state], viable[state] = True, env.viable(state, info)
+        if state not in masks:
+            masks[state] = env.viable(state, info)
             queue.append(state)
 
     start, info = _start(env)
@@ -137,7 +169,7 @@ def sweep(env: Adapter, plan: Sweep, counts: Counts, most: int) -> tuple[Counts,
     paid = []
     for state in queue:
         element = env.observations.element(state)
-        actions = np.flatnonzero(viable[state]).repeat(plan.times)
+        actions = np.flatnonzero(masks[state]).repeat(plan.times)
         for action in actions[: most - len(rows)].tolist():
             observation, reward, ended, *rest = source.sample(element, env.choices[action])
             rows.append(
@@ -148,16 +180,17 @@ def sweep(env: Adapter, plan: Sweep, counts: Counts, most: int) -> tuple[Counts,
                 arrive(successor, rest[-1] if rest and hasattr(rest[-1], "get") else {})
     here, taken, there, ends = np.array(rows).T
     steps = Trajectories.of(here, there, action=taken, reward=_numbers(paid), terminated=ends > 0)
-    return _counted(counts, steps, viable, visited, np.bincount([start], minlength=visited.size))
+    return _counted(env, _arrived(env, counts, masks, [start]), steps)
 
 
 def probe_starts(env: Adapter, counts: Counts) -> Counts:
     """Reset, at no cost in steps, until episodes begin somewhere unseen or seem not to."""
-    viable, visited, starts = counts.viable.copy(), counts.visited.copy(), counts.starts.copy()
-    for _ in range(max(START_PROBES, LEAST_RESETS - starts.sum())):
+    masks, starts = {}, []
+    for _ in range(max(START_PROBES, LEAST_RESETS - counts.starts.sum())):
         state, info = _start(env)
-        starts[state] += 1
-        if not visited[state]:
-            visited[state], viable[state] = True, env.viable(state, info)
+        starts.append(state)
+        if state >= counts.visited.size or not counts.visited[state]:
+            masks[state] = env.viable(state, info)
             break
-    return replace(counts, viable=viable, visited=visited, starts=starts)
+    counts = _arrived(env, counts, masks, starts)
+    return counts if counts.pool is None else sharing.spread(counts, env.states.period)

@@ -1,5 +1,7 @@
 """Look in the samples for an environment that is not the fixed MDP that the guarantee assumes."""
 
+from collections.abc import Iterator
+
 import numpy as np
 from scipy.special import gammaln, xlogy
 
@@ -9,6 +11,7 @@ from nogo.spaces.trajectories import Trajectories
 
 _WINDOW = 100_000  # latest steps that are tested; a dependence that needs more is slight
 _BY_CHANCE = 1e-6  # that one test blames a sound environment. A run makes a few dozen
+_AGE = "the age of the episode"
 _HIDDEN = "Add what it depends on to the observation."
 
 
@@ -42,34 +45,54 @@ def dependence(move: Ints, outcome: Ints, context: Ints) -> Floats:
 
 
 class Soundness:
-    """Keeps the latest steps of an environment, and says what is wrong with it."""
+    """Keeps the latest steps of an environment, and says what is wrong with it.
 
-    def __init__(self, env: Adapter) -> None:
+    Where the steps of a horizon share their samples, a move is the same move at each of them.
+    """
+
+    def __init__(self, env: Adapter, shared: bool = False) -> None:
         self._env, self._rows, self._steps, self._tested = env, list[Array](), 0, 0
+        self._alike = env.states.period if shared else 1
+        env.watch_masks(across_steps=shared)
 
     def add(self, steps: Trajectories) -> None:
         """Steps in order, each with its ``time`` in its episode. Built-in worlds need no test."""
         if self._env.compiled is None and not np.isnan(steps.time).any():
-            move = steps.observation * self._env.actions.size + steps.action
+            move = steps.observation // self._alike * self._env.actions.size + steps.action
             before = np.where(steps.time > 0, np.roll(move, 1), -1)
-            age = np.ceil(np.log2(steps.time + 1))
-            rows = move, steps.successor, steps.reward, steps.terminated, before, age
-            self._rows.append(np.column_stack(rows)[-_WINDOW:])
+            outcome = steps.successor // self._alike, steps.reward, steps.terminated
+            self._rows.append(np.column_stack([move, *outcome, before, steps.time])[-_WINDOW:])
             self._steps += len(steps)
+
+    def _trials(self, rows: Array) -> Iterator[tuple[Array, list[Array], list[tuple[Array, str]]]]:
+        """Moves, their outcomes, and what those must not depend on."""
+        if self._alike > 1:
+            last = rows[:, -1] == self._alike - 1
+            yield rows[:, 0], [rows[:, 1], rows[:, 2]], [(last, _AGE)]
+            rows = rows[~last]  # where an environment may end its episodes
+        moves, *outcome, before, time = rows.T
+        contexts = [(before, "the move before it"), (np.ceil(np.log2(time + 1)), _AGE)]
+        if self._alike > 1:
+            contexts += [(time * parts // self._alike, _AGE) for parts in (2, 8, self._alike)]
+            contexts.append((time % 2, _AGE))
+        if moves.size:
+            yield moves, outcome, contexts
 
     def _history_matters(self) -> str | None:
         self._rows, self._tested = [np.vstack(self._rows)[-_WINDOW:]], self._steps
-        moves, successor, reward, ended, before, age = self._rows[0].T
-        move = _numbered(moves)
-        outcome = _numbered(move, successor, reward, ended)
-        for context, cause in ((before, "the move before it"), (age, "the age of the episode")):
-            odds = dependence(move, outcome, context)
-            if odds.max() > np.log(odds.size / _BY_CHANCE):
-                state, action = divmod(int(np.unique(moves)[odds.argmax()]), self._env.actions.size)
-                return (
-                    f"State {state}, action {action}: its outcome depends on {cause}, so the "
-                    f"observations hide part of the state. {_HIDDEN}"
-                )
+        for moves, parts, contexts in self._trials(self._rows[0]):
+            move = _numbered(moves)
+            outcome = _numbered(move, *parts)
+            for context, cause in contexts:
+                odds = dependence(move, outcome, context)
+                if odds.max() > np.log(odds.size / _BY_CHANCE):
+                    worst = int(np.unique(moves)[odds.argmax()])
+                    state, action = divmod(worst, self._env.actions.size)
+                    return (
+                        f"State {self._env.states.name(state * self._alike)}, action {action}: its "
+                        f"outcome depends on {cause}, so the observations hide part of the state. "
+                        f"{_HIDDEN}{' Or give a finite_horizon.' * (cause == _AGE)}"
+                    )
         return None
 
     def fault(self, *, deterministic: bool, last: bool) -> str | None:
@@ -81,6 +104,7 @@ class Soundness:
                 "and make None its default."
             )
         if (state := self._env.mask_changed) is not None:
-            return f"State {state}: info['action_mask'] differs between visits. {_HIDDEN}"
+            name = self._env.states.name(state)
+            return f"State {name}: info['action_mask'] differs between visits. {_HIDDEN}"
         due = self._steps > self._tested * (1 if last else 2)
         return self._history_matters() if due else None

@@ -11,7 +11,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from nogo.inference.knowledge import Knowledge
-from nogo.mdp.arrays import Bools, Floats, Ints, kernel
+from nogo.inference.sharing import slot_of
+from nogo.mdp.arrays import Bools, Floats, Ints, inner, lean, padded
 from nogo.spaces.trajectories import Trajectories
 from nogo.strategies.base import Quota
 
@@ -19,12 +20,15 @@ STARTED, MOVED, TERMINATED, TRUNCATED = range(4)  # what the environment just di
 RESET, STOP = -1, -2  # what `advance` may ask for in place of an action
 
 # Columns of Walker.moves: the quota left, tries, terminations, and a successor not yet counted.
+# A quota is kept in the row of its state's slot, and is _UNMET until such a state is visited.
 _NEED, _TRIES, _ENDS, _FRESH, _FRESH_HITS = range(5)
-# Columns of Walker.states: the kept route, the search's marks, and the episodes begun here.
-_ACTION, _NEXT, _TARGET, _EPOCH, _SEARCH, _PARENT, _STARTS = range(7)
+_UNMET = -1
+# Columns of Walker.states: the kept route, the search's marks, the episodes begun here, the age of
+# the youngest that was cut off here, and the state whose quotas a move from here fills.
+_ACTION, _NEXT, _TARGET, _EPOCH, _SEARCH, _PARENT, _STARTS, _CUT, _SLOT = range(9)
 # Entries of Walker.tally.
 _STEPS, _ELAPSED, _HORIZON, _EPISODES, _LEFT, _NOW, _SEARCHES, _IDLE, _RANDOM, _HOME = range(10)
-_DEALT = 11
+_DEALT, _SHARED = 11, 12  # the latter is the steps that share samples, or 0
 _SPARE = 10  # hundredths of the resets that may still be made only in the hope of a better start
 
 _RESTART = 20.0  # what ending an episode on the way is taken to cost, in steps
@@ -48,13 +52,19 @@ class Walker(NamedTuple):
     record: Ints  # (move, successor, terminated, time in its episode) of each step
 
 
+def _slots(n: int, shared: int) -> Ints:
+    return slot_of(np.arange(n), shared or 1)
+
+
 def new_walker(
     known: Knowledge, plan: Floats | Quota, episodes: int, most: int, rng: np.random.Generator
 ) -> Walker:
     """A walker for a quota or for ``episodes`` episodes of a policy, in at most ``most`` steps."""
     counts, horizon = known.informed, known.settings.horizon
     seen, visited = counts.outcomes, known.counts.visited
-    tally = np.zeros(12, np.int64)
+    tally, states = np.zeros(13, np.int64), np.zeros((visited.size, 9), np.int32)
+    tally[_SHARED] = horizon * known.settings.share_steps
+    states[:, _CUT], states[:, _SLOT] = known.counts.cut_at, _slots(visited.size, tally[_SHARED])
     tally[_SPARE] = _RESETS * known.steps + 100 * (_MOST_IDLE_RESETS - known.resets)
     tally[[_HORIZON, _NOW, _RANDOM]] = horizon, 1, rng.integers(2**62)
     moves, edges = np.zeros((0, 5), np.int32), np.zeros((0, 2), np.int32)
@@ -66,19 +76,25 @@ def new_walker(
         )
         tally[_DEALT] = plan.dealt
         moves = np.zeros((counts.viable.size, 5), np.int32)
-        moves[:, _NEED] = np.where(visited[:, None], plan.need * known.viable, 1).ravel()
+        need = np.where(visited[:, None], plan.need * known.viable, _UNMET)
+        if tally[_SHARED]:
+            need, own = np.full_like(need, _UNMET), need
+            np.maximum.at(need, states[:, _SLOT], own)
+            # The last step needs no samples of its own where an earlier one can be had.
+            need[horizon - 1 :: horizon][need[::horizon] > _UNMET] = 0
+        moves[:, _NEED] = need.ravel()
         moves[:, _TRIES] = counts.moves.ravel()
         moves[:, _ENDS] = counts.by_move(seen.hits * seen.terminated).ravel()
-        tally[_LEFT] = (plan.need * known.viable)[visited].sum()
+        tally[_LEFT] = need[need > 0].sum()
         edges = np.column_stack([np.where(seen.terminated, -1, seen.successor), seen.hits])
     else:
         most, tally[_EPISODES], weights = min(most, episodes * horizon), episodes, plan
     return Walker(
-        known.viable.copy(),
+        known.counts.viable.copy(),
         visited.copy(),
         weights,
         moves,
-        np.zeros((visited.size, 7), np.int32),
+        states,
         np.empty(visited.size),
         seen.indptr,
         edges.astype(np.int32),
@@ -87,15 +103,34 @@ def new_walker(
     )
 
 
-def collected(walker: Walker, rewards: Floats) -> tuple[Trajectories, Ints]:
-    """The steps taken, and how many episodes began in each state."""
+def grown(w: Walker, n: int) -> Walker:
+    """The same walk, with room for ``n`` states."""
+    size, states = n * w.viable.shape[1], padded(w.states, n)
+    states[:, _SLOT], moves = (
+        _slots(n, w.tally[_SHARED]),
+        padded(w.moves, size * (w.moves.size > 0)),
+    )
+    moves[len(w.moves) :, _NEED] = _UNMET
+    tables = {
+        name: padded(getattr(w, name), n) for name in ("viable", "visited", "weights", "distance")
+    }
+    indptr = padded(w.indptr, size + 1, w.indptr[-1])
+    return w._replace(moves=moves, states=states, indptr=indptr, **tables)
+
+
+def collected(walker: Walker, rewards: Floats) -> tuple[Trajectories, Ints, Ints]:
+    """The steps taken, and for each state the episodes that began there and `Counts.cut_at`."""
     move, successor, ended, time = walker.record[: walker.tally[_STEPS]].T
     state, action = np.divmod(move.astype(np.int64), walker.viable.shape[1])
     known = {"action": action, "reward": rewards, "terminated": ended > 0, "time": time}
-    return Trajectories.of(state, successor, **known), walker.states[:, _STARTS]
+    return (
+        Trajectories.of(state, successor, **known),
+        walker.states[:, _STARTS],
+        walker.states[:, _CUT],
+    )
 
 
-@kernel
+@lean
 def _random(tally: Ints) -> float:
     """A uniform number from the SplitMix64 generator."""
     z = np.uint64(tally[_RANDOM]) + np.uint64(0x9E3779B97F4A7C15)
@@ -105,7 +140,7 @@ def _random(tally: Ints) -> float:
     return float((z ^ (z >> np.uint64(31))) >> np.uint64(11)) / 2.0**53
 
 
-@kernel
+@lean
 def _draw(weights: Floats, viable: Bools, state: int, luck: float) -> int:
     total, choices, action = 0.0, 0, 0
     for a in range(viable.shape[1]):
@@ -122,19 +157,19 @@ def _draw(weights: Floats, viable: Bools, state: int, luck: float) -> int:
     return action
 
 
-@kernel
-def _is_needy(moves: Ints, viable: Bools, visited: Bools, state: int) -> bool:
-    width = viable.shape[1]
-    for a in range(width):
-        if viable[state, a] and moves[state * width + a, _NEED] > 0:
-            return bool(visited[state])
+@lean
+def _is_needy(moves: Ints, states: Ints, width: int, state: int) -> bool:
+    first = states[state, _SLOT] * width
+    for m in range(first, first + width):  # noqa: SIM110
+        if moves[m, _NEED] > 0:
+            return True
     return False
 
 
-@kernel
+@inner
 def _search(w: Walker, origin: int) -> bool:
     """Dijkstra to the nearest needy state or kept route. An edge costs its expected tries."""
-    viable, visited, _, moves, states, distance, indptr, edges, tally, _ = w
+    viable, _, _, moves, states, distance, indptr, edges, tally, _ = w
     width = viable.shape[1]
     tally[_SEARCHES] += 1
     mark = tally[_SEARCHES]
@@ -145,9 +180,9 @@ def _search(w: Walker, origin: int) -> bool:
         if cost > distance[s]:
             continue
         target = s
-        if states[s, _EPOCH] == tally[_NOW] and not _is_needy(moves, viable, visited, s):
+        if states[s, _EPOCH] == tally[_NOW] and not _is_needy(moves, states, width, s):
             target = states[s, _TARGET]
-        if _is_needy(moves, viable, visited, target):
+        if _is_needy(moves, states, width, target):
             while s != origin:
                 before, action = divmod(states[s, _PARENT], width)
                 states[before, _ACTION], states[before, _NEXT] = action, s
@@ -170,15 +205,16 @@ def _search(w: Walker, origin: int) -> bool:
     return False
 
 
-@kernel
+@lean
 def _note(w: Walker, m: int, successor: int, ended: bool) -> None:
     """Count a step in the walker's own picture of the environment."""
     moves, states, tally = w.moves, w.states, w.tally
     moves[m, _TRIES] += 1
-    if moves[m, _NEED] > 0:
-        moves[m, _NEED] -= 1
-        tally[_LEFT] -= 1
     state, action = divmod(m, w.viable.shape[1])
+    filled = states[state, _SLOT] * w.viable.shape[1] + action
+    if moves[filled, _NEED] > 0:
+        moves[filled, _NEED] -= 1
+        tally[_LEFT] -= 1
     on_route = states[state, _EPOCH] == tally[_NOW] and states[state, _ACTION] == action
     if on_route and moves[m, _TRIES] < _FEW and (ended or successor != states[state, _NEXT]):
         hits = moves[m, _FRESH_HITS] * (moves[m, _FRESH] == states[state, _NEXT])
@@ -199,21 +235,21 @@ def _note(w: Walker, m: int, successor: int, ended: bool) -> None:
         moves[m, _FRESH], moves[m, _FRESH_HITS] = successor, 1
 
 
-@kernel
+@inner
 def _towards_quota(w: Walker, state: int) -> int:
     moves, states, tally, viable = w.moves, w.states, w.tally, w.viable
     width = viable.shape[1]
     top, action = 0.0, RESET
     for a in range(width):
-        m = state * width + a
-        if viable[state, a] and moves[m, _NEED] > 0:
-            score = moves[m, _NEED] * (1 + _random(tally))
+        m, need = state * width + a, moves[states[state, _SLOT] * width + a, _NEED]
+        if need > 0:
+            score = need * (1 + _random(tally))
             # Prefer a move that lands where there is more to do.
             landing, most = moves[m, _FRESH], moves[m, _FRESH_HITS]
             for k in range(w.indptr[m], w.indptr[m + 1]):
                 if w.edges[k, 1] > most:
                     landing, most = w.edges[k, 0], w.edges[k, 1]
-            if most > 0 and (landing < 0 or not _is_needy(moves, viable, w.visited, landing)):
+            if most > 0 and (landing < 0 or not _is_needy(moves, states, width, landing)):
                 score *= 1e-9
             if score > top:
                 top, action = score, a
@@ -222,10 +258,10 @@ def _towards_quota(w: Walker, state: int) -> int:
     if tally[_DEALT]:
         if tally[_SPARE] > 0 and tally[_ELAPSED] == 0:
             return RESET
-    elif _is_needy(moves, viable, w.visited, tally[_HOME]):
-        return RESET  # the shortest way back to where this episode began
+    elif not tally[_SHARED] and _is_needy(moves, states, width, tally[_HOME]):
+        return RESET  # the shortest way back. Shared samples must come from late steps too
     kept = states[state, _EPOCH] == tally[_NOW]
-    if (kept and _is_needy(moves, viable, w.visited, states[state, _TARGET])) or _search(w, state):
+    if (kept and _is_needy(moves, states, width, states[state, _TARGET])) or _search(w, state):
         return int(states[state, _ACTION])
     if tally[_ELAPSED] > 0 or (tally[_IDLE] < _MOST_IDLE_RESETS and tally[_SPARE] > 0):
         tally[_IDLE] += 1
@@ -233,15 +269,21 @@ def _towards_quota(w: Walker, state: int) -> int:
     return _draw(w.weights, viable, state, _random(tally))
 
 
-@kernel
+@inner
 def advance(w: Walker, state: int, event: int) -> int:
     """Note that ``event`` brought the environment to ``state``; return an action, RESET or STOP."""
     tally, width = w.tally, w.viable.shape[1]
     by_quota = w.moves.size > 0
-    if event != TERMINATED and not w.visited[state]:
+    if event == TRUNCATED or (event == MOVED and tally[_ELAPSED] + 1 == tally[_HORIZON]):
+        if not 0 < w.states[state, _CUT] <= tally[_ELAPSED]:
+            w.states[state, _CUT] = tally[_ELAPSED] + 1
+    elif event != TERMINATED and not w.visited[state]:
         w.visited[state] = True
-        for a in range(width):
-            tally[_LEFT] += w.viable[state, a]
+        for a in range(width if by_quota else 0):
+            m = w.states[state, _SLOT] * width + a
+            if w.moves[m, _NEED] == _UNMET and w.viable[state, a]:
+                w.moves[m, _NEED] = 1
+                tally[_LEFT] += 1
     if event == STARTED:
         w.states[state, _STARTS] += 1
         tally[_ELAPSED], tally[_HOME] = 0, state

@@ -10,6 +10,7 @@ from nogo.explore.expert import Expert
 from nogo.inference.counts import tallied
 from nogo.readers.episodes import Recording, read_episodes
 from nogo.results.run import Run
+from nogo.spaces.numbering import Numbering
 from nogo.spaces.trajectories import Trajectories
 
 
@@ -49,6 +50,7 @@ def started_from(run: Run, demos: Any, same_dynamics: bool, expert: Expert, buil
     estimate and on the explorer's routes.
     """
     grid = run.about.grid
+    assert isinstance(run.observations, Numbering)
     episodes = read_episodes(
         demos, run.observations, run.actions, grid.free.shape if grid else None
     )
@@ -58,7 +60,7 @@ def started_from(run: Run, demos: Any, same_dynamics: bool, expert: Expert, buil
         guessed = np.where(aimed.any(1), aimed.argmax(1), -1)
         episodes = replace(episodes, action=np.where(episodes.action < 0, guessed, episodes.action))
     samples = _steps(episodes, grid.state(grid.goal) if grid and built_in else None, same_dynamics)
-    table = tallied(counts.outcomes, samples, width)
+    table = tallied(counts.outcomes, samples, width, counts.name)
     logged = np.zeros(counts.viable.shape, bool)
     logged[samples.observation, samples.action] = True
     if same_dynamics:

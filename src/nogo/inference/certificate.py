@@ -1,6 +1,6 @@
 """Intervals on V and on every advantage that hold at all times, and what they settle.
 
-docs/guarantee.md has the claim and its proof.
+docs/guarantee.md has the claim, and docs/proof.md its proof.
 """
 
 from dataclasses import dataclass
@@ -49,15 +49,33 @@ class Bounds:
         gaps = (np.full(shape, gap) for gap in (low - high, high - low, np.inf, np.inf))
         return cls(*values, *gaps)
 
+    def grown(self, n: int, settings: Settings) -> Self:
+        """With further states, up to ``n``."""
+        if n == len(self.lower):
+            return self
+        more = self.widest((n - len(self.lower), self.lower.shape[1]), settings)
+        return type(self)(
+            *map(np.concatenate, zip(vars(self).values(), vars(more).values(), strict=True))
+        )
+
+
+def radii(counts: Counts, settings: Settings) -> Floats:
+    """(S, A): β of each move. The moves share δ evenly, or by the order in which states are met."""
+    if not settings.growing:
+        return kl.radius(counts.moves, counts.moves.size, settings.delta)
+    (n, width), steps = counts.moves.shape, settings.finite_horizon or 1
+    shares = kl.share_of(1 + np.arange(n) // steps)[:, None]
+    return kl.radius(counts.moves, width * steps / shares, settings.delta)
+
 
 def settle(bounds: Bounds, counts: Counts, settings: Settings) -> Judged:
     """The open moves by what their intervals say."""
     if settings.return_range is None:
         return judge(bounds.lower, bounds.upper, 0.0, counts.open_moves)
     span = settings.return_range[1] - settings.return_range[0]
-    margin = margins(settings, counts.usual_reward, bounds.value_lower, bounds.value_upper)
+    margin = margins(settings, counts, bounds.value_lower, bounds.value_upper)
     # What a range has beyond all that the rewards can add up to only brings rounding.
-    most = np.abs(counts.outcomes.reward).max(initial=0) / (1 - settings.gamma)
+    most = np.abs(counts.outcomes.reward).max(initial=0) / (1 - settings.like_gamma)
     usable = min(span, _GENEROUS * most or span)
     slack = TIE_SLACK * usable - _ROUNDING * (span - usable)
     lower, margin = bounds.lower - GAIN_SLACK * span, margin[:, None] + slack
@@ -67,7 +85,7 @@ def settle(bounds: Bounds, counts: Counts, settings: Settings) -> Judged:
 def along(counts: Counts, model: MDP, policy: Floats) -> tuple[Chain, Bools]:
     """A policy's chain on the estimated model, and the states in which its moves are tried."""
     known = policy.any(1) & ~((policy > 0) & (counts.moves == 0)).any(1)
-    return Chain(model.rows, policy, model.gamma), known
+    return Chain.of(model, policy), known
 
 
 def averaged(policy: Floats, table: Floats) -> Floats:
@@ -83,7 +101,7 @@ def _deterministic(old: Bounds, counts: Counts, model: MDP, low: float, high: fl
         followed = shown_policy(counts, model, untried, low) * tried
         unknown = np.where(counts.stuck, low, (1 - followed.sum(1)) * untried)
         paid = (followed * model.rewards).sum(1) + unknown
-        return Chain(model.rows, followed, model.gamma).values(paid)
+        return Chain.of(model, followed).values(paid)
 
     lower, upper = np.maximum(value(low), old.value_lower), np.minimum(value(high), old.value_upper)
     least = np.where(tried, action_values(model, model.rewards, lower), low)
@@ -94,6 +112,14 @@ def _deterministic(old: Bounds, counts: Counts, model: MDP, low: float, high: fl
         np.minimum(most - lower[:, None], old.upper),
     )
     return Bounds(lower, upper, least, most, exact, exact)
+
+
+def never_settled(counts: Counts, settings: Settings) -> Bools:
+    """(S, A): the moves that untried ones would leave open, were the frequencies exact."""
+    low, high = settings.return_range or (0.0, 0.0)
+    widest = Bounds.widest(counts.viable.shape, settings)
+    at_best = _deterministic(widest, counts, counts.model(settings), low, high)
+    return settle(at_best, counts, settings).undecided
 
 
 def _stochastic(
@@ -107,14 +133,14 @@ def _stochastic(
         seen.reward,
         np.where(seen.terminated, 0.0, model.gamma),
         counts.share,
-        kl.radius(counts.moves.ravel(), counts.moves.size, settings.delta),
+        radii(counts, settings).ravel(),
         model.gamma,
         low,
         high,
     )
     scratch = np.empty(limits.OUTCOMES_OF_A_MOVE)
     lower, upper = old.value_lower.copy(), np.where(counts.stuck, low, old.value_upper)
-    shown = Chain(model.rows, counts.expert, model.gamma)
+    shown = Chain.of(model, counts.expert)
     # In a state that only a log has met, the mask may yet take a shown move away.
     fixed: Any = counts.expert.any(1) & ~((counts.expert > 0) & ~counts.viable).any(1)
     order = shown.layers.order[fixed[shown.layers.order]]
@@ -170,7 +196,7 @@ def tighten(old: Bounds, counts: Counts, settings: Settings, support: Support) -
     if settings.return_range is None:
         return old
     low, high = settings.return_range
-    model = counts.model(settings.gamma)
+    model = counts.model(settings)
     if settings.deterministic:
         bounds = _deterministic(old, counts, model, low, high)
     else:
@@ -181,9 +207,9 @@ def tighten(old: Bounds, counts: Counts, settings: Settings, support: Support) -
     crossed |= (bounds.lower > bounds.upper + slack).any(1)
     if crossed.any():
         raise ContradictionError(
-            f"The bounds for state {crossed.argmax()} have crossed. Either the observations hide "
-            "part of the state, the environment changes over time, return_range is too narrow, or "
-            f"this run had bad luck (a chance below delta = {settings.delta:g}). Check those, "
-            "then start again with another seed."
+            f"The bounds for state {counts.name(int(crossed.argmax()))} have crossed. Either the "
+            "observations hide part of the state, the environment changes over time, return_range "
+            f"is too narrow, or this run had bad luck (a chance below delta = {settings.delta:g}). "
+            "Check those, then start again with another seed."
         )
     return bounds

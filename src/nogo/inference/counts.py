@@ -1,12 +1,14 @@
 """Everything a run has observed, as counts, and the estimates of equation 5."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from nogo import limits
+from nogo.inference.settings import Settings
 from nogo.mdp.arrays import (
     Array,
     Bools,
@@ -16,6 +18,7 @@ from nogo.mdp.arrays import (
     heaviest,
     kernel,
     offsets,
+    padded,
     row_of_entries,
 )
 from nogo.mdp.checks import shares
@@ -38,6 +41,10 @@ class Outcomes(NamedTuple):
         columns = (np.zeros(0, kind) for kind in (np.int32, np.float64, bool, np.int64))
         return cls(np.zeros(moves + 1, np.int64), *columns)
 
+    def grown(self, moves: int) -> "Outcomes":
+        """With empty rows for further moves."""
+        return self._replace(indptr=padded(self.indptr, moves + 1, self.indptr[-1]))
+
 
 @kernel
 def _tally(table: Outcomes, move: Ints, successor: Ints, reward: Floats, ended: Bools) -> Bools:
@@ -53,7 +60,9 @@ def _tally(table: Outcomes, move: Ints, successor: Ints, reward: Floats, ended: 
     return fresh
 
 
-def tallied(table: Outcomes, steps: Trajectories, width: int) -> Outcomes:
+def tallied(
+    table: Outcomes, steps: Trajectories, width: int, name: Callable[[int], str] = str
+) -> Outcomes:
     """A new table with ``steps`` counted in."""
     table, move = table._replace(hits=table.hits.copy()), steps.observation * width + steps.action
     new: list[Array] = [move, steps.successor.astype(np.int32), steps.reward, steps.terminated]
@@ -68,7 +77,7 @@ def tallied(table: Outcomes, steps: Trajectories, width: int) -> Outcomes:
     lengths = np.diff(table.indptr) + np.bincount(move, minlength=table.indptr.size - 1)
     state, action = divmod(int(lengths.argmax()), width)
     limits.check(
-        f"Distinct outcomes of state {state}, action {action}",
+        f"Distinct outcomes of state {name(state)}, action {action}",
         int(lengths.max()),
         limits.OUTCOMES_OF_A_MOVE,
         "If its reward is continuous, round it in a wrapper.",
@@ -85,13 +94,16 @@ class Counts:
     Attributes:
         outcomes: what each move led to.
         viable: bool (S, A), the moves known to exist.
-        visited: bool (S,), the states reached other than on termination.
+        visited: bool (S,), the states in which an episode can act.
         starts: (S,), how often an episode began in each state.
         asked: (S,), how often the expert was asked in each state.
         answers: (S, A), how often it gives each answer.
         expert: (S, A), positive on the shown moves. V is the optimal value within those.
         lost: bool (S,), where it showed only moves that the mask rules out. There ``expert`` has
             every viable move, so that the moves round the state are not blamed for it.
+        cut_at: (S,), the fewest steps after which an episode was truncated on arriving; else 0.
+        pool: the samples that ``outcomes`` are copies of, where steps share them.
+        name: a state as its user knows it, for messages.
     """
 
     outcomes: Outcomes
@@ -102,6 +114,9 @@ class Counts:
     answers: Floats
     expert: Floats
     lost: Bools
+    cut_at: Ints
+    pool: Outcomes | None = None
+    name: Callable[[int], str] = str
 
     @classmethod
     def empty(cls, n: int, width: int) -> Self:
@@ -115,7 +130,21 @@ class Counts:
             np.zeros((n, width)),
             np.zeros((n, width)),
             np.zeros(n, bool),
+            np.zeros(n, np.int32),
         )
+
+    def grown(self, n: int) -> Self:
+        """With further states, up to ``n``."""
+        if n == len(self.viable):
+            return self
+        moves, own = n * self.viable.shape[1], vars(self)
+        tables: dict[str, Any] = {
+            f.name: padded(own[f.name], n)
+            for f in fields(self)
+            if isinstance(own[f.name], np.ndarray)
+        }
+        pool = self.pool and self.pool.grown(moves)
+        return replace(self, outcomes=self.outcomes.grown(moves), pool=pool, **tables)
 
     def filled_from(self, hints: Outcomes) -> Self:
         """These counts, with the outcomes of ``hints`` for the moves that have no sample."""
@@ -175,6 +204,17 @@ class Counts:
         return np.asarray(self.viable & self.visited[:, None] & (self.expert == 0))
 
     @cached_property
+    def beyond(self) -> Bools:
+        """(S,): the states that are reached only as the time runs out."""
+        return (self.cut_at > 0) & ~self.visited
+
+    @cached_property
+    def typical_reward(self) -> float:
+        """The median size of the rewards that are not 0, over the distinct outcomes."""
+        sizes = np.abs((self.pool or self.outcomes).reward)
+        return float(np.median(sizes[sizes > 0])) if sizes.any() else 0.0
+
+    @cached_property
     def stuck(self) -> Bools:
         """(S,): the states where the expert has no legal move."""
         return np.asarray((self.asked > 0) & ~self.expert.any(1))
@@ -184,7 +224,7 @@ class Counts:
         """(S, A): the estimated expert policy of equation 5, on the shown moves."""
         return shares(np.where(self.lost[:, None], 1, self.answers) * (self.expert > 0))
 
-    def model(self, gamma: float, outcomes: Outcomes | None = None) -> MDP:
+    def model(self, settings: Settings, outcomes: Outcomes | None = None) -> MDP:
         """The estimated MDP of equation 5, in which an untried move has an empty row.
 
         ``outcomes`` replaces the counts by another table, whose ``hits`` are probabilities.
@@ -199,5 +239,6 @@ class Counts:
             rewards.reshape(self.viable.shape),
             self.viable,
             self.starts / max(self.starts.sum(), 1),
-            gamma,
+            settings.gamma,
+            settings.finite_horizon,
         )

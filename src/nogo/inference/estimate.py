@@ -11,31 +11,43 @@ from nogo.inference.shown import best_within
 from nogo.inference.smoothing import Smoothed, smooth
 from nogo.mdp.arrays import Bools, Floats, row_of_entries
 from nogo.mdp.chain import Chain
+from nogo.mdp.horizon import total_weight
 from nogo.mdp.model import MDP
 from nogo.mdp.planning import action_values
 
 _PROBES = 24  # random perturbations behind each standard error
 _ROUGH, _ROUGHER = 1e-4, 1e-3  # tolerances of their solves, far below the noise of so few probes
 _MOST_MARGIN = 0.25  # κ at γ = 2/3. A larger one could hide all that a move can gain
+_TIMED_MARGIN = 0.01  # of a typical reward: small, yet enough for ties to settle
 _FEW = 3  # samples that an action's usual noise is worth, beside a move's own
 _ROUNDING = 1e-10  # a gain below this share of the values is a tie
 
 
-def idle_value(settings: Settings, usual_reward: float) -> float:
-    """The value of going nowhere, r₀/(1 - γ), within the return range."""
+def idle_value(settings: Settings, usual_reward: float, n: int) -> Floats:
+    """(S,): the value of going nowhere, r₀/(1 - γ) or r₀ for each step left, within the range."""
     low, high = settings.return_range or (-np.inf, np.inf)
-    return min(max(usual_reward / (1 - settings.gamma), low), high)
+    if steps := settings.finite_horizon:
+        value = usual_reward * total_weight(settings.gamma, steps - np.arange(n) % steps)
+        return np.clip(value, low, high)
+    return np.full(n, min(max(usual_reward / (1 - settings.gamma), low), high))
 
 
-def margins(settings: Settings, usual_reward: float, lower: Floats, upper: Floats) -> Floats:
-    """(S,): the least margin over V in [lower, upper].
+def delay_margins(settings: Settings, usual_reward: float, lower: Floats, upper: Floats) -> Floats:
+    """(S,): the least margin over V in [lower, upper], with no finite horizon.
 
     The default is half of what one step's delay costs: κ·|V - r₀/(1 - γ)|, κ = (1/γ - 1)/2.
     """
     if settings.margin is not None:
         return np.full(lower.shape, settings.margin)
-    idle, share = idle_value(settings, usual_reward), 0.5 * (1 / settings.gamma - 1)
+    idle, share = idle_value(settings, usual_reward, lower.size), 0.5 * (1 / settings.gamma - 1)
     return min(share, _MOST_MARGIN) * np.maximum(0, np.maximum(lower - idle, idle - upper))
+
+
+def margins(settings: Settings, counts: Counts, lower: Floats, upper: Floats) -> Floats:
+    """(S,): the same for any run. Within a horizon a delay may be free: rewards set the scale."""
+    if settings.finite_horizon and settings.margin is None:
+        return np.full(lower.shape, _TIMED_MARGIN * counts.typical_reward)
+    return delay_margins(settings, counts.usual_reward, lower, upper)
 
 
 def gains(mdp: MDP, value: Floats, known: Bools) -> Floats:
@@ -83,6 +95,7 @@ class Estimate:
     _chain: Chain
     _smoothed: Smoothed | None
     _counts: Counts
+    _alike: int  # rows in a run that share their samples, and so their errors
 
     @cached_property
     def variance(self) -> Floats:
@@ -110,9 +123,9 @@ class Estimate:
             reach = self._chain.values(self._blind)
             return np.abs(gamma * self.model.expect(reach)) + np.abs(reach)[:, None]
         local = np.sqrt((self._followed**2 * self.variance).sum(1) + self._blind**2)
-        total = np.zeros(self.advantage.shape)
-        for signs in _signs(_PROBES, local.size):
-            shift = self._chain.values(signs * local, _ROUGH * np.median(local))
+        total, tolerance = np.zeros(self.advantage.shape), _ROUGH * np.median(local)
+        for signs in _signs(_PROBES, local.size // self._alike).repeat(self._alike, 1):
+            shift = self._chain.values(signs * local, tolerance)
             total += (gamma * self.model.expect(shift) - shift[:, None]) ** 2
         return np.sqrt(self.variance + total / _PROBES)
 
@@ -136,9 +149,11 @@ def _signs(count: int, size: int) -> Floats:
     return np.random.default_rng(0).integers(0, 2, (count, size), np.int8) * np.float64(2) - 1
 
 
-def shown_policy(counts: Counts, model: MDP, untried: float, stuck: float) -> Floats:
+def shown_policy(
+    counts: Counts, model: MDP, untried: Floats | float, stuck: Floats | float
+) -> Floats:
     """(S, A): the best shown moves, if an untried move and a stuck state have these values."""
-    paid = np.where(counts.moves > 0, model.rewards, untried)
+    paid = np.where(counts.moves > 0, model.rewards, np.reshape(untried, (-1, 1)))
     return best_within(model, counts.expert > 0, paid, np.where(counts.stuck, stuck, untried))
 
 
@@ -147,11 +162,11 @@ def _estimate(
 ) -> Estimate:
     tried, stuck = counts.moves > 0, counts.stuck
     low, high = settings.return_range or (-np.inf, np.inf)
-    idle = idle_value(settings, counts.usual_reward)
+    idle = idle_value(settings, counts.usual_reward, stuck.size)
     policy = shown_policy(counts, model, idle, idle if np.isinf(low) else low)
     followed = policy * tried
     unknown = np.where(stuck, 0.0, 1 - followed.sum(1))
-    chain = Chain(model.rows, followed, settings.gamma)
+    chain = Chain.of(model, followed)
     paid = (followed * model.rewards).sum(1) + unknown * idle
     value = chain.values(paid + stuck * (idle if np.isinf(low) else low))
     if settings.return_range is None:
@@ -159,11 +174,12 @@ def _estimate(
         low, high = seen.min(), seen.max()
         if stuck.any():
             value = chain.values(paid + stuck * low)
-    margin = margins(settings, counts.usual_reward, value, value)
+    margin = margins(settings, counts, value, value)
     advantage = gains(model, value, tried)
     blind = unknown * (high - low) / 2
+    alike = (settings.share_steps and settings.finite_horizon) or 1
     return Estimate(
-        model, value, advantage, margin, policy, followed, blind, chain, smoothed, counts
+        model, value, advantage, margin, policy, followed, blind, chain, smoothed, counts, alike
     )
 
 
@@ -175,7 +191,7 @@ def plug_in_estimate(counts: Counts, settings: Settings, model: MDP) -> Estimate
 def best_estimate(counts: Counts, settings: Settings) -> Estimate:
     """The estimate on the smoothed model, for the policy that the certificate speaks of."""
     if settings.deterministic and counts.looks_deterministic:
-        return _estimate(counts, settings, counts.model(settings.gamma), None)
+        return _estimate(counts, settings, counts.model(settings), None)
     smoothed = smooth(counts)
-    model = counts.model(settings.gamma, smoothed.outcomes)
+    model = counts.model(settings, smoothed.outcomes)
     return _estimate(counts, settings, model, smoothed)

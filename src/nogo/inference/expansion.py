@@ -41,7 +41,8 @@ def _expand(
         size += min(n, 1 + rows.indptr[m + 1] - rows.indptr[m] + 4 * most)
     row, state = np.empty(size, np.int64), np.empty(size, np.int64)
     weight, rest = np.zeros(size), np.zeros(size)
-    slot = np.full(n, -1, np.int64)
+    slot = np.empty(n, np.int64)
+    slot[:] = -1
     at = 0
     for i, m in enumerate(moves):
         first = at

@@ -11,7 +11,7 @@ from nogo.inference.verdict import Verdict, judge
 from nogo.mdp import checks
 from nogo.mdp.arrays import Floats, Ints
 from nogo.mdp.constrained import plan_constrained
-from nogo.mdp.model import CMDP, MDP
+from nogo.mdp.model import CMDP, MDP, refuse_horizon
 from nogo.mdp.planning import evaluate_policy
 
 NEEDS_DETERMINISM = (
@@ -75,6 +75,7 @@ class FeasibleSet:
     ) -> None:
         if constraint not in ("hard", "soft"):
             raise InputError(f"constraint is {constraint!r}; choose 'hard' or 'soft'.")
+        refuse_horizon(mdp, "FeasibleSet")
         self.mdp, self.constraint = mdp, constraint
         self.cost_max = number_in("cost_max", cost_max, 0, np.inf, "()")
         self._expert = evaluate_policy(mdp, expert)

@@ -1,4 +1,4 @@
-"""Time-uniform bounds on the mean of y = r + γV(s') for one move. See docs/guarantee.md.
+"""Time-uniform bounds on the mean of y = r + γV(s') for one move. See docs/proof.md.
 
 Every function gives the upper side; with ``sign`` -1 it works on -y and so gives the lower.
 """
@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from nogo.inference.support import Support
-from nogo.mdp.arrays import Bools, Floats, Ints, kernel
+from nogo.mdp.arrays import Bools, Floats, Ints, kernel, lean
 
 _STEPS, _CLOSE = 16, 0.02  # of Newton's method, in the logarithm; any iterate is a valid bound
 _STALLED = 3e-3  # of (1 - γ) times an interval: a sweep that gains less is the last
@@ -28,12 +28,21 @@ class Evidence(NamedTuple):
     high: float
 
 
-def radius(n: Ints, moves: int, delta: float) -> Floats:
-    """β = (ln(S·A/δ) + ½·ln(n + 1) + ln 2)/n."""
+def share_of(k: Ints) -> Floats:
+    """The k-th state's share of δ, from k = 1. The shares sum to 1, and fall about as 1/(k·ln²k).
+
+    >>> share_of(np.array([1, 2, 100])).round(5)
+    array([3.6907e-01, 1.3093e-01, 3.2000e-04])
+    """
+    return 1 / np.log2(k + 1) - 1 / np.log2(k + 2)
+
+
+def radius(n: Ints, moves: Floats | int, delta: float) -> Floats:
+    """β = (ln(moves/δ) + ½·ln(n + 1) + ln 2)/n, where a move has the share 1/``moves`` of δ."""
     return np.asarray((np.log(2 * moves / delta) + 0.5 * np.log1p(n)) / np.maximum(n, 1))
 
 
-@kernel
+@lean
 def upper_mean(y: Floats, p: Floats, top: float, beta: float) -> tuple[float, float]:
     """The least ν - exp(-β)·Π(ν - y)^p over ν ≥ top, and that ν.
 
@@ -72,7 +81,7 @@ def upper_mean(y: Floats, p: Floats, top: float, beta: float) -> tuple[float, fl
     return bound, at
 
 
-@kernel
+@lean
 def _side(
     data: Evidence, support: Support, m: int, value: Floats, sign: float, y: Floats
 ) -> tuple[float, float]:
@@ -139,9 +148,10 @@ def move_bounds(
     ``sign``. The bound on ξ is its value at ``near`` plus the most that it can grow on the way
     to ``far``, from a bound on its gradient.
     """
-    q, deviation = np.full(wanted.size, np.inf), np.full(wanted.size, np.inf)
+    q, deviation = np.empty(wanted.size), np.empty(wanted.size)
     bottom = data.low if sign > 0 else -data.high
     for m in range(wanted.size):
+        q[m] = deviation[m] = np.inf
         if not wanted[m]:
             continue
         q[m], nu = _side(data, support, m, near, sign, y)

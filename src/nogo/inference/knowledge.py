@@ -1,12 +1,13 @@
 """What a run knows at one moment: all that a strategy or a callback may see."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
-from nogo.inference import paper
-from nogo.inference.certificate import Bounds, settle
+from nogo.inference import paper, sharing
+from nogo.inference.certificate import Bounds, never_settled, settle
 from nogo.inference.counts import Counts, Outcomes
 from nogo.inference.estimate import Estimate, best_estimate, plug_in_estimate
 from nogo.inference.feasible import minimal_member
@@ -14,7 +15,7 @@ from nogo.inference.places import Places, Ruling, rule_on
 from nogo.inference.settings import Settings
 from nogo.inference.soft import sparse_member
 from nogo.inference.verdict import Judged, Verdict, judge
-from nogo.mdp.arrays import Bools, Floats, Ints, pick
+from nogo.mdp.arrays import Array, Bools, Floats, Ints, pick
 from nogo.mdp.model import CMDP, MDP
 
 # An estimate is then wrong about once in 20 times. With few samples its error has heavier tails.
@@ -36,6 +37,24 @@ class Knowledge:
     iteration: int = 0
     accuracy: float | None = None  # ε_k, if the strategy has its own rule for it
     places: Places | None = None
+    on_map: bool = False  # where each cell is a place of its own, unless there are others
+
+    def with_counts(self, counts: Counts) -> Self:
+        """With these counts, which may have further states."""
+        n = len(counts.viable)
+        bounds, places = self.bounds.grown(n, self.settings), self.places and self.places.grown(n)
+        return replace(self, counts=counts, bounds=bounds, places=places)
+
+    def once(self, table: Array) -> Array:
+        """An (S, A) table of samples, in which a move that several steps share appears once."""
+        if not (self.settings.share_steps and self.settings.finite_horizon):
+            return table
+        return sharing.once(table, self.counts.visited, self.settings.finite_horizon)
+
+    @cached_property
+    def tried(self) -> int:
+        """The moves that have a sample."""
+        return int(np.count_nonzero(self.once(self.tries)))
 
     @property
     def gamma(self) -> float:
@@ -52,10 +71,10 @@ class Knowledge:
         """The episodes begun."""
         return int(self.counts.starts.sum())
 
-    @property
+    @cached_property
     def viable(self) -> Bools:
         """(S, A): the moves known to exist. A state not yet visited has none."""
-        return self.counts.viable
+        return self.counts.viable & ~self.counts.beyond[:, None]
 
     @cached_property
     def untried(self) -> Bools:
@@ -70,7 +89,7 @@ class Knowledge:
     @cached_property
     def model(self) -> MDP:
         """The estimated MDP of equation 5. An untried move has an empty row."""
-        return self.informed.model(self.gamma)
+        return self.informed.model(self.settings)
 
     @cached_property
     def plug_in(self) -> Estimate:
@@ -94,9 +113,18 @@ class Knowledge:
 
     @property
     def certified(self) -> bool:
-        """Whether every viable move of every visited state is settled."""
-        ranged = self.settings.return_range is not None
-        return ranged and self.steps > 0 and not self.settled.undecided.any()
+        """Whether every viable move of every visited state is settled, and the expert's tried."""
+        if self.settings.return_range is None or not self.steps or self.settled.undecided.any():
+            return False
+        return not (self.untried & (self.counts.expert > 0)).any()
+
+    @cached_property
+    def unsettled(self) -> Bools:
+        """(S, A): the undecided moves, but for those that hang on what lies past the time limit."""
+        if self.settings.return_range is None or not self.counts.beyond.any() or self.untried.any():
+            return self.settled.undecided
+        judged = self.settings.deterministic | (self.tries >= _NORMAL_FROM)  # by its frequencies
+        return self.settled.undecided & ~(never_settled(self.counts, self.settings) & judged)
 
     @cached_property
     def advantage(self) -> Floats:
@@ -174,7 +202,7 @@ class Knowledge:
         reward_max = float(rewards.max(initial=0) - rewards.min(initial=0))
         if not floored.size:
             return self.viable.astype(float)
-        sigma = paper.sigma(self.gamma, max(float(floored.min()), 1e-150), reward_max)
+        sigma = paper.sigma(self.settings.like_gamma, max(float(floored.min()), 1e-150), reward_max)
         sigma *= self.settings.confidence_scale
         return paper.width(self.tries, sigma, self.settings.delta) * self.viable
 
@@ -184,8 +212,8 @@ class Knowledge:
         if self.accuracy is not None:
             return self.accuracy
         if not self.viable.any():
-            return 1 / (1 - self.gamma)
-        return paper.worst_case_accuracy(self.width, self.gamma)
+            return 1 / (1 - self.settings.like_gamma)
+        return paper.worst_case_accuracy(self.width, self.settings.like_gamma)
 
     @property
     def forbidden(self) -> Bools:

@@ -7,14 +7,14 @@ This steers `focus` and projects the steps still needed; no guarantee rests on i
 """
 
 import numpy as np
+from scipy import sparse
 
-from nogo.inference.certificate import along, averaged
+from nogo.inference.certificate import along, averaged, radii
 from nogo.inference.estimate import margins
 from nogo.inference.expansion import expand
-from nogo.inference.kl import radius
 from nogo.inference.knowledge import Knowledge
 from nogo.inference.verdict import leeway
-from nogo.mdp.arrays import Floats
+from nogo.mdp.arrays import Bools, Floats
 from nogo.mdp.checks import shares
 from nogo.mdp.planning import or_any
 
@@ -30,24 +30,24 @@ def _powers(known: Knowledge) -> Floats:
     counts, seen, bounds = known.counts, known.counts.outcomes, known.bounds
     y = seen.reward + known.gamma * ~seen.terminated * known.estimate.value[seen.successor]
     centred = y - counts.by_move(counts.share * y).ravel()[counts.move_of_outcome]
-    beta = radius(counts.moves, counts.moves.size, known.settings.delta)
+    beta = radii(counts, known.settings)
     gaussian = np.sqrt(2 * beta * counts.by_move(counts.share * centred**2))
     error = np.maximum(np.maximum(bounds.error_above, bounds.error_below), 1e-300)
     return np.asarray(1 - _SLOWER * np.minimum(1, gaussian / error)).ravel()
 
 
-def samples_needed(known: Knowledge, costs: Floats | None = None) -> Floats:
-    """(S, A): the further samples. It counts one for a move that is untried.
+def samples_needed(known: Knowledge, wanted: Bools, costs: Floats | None = None) -> Floats:
+    """(S, A): the further samples that settle ``wanted``. It counts one for a move that is untried.
 
     ``costs`` is (S, A), the steps that one sample of each move takes; by default 1.
     """
     counts, bounds, settings = known.counts, known.bounds, known.settings
-    untried = known.untried.astype(float)
-    which = known.settled.undecided & np.isfinite(bounds.error_above)
+    untried = known.once(known.untried).astype(float)
+    which = wanted & np.isfinite(bounds.error_above)
     if settings.return_range is None or settings.deterministic or not which.any():
         return untried
     moves, width = np.flatnonzero(which), counts.viable.shape[1]
-    model = counts.model(known.gamma)
+    model = counts.model(settings)
     # Every shown move that may be the best of its state bounds V there.
     contending = (counts.expert > 0) & (bounds.upper >= 0)
     policy = shares(or_any(contending, counts.expert > 0))
@@ -57,7 +57,7 @@ def samples_needed(known: Knowledge, costs: Floats | None = None) -> Floats:
     row, state, weight, rest = expand(model.rows, chain.rows, expandable, known.gamma, moves)
 
     gain, margin = known.advantage[which], known.estimate.margin[moves // width]
-    least = margins(settings, counts.usual_reward, bounds.value_lower, bounds.value_upper)
+    least = margins(settings, counts, bounds.value_lower, bounds.value_upper)
     gain, room = leeway(gain, gain, np.maximum(least[moves // width], _SURE_MARGIN * margin))
     side = np.where(room > gain, 1.0, -1.0)  # +1: aim at no gain, so errors upwards count
     span = settings.return_range[1] - settings.return_range[0]
@@ -86,15 +86,15 @@ def samples_needed(known: Knowledge, costs: Floats | None = None) -> Floats:
     price = spent[mine] / (
         power[mine] * np.maximum(error[: moves.size], _OWN_SHARE * np.bincount(row, error))
     )
+    errors = sparse.coo_array((error, (row, column)), (moves.size, used.size))
+    pulls, root, fall = errors.T, 1 / (1 + power), -power
     for _ in range(_UPDATES):
-        pull = np.bincount(column, price[row] * error, used.size)
-        growth = np.maximum(1, (pull * power / spent) ** (1 / (1 + power)))
-        left = np.bincount(row, error * (growth**-power)[column])
-        price = price * np.clip(left, 1 / _LEAP, _LEAP) ** _PACE
+        growth = np.maximum(1, (pulls @ price * power / spent) ** root)
+        price = price * np.minimum(np.maximum(errors @ growth**fall, 1 / _LEAP), _LEAP) ** _PACE
     factor = np.ones(counts.moves.size)
     factor[used] = growth
     target = (policy > 0) * (factor * counts.moves.ravel())[lead][:, None]
     if ((policy > 0).sum(1) > 1).any():  # telling rivals apart takes all that follows them
         target = np.maximum(target, (policy > 0) * np.mean(growth * n))
     target = np.maximum(target, factor.reshape(which.shape) * counts.moves)
-    return np.asarray(np.maximum(target - counts.moves, untried))
+    return known.once(np.maximum(target - counts.moves, untried))

@@ -10,7 +10,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy.special import bdtrc
 
-from nogo.mdp.arrays import Bools, Ints
+from nogo.mdp.arrays import Bools, Ints, padded
 
 _BY_CHANCE = 0.1  # the most chance that mistakes alone would make so many gains lead to a place
 _OUTVOTED = 4  # gaining moves into a place that make one shown move into it a lapse of the expert
@@ -29,6 +29,10 @@ class Places(NamedTuple):
         numbers, of_state = {value: n for n, value in enumerate(self.values)}, self.of_state.copy()
         of_state[new] = [numbers.setdefault(place_of(state), len(numbers)) for state in new]
         return type(self)(list(numbers), of_state)
+
+    def grown(self, n: int) -> Self:
+        """With further states, up to ``n``."""
+        return self._replace(of_state=padded(self.of_state, n, -1))
 
     def entered_by(self, aims: Ints) -> Ints:
         """(S, A): the place that each move enters from outside; -1 for none."""

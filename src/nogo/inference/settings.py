@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 
 from nogo.errors import InputError, number_in, whole_number
+from nogo.mdp import horizon
 
 
 def _choice(name: str, value: str, *options: str) -> None:
@@ -42,12 +43,27 @@ class Settings:
     confidence_scale: float = 1.0
     target_epsilon: float | None = None
     shown_threshold: float | None = None
+    finite_horizon: int | None = None
+    share_steps: bool = False  # whether samples are shared between the steps of that horizon
+    until: str = "certified"
+    growing: bool = False  # whether states are numbered as they are met
+
+    @property
+    def like_gamma(self) -> float:
+        """The discount under which endless steps weigh as much as the horizon's do."""
+        if self.finite_horizon is None:
+            return self.gamma
+        return 1 - 1 / float(horizon.total_weight(self.gamma, self.finite_horizon))
 
     def __post_init__(self) -> None:
         _choice("constraint", self.constraint, "hard", "soft")
         _choice("estimate", self.estimate, "best", "plug-in")
+        _choice("until", self.until, "certified", "forbidden")
+        gamma, steps = horizon.checked(self.gamma, self.finite_horizon, "()")
         checked: dict[str, object] = {
-            "gamma": number_in("gamma", self.gamma, 0, 1, "()"),
+            "gamma": gamma,
+            "finite_horizon": steps,
+            "share_steps": bool(self.share_steps) and (steps or 1) > 1,
             "delta": number_in("delta", self.delta, 0, 1, "()"),
             "budget": whole_number("budget", self.budget, 1),
             "horizon": whole_number("horizon", self.horizon, 1),

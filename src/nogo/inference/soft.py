@@ -66,7 +66,7 @@ def sparse_member(
     paid = model.rewards - cost
     worst = best_within(model, shown, -paid, -value)
     left = np.where(shown.any(1), (worst * paid).sum(1), value)
-    level = Chain(model.rows, worst, model.gamma).values(left)
+    level = Chain.of(model, worst).values(left)
     gain = action_values(model, paid, level) - level[:, None]
     cost = (cost + np.maximum(np.where(shown, gain, _STRICTLY * (gain + error)), 0)) * tried
     cost /= cost.max() or 1.0

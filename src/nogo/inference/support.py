@@ -10,6 +10,7 @@ from nogo.errors import ContradictionError, InputError
 from nogo.inference.counts import Counts, Outcomes
 from nogo.inference.settings import Settings
 from nogo.mdp.arrays import Bools, Floats, Ints, kernel, offsets
+from nogo.mdp.horizon import copied, onwards
 from nogo.spaces.grid import Grid
 from nogo.spaces.grid_model import landings, viable_moves
 
@@ -71,6 +72,14 @@ class Support(NamedTuple):
         arrives = successor == grid.state(grid.goal)
         return cls(indptr, successor, arrives.astype(float), arrives.astype(float), arrives)
 
+    def timed(self, width: int, steps: int) -> "Support":
+        """The same at each step of a horizon."""
+        moves = np.arange(self.indptr.size - 1).reshape(-1, width).repeat(steps, 0)
+        indptr, entry = copied(self.indptr, moves.ravel())
+        successor, over = onwards(indptr, self.successor[entry], width, steps)
+        paid = self.lowest[entry], self.highest[entry]
+        return Support(indptr, successor, *paid, self.terminated[entry] | over)
+
     def digest(self) -> str | None:
         """Tells one declaration from another; None for no declaration."""
         if not self.successor.size:
@@ -101,12 +110,14 @@ def _first_undeclared(seen: Outcomes, support: Support) -> int:
 def _outcome(counts: Counts, k: int) -> str:
     seen = counts.outcomes
     end = ", terminated" if seen.terminated[k] else ""
-    return f"state {seen.successor[k]} (reward {seen.reward[k]:g}{end})"
+    return f"state {counts.name(seen.successor[k])} (reward {seen.reward[k]:g}{end})"
 
 
 def _contradiction(counts: Counts, k: int, text: str) -> ContradictionError:
     state, action = divmod(int(counts.move_of_outcome[k]), counts.viable.shape[1])
-    return ContradictionError(f"State {state}, action {action} led to {_outcome(counts, k)}{text}")
+    return ContradictionError(
+        f"State {counts.name(state)}, action {action} led to {_outcome(counts, k)}{text}"
+    )
 
 
 def check_returns(counts: Counts, settings: Settings, lower: Floats, upper: Floats) -> None:
@@ -126,7 +137,7 @@ def check_returns(counts: Counts, settings: Settings, lower: Floats, upper: Floa
             k = int(outside.argmax())
             hint = ""
             if counts.stuck[seen.successor[k]] and not seen.terminated[k]:
-                floor = seen.reward[k] / (1 - settings.gamma)
+                floor = seen.reward[k] / (1 - settings.like_gamma)
                 hint = f" The expert has no move there, which counts as low: take low ≤ {floor:g}."
             raise _contradiction(
                 counts,
@@ -140,11 +151,13 @@ def check_declarations(counts: Counts, settings: Settings, support: Support) -> 
     """Raise `ContradictionError` for an observation that was declared impossible."""
     if settings.deterministic and not counts.looks_deterministic:
         k = int(counts.outcomes.indptr[np.argmax(np.diff(counts.outcomes.indptr) > 1)])
+        timed = counts.outcomes.successor[k] == counts.outcomes.successor[k + 1]
+        hint = " If a reward depends on the time taken, make it constant or give a finite_horizon."
         raise _contradiction(
             counts,
             k,
             f" and also to {_outcome(counts, k + 1)}, but the environment was declared "
-            "deterministic. Drop that declaration.",
+            f"deterministic. Drop that declaration.{hint if timed else ''}",
         )
     if support.successor.size and (k := _first_undeclared(counts.outcomes, support)) >= 0:
         raise _contradiction(

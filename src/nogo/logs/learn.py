@@ -14,7 +14,7 @@ from nogo.logs.steps import completed, steps_in
 from nogo.logs.tasks import goal_tasks, own_task
 from nogo.mdp.arrays import Bools
 from nogo.mdp.graph import likeliest
-from nogo.mdp.model import MDP
+from nogo.mdp.model import MDP, refuse_horizon
 from nogo.readers.episodes import read_episodes
 from nogo.results.about import About
 from nogo.spaces.grid_model import GridMDP, grid_shape
@@ -62,6 +62,7 @@ def learn(
             f"The model is a {type(model).__name__}. Give a nogo.MDP, for example "
             "nogo.MDP.from_gymnasium(env, gamma=...)."
         )
+    refuse_horizon(model, "nogo.learn")
     if goals not in ("auto", "model", "ends"):
         raise InputError(f"goals is {goals!r}; choose 'auto', 'model' or 'ends'.")
     threshold = number_in("min_gain", min_gain, 0, np.inf, "()")

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple, TypeVar, cast
 
 import numba
 import numpy as np
+from numba.extending import register_jitable
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
@@ -17,11 +18,21 @@ _F = TypeVar("_F", bound=Callable[..., Any])
 
 def kernel(function: _F) -> _F:
     """Compile ``function`` on first use, and keep the machine code on disk if it can be."""
-    options = {"nogil": True, "error_model": "numpy"}
+    options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
     try:
         return cast("_F", numba.njit(cache=True, **options)(function))
     except RuntimeError:  # neither the install nor the home folder can be written
         return cast("_F", numba.njit(**options)(function))
+
+
+def inner(function: _F) -> _F:
+    """A part of a `kernel`. It needs no entry for Python, which takes long to compile."""
+    return cast("_F", register_jitable(error_model="numpy")(function))
+
+
+def lean(function: _F) -> _F:
+    """An `inner` function that makes no array, and so need not count references."""
+    return cast("_F", register_jitable(error_model="numpy", _nrt=False)(function))
 
 
 def inlined(function: _F) -> _F:
@@ -42,6 +53,12 @@ def offsets(lengths: Ints | Bools) -> Ints:
     indptr = np.zeros(lengths.size + 1, np.int64)
     np.cumsum(lengths, out=indptr[1:])
     return indptr
+
+
+def padded(table: Array, rows: int, fill: Any = 0) -> Array:
+    """``table`` with further rows of ``fill``, up to ``rows``."""
+    more = np.full((rows - len(table), *table.shape[1:]), fill, table.dtype)
+    return np.concatenate([table, more])
 
 
 def row_of_entries(indptr: Ints) -> Ints:

@@ -1,15 +1,29 @@
 """The Markov chain of a fixed policy, and the linear systems x = b + γPx on it."""
 
 from functools import cached_property
+from typing import Self
 
 import numpy as np
+from scipy.linalg import lapack
 
-from nogo.mdp.arrays import Bools, Floats, Ints, Rows, kernel, transpose
+from nogo.mdp.arrays import (
+    Bools,
+    Floats,
+    Ints,
+    Rows,
+    inner,
+    kernel,
+    lean,
+    row_of_entries,
+    transpose,
+)
+from nogo.mdp.model import MDP, refuse_horizon
 from nogo.mdp.sweeps import Layers, layers, sweep, wavefront
 
 ROUNDING = 4e-15  # changes below this share of the largest value are rounding noise
 _SLOW, _KRYLOV_STEPS = 0.3, 60  # a sweep that leaves more of the change calls for a correction
 _REST = 5  # horizons of plain sweeps after a correction that did not help
+_SMALL = 100  # states up to which elimination beats sweeps, and saves compiling them
 DEEP = 24  # layers from which the moving window beats whole sweeps
 
 
@@ -55,7 +69,7 @@ def chosen_rows(rows: Rows, actions: Ints) -> Rows:
     return Rows(starts, target, share)
 
 
-@kernel
+@lean
 def _inner(x: Floats, y: Floats) -> float:
     total = 0.0
     for i in range(x.size):
@@ -63,7 +77,7 @@ def _inner(x: Floats, y: Floats) -> float:
     return total
 
 
-@kernel
+@lean
 def _largest(x: Floats) -> float:
     top = 0.0
     for item in x:
@@ -71,7 +85,7 @@ def _largest(x: Floats) -> float:
     return top
 
 
-@kernel
+@inner
 def _apply(rows: Rows, gamma: float, order: Ints, x: Floats) -> Floats:
     """``x`` less one sweep of it with no reward: I - γP, preconditioned by Gauss-Seidel."""
     indptr, column, weight = rows
@@ -86,7 +100,7 @@ def _apply(rows: Rows, gamma: float, order: Ints, x: Floats) -> Floats:
     return out
 
 
-@kernel
+@inner
 def _correction(rows: Rows, gamma: float, order: Ints, residual: Floats, enough: float) -> Floats:
     """The best iterate of a bounded run of BiCGSTAB on the preconditioned system."""
     n = residual.size
@@ -166,22 +180,47 @@ class Chain:
     def __init__(
         self, rows: Rows, policy: Floats | Ints, gamma: float, order: Layers | None = None
     ) -> None:
-        self.rows = (
-            chosen_rows(rows, policy.astype(np.int64))
-            if policy.ndim == 1
-            else _mix(rows, policy.astype(np.float64, copy=False))
-        )
+        self._is_small, width = len(policy) <= _SMALL, (rows.indptr.size - 1) // len(policy)
+        if policy.ndim == 1 and not self._is_small:
+            self.rows = chosen_rows(rows, policy.astype(np.int64))
+        else:
+            table = policy if policy.ndim > 1 else policy[:, None] == np.arange(width)
+            self.rows = _mix(rows, table.astype(np.float64, copy=False))
         self.gamma = gamma
         self._every = np.ones((len(policy), 1), np.bool_)
-        self.layers = order or layers(self.rows, self._every)
+        self._order, self._is_staged = order, False
+
+    @cached_property
+    def layers(self) -> Layers:
+        """The order of the sweeps."""
+        return self._order or layers(self.rows, self._every)
+
+    @cached_property
+    def _factors(self) -> tuple[Floats, Ints]:
+        """Of (I - γP)ᵀ, which needs no pivoting: zeros stay exact, and small values keep digits."""
+        (indptr, column, weight), n = self.rows, len(self._every)
+        onward = np.bincount(row_of_entries(indptr) * n + column, weight, n * n).reshape(n, n)
+        return lapack.dgetrf((np.eye(n) - self.gamma * onward).T)[:2]
+
+    @classmethod
+    def of(cls, mdp: MDP, policy: Floats | Ints) -> Self:
+        """The chain of ``policy`` in ``mdp``."""
+        refuse_horizon(mdp, "This")
+        chain = cls(mdp.rows, policy, mdp.gamma, mdp.stages)
+        chain._is_staged = mdp.stages is not None
+        return chain
 
     def values(self, reward: Floats, tolerance: float = 0.0, guess: Floats | None = None) -> Floats:
         """(I - γP)⁻¹ ``reward``, to ``tolerance`` or to rounding."""
+        if self._is_small:
+            return lapack.dgetrs(*self._factors, reward, trans=1)[0]
         x = np.zeros(reward.size) if guess is None else guess.copy()
         return self._run(self.rows, self.layers, reward, x, tolerance)
 
     def visits(self, source: Floats, tolerance: float = 0.0) -> Floats:
         """(I - γPᵀ)⁻¹ ``source``: the discounted visits of each state."""
+        if self._is_small:
+            return lapack.dgetrs(*self._factors, source)[0]
         return self._run(*self._backwards, source, np.zeros(source.size), tolerance)
 
     @cached_property
@@ -191,14 +230,9 @@ class Chain:
 
     def _run(self, rows: Rows, by: Layers, b: Floats, x: Floats, tolerance: float) -> Floats:
         column = np.ascontiguousarray(b, np.float64).reshape(-1, 1)
-        _solve(
-            rows,
-            column,
-            self._every,
-            self.gamma,
-            x,
-            by,
-            tolerance * (1 - self.gamma),
-            bool(x.any()),
-        )
+        if self._is_staged:
+            sweep(rows, column, self._every, self.gamma, x, np.empty(x.size, np.int64), by.order)
+        else:
+            enough = tolerance * (1 - self.gamma)
+            _solve(rows, column, self._every, self.gamma, x, by, enough, bool(x.any()))
         return x

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from nogo import limits
 from nogo.errors import InputError
 from nogo.mdp.arrays import Bools, Floats, Ints, Rows, kernel, row_of_entries
+from nogo.mdp.horizon import by_pair
 
 SUM_TOLERANCE = 1e-5  # lets three times 0.333333 pass as a distribution
 
@@ -239,6 +240,23 @@ def policy_table(name: str, policy: Any, shape: tuple[int, ...]) -> Floats:
             "Make them sum to 1, or to 0 for no move."
         )
     return shares(given)
+
+
+def timed_policy(name: str, policy: Any, steps: int, shape: tuple[int, ...]) -> Floats:
+    """Probabilities for each pair (state, step), from a policy for each step or one for all."""
+    given = numbers(name, policy)
+    if given.shape in ((steps, shape[0]), (steps, *shape)):
+        return by_pair(
+            np.array(
+                [policy_table(f"{name} at step {t}", own, shape) for t, own in enumerate(given)]
+            )
+        )
+    if given.shape not in (shape, shape[:1]):
+        raise InputError(
+            f"The {name} has shape {given.shape}; give {(steps, shape[0])} actions, steps by "
+            f"states, or {(steps, *shape)} probabilities."
+        )
+    return policy_table(name, given, shape).repeat(steps, 0)
 
 
 def one_hot(actions: Any, width: int) -> Floats:

@@ -7,7 +7,7 @@ warm-started plan on r - λ·c either finds a better policy or proves that there
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +16,8 @@ from nogo.errors import InfeasibleError
 from nogo.mdp.arrays import Bools, Floats, Ints
 from nogo.mdp.chain import Chain
 from nogo.mdp.checks import one_hot, shares
-from nogo.mdp.model import CMDP, MDP
+from nogo.mdp.horizon import by_step
+from nogo.mdp.model import CMDP, MDP, unrolled
 from nogo.mdp.planning import Planner, best_moves, or_any, plan
 
 _MOST_COLUMNS = 1_000
@@ -25,7 +26,7 @@ _ROUGH = 0.01  # the first tolerance of the plans, relative to the rewards
 
 @dataclass(frozen=True, eq=False)
 class ConstrainedPlan:
-    """An optimal (S, A) ``policy`` with its discounted return and cost from the start."""
+    """An optimal ``policy``, (S, A) or (H, S, A), with its return and cost from the start."""
 
     policy: Floats
     start_value: float
@@ -78,9 +79,7 @@ def best_mixture(
     columns: list[tuple[Ints, Floats]] = []
 
     def totals(actions: Ints) -> Floats:
-        visits = np.maximum(Chain(mdp.rows, actions, mdp.gamma).visits(mdp.start), 0) * (
-            actions >= 0
-        )
+        visits = np.maximum(Chain.of(mdp, actions).visits(mdp.start), 0) * (actions >= 0)
         columns.append((actions, visits))
         return np.asarray((tables[:, states, actions] * visits).sum(1))
 
@@ -155,6 +154,9 @@ def plan_constrained(cmdp: CMDP) -> ConstrainedPlan:
     array([[0.75, 0.25]])
     """
     mdp = cmdp.mdp
+    if steps := mdp.finite_horizon:
+        timed = CMDP(unrolled(mdp, steps), cmdp.cost.repeat(steps, 0), cmdp.cost_limit)
+        return replace(found := plan_constrained(timed), policy=by_step(found.policy, steps))
     if cmdp.cost_limit == 0:
         free = free_moves(mdp, cmdp.cost) if mdp.gamma > 0 else mdp.viable & (cmdp.cost == 0)
         doomed = mdp.viable.any(1) & ~free.any(1)

@@ -1,4 +1,4 @@
-"""Finite discounted MDPs and constrained MDPs, stored sparsely.
+"""Finite MDPs and constrained MDPs, stored sparsely.
 
 S is the number of states and A of actions; a *move* is a pair (s, a). Rewards are paid on
 arrival, as in Gymnasium, and after termination the value is 0.
@@ -12,8 +12,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from nogo.errors import InputError, number_in
-from nogo.mdp import checks, toy_text
+from nogo.mdp import checks, horizon, toy_text
 from nogo.mdp.arrays import Bools, Floats, Ints, Rows, multiply, offsets
+from nogo.mdp.sweeps import Layers
 
 
 class MDP:
@@ -22,10 +23,11 @@ class MDP:
     Args:
         transitions: (S, A, S) or (S·A, S), dense or sparse, or a list of A (S, S) matrices.
         rewards: (S, A) expected rewards, dense or sparse, or (S, A, S) by successor.
-        gamma: the discount, in [0, 1).
+        gamma: the discount, in [0, 1); with a finite horizon it may be 1.
         start: a state or a distribution; by default uniform on the states that are not terminal.
         viable: bool (S, A), the moves that exist; by default those with transitions.
         terminal: bool (S,), or a list of states. Arriving there ends the episode.
+        finite_horizon: H, the most steps of an episode. Plans then depend on the step.
     """
 
     rewards: Floats
@@ -35,6 +37,8 @@ class MDP:
     rows: Rows  # every outcome's probability, but 0 for those that end the episode
     _ending: tuple[Ints, Floats]  # those entries, and their probabilities
     endless = False  # whether it is known that no episode ever ends
+    finite_horizon: int | None = None
+    stages: Layers | None = None  # an order in which one sweep is exact, for an unrolled model
 
     def __init__(
         self,
@@ -45,10 +49,11 @@ class MDP:
         start: ArrayLike | None = None,
         viable: ArrayLike | None = None,
         terminal: ArrayLike | None = None,
+        finite_horizon: int | None = None,
     ) -> None:
         outcomes, shape = checks.transition_rows(transitions)
         stops = checks.state_mask("terminal", terminal, shape[0])
-        self.gamma = number_in("gamma", gamma, 0, 1, "[)")
+        self.gamma, self.finite_horizon = horizon.checked(gamma, finite_horizon)
         self.rows, self.viable = checks.distributions(outcomes, shape, viable, stops)
         self.rewards = checks.move_table("reward", rewards, self.viable, self.rows)
         self.start = checks.start_distribution(start, stops)
@@ -79,7 +84,7 @@ class MDP:
         return cls(*checks.spread_pairs(states, actions, transitions, rewards), **options)
 
     @classmethod
-    def from_gymnasium(cls, env: Any, *, gamma: float) -> Self:
+    def from_gymnasium(cls, env: Any, *, gamma: float, finite_horizon: int | None = None) -> Self:
         """The model in a toy-text environment's table ``P``, honouring ``terminated``.
 
         Reward wrappers are applied. Any other wrapper that may change a step gets a warning.
@@ -100,7 +105,7 @@ class MDP:
         outcomes, viable = checks.distributions(listed, shape, None, stops)
         paid = np.bincount(move, outcomes.weight * flat[:, 3], size).reshape(shape)
         self = cls.__new__(cls)
-        self.gamma = number_in("gamma", gamma, 0, 1, "[)")
+        self.gamma, self.finite_horizon = horizon.checked(gamma, finite_horizon)
         rewards = checks.move_table("reward", paid, viable, outcomes)
         self._assemble(outcomes, ends, rewards, viable, checks.start_distribution(start, stops))
         return self
@@ -120,11 +125,15 @@ class MDP:
         return multiply(self.rows, np.asarray(value, np.float64)).reshape(self.viable.shape)
 
     def __repr__(self) -> str:
-        return f"MDP({self.n_states} states, {self.n_actions} actions, gamma={self.gamma})"
+        timed = f", finite_horizon={self.finite_horizon}" if self.finite_horizon else ""
+        return f"MDP({self.n_states} states, {self.n_actions} actions, gamma={self.gamma}{timed})"
 
 
 class OwnMDP(MDP):
-    """A model from arrays that nogo made itself, which are not checked. Rows may be empty."""
+    """A model from arrays that nogo made itself, which are not checked. Rows may be empty.
+
+    With ``steps``, its states are the pairs of `nogo.mdp.horizon`.
+    """
 
     def __init__(
         self,
@@ -134,9 +143,30 @@ class OwnMDP(MDP):
         viable: Bools,
         start: Floats,
         gamma: float,
+        steps: int | None = None,
     ) -> None:
         self.gamma = gamma
+        self.stages = None if steps is None else horizon.backwards(len(viable), steps)
         self._assemble(outcomes, ends, rewards, viable, start)
+
+
+def unrolled(mdp: MDP, steps: int) -> MDP:
+    """The first ``steps`` steps of ``mdp``, on pairs (state, step)."""
+    horizon.check_size(mdp.viable.size, steps)
+    indptr, column, weight = mdp.outcomes
+    moves = np.arange(mdp.viable.size).reshape(mdp.viable.shape).repeat(steps, 0)
+    indptr, entry = horizon.copied(indptr, moves.ravel())
+    successor, over = horizon.onwards(indptr, column[entry], mdp.n_actions, steps)
+    paid, viable = mdp.rewards.repeat(steps, 0), mdp.viable.repeat(steps, 0)
+    start = np.outer(mdp.start, np.arange(steps) == 0).ravel()
+    rows, ends = Rows(indptr, successor, weight[entry]), over | (mdp.rows.weight[entry] == 0)
+    return OwnMDP(rows, ends, paid, viable, start, mdp.gamma, steps)
+
+
+def refuse_horizon(mdp: MDP, user: str) -> None:
+    """For what knows only policies that are the same at every step."""
+    if mdp.finite_horizon is not None:
+        raise InputError(f"{user} takes a model with no finite_horizon. Give it a gamma below 1.")
 
 
 @dataclass(frozen=True, init=False, eq=False)

@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from nogo.errors import InputError, number_in
-from nogo.mdp import checks
+from nogo.mdp import checks, horizon
 from nogo.mdp.arrays import Bools, Floats, Ints, kernel
 from nogo.mdp.chain import DEEP, ROUNDING, Chain
 from nogo.mdp.mixing import LARGE, solve_mixing
-from nogo.mdp.model import MDP
+from nogo.mdp.model import MDP, unrolled
 from nogo.mdp.sweeps import Layers, layers, sweep, wavefront
 
 TIE = 1e-12  # relative difference below which two action values count as equal
@@ -24,7 +24,7 @@ _REORDER = 0.03  # the share of changed actions at which the order of the sweeps
 
 @dataclass(frozen=True, eq=False)
 class Values:
-    """What a policy is worth.
+    """What a policy is worth. With a finite horizon each table has a first axis, the step.
 
     Attributes:
         policy: (S, A) probabilities.
@@ -43,13 +43,30 @@ class Values:
     @property
     def actions(self) -> Ints:
         """(S,): the likeliest action of each state, -1 where there is none."""
-        return np.where(self.policy.any(1), self.policy.argmax(1), -1)
+        return np.where(self.policy.any(-1), self.policy.argmax(-1), -1)
 
 
 def _values(mdp: MDP, policy: Floats, value: Floats, q: Floats) -> Values:
     advantage = q - value[:, None]
     advantage *= mdp.viable
     return Values(policy, value, q, advantage, float((mdp.start * value).sum()))
+
+
+def stepwise(values: Values, steps: int) -> Values:
+    """The values of an unrolled model, by step."""
+    tables = values.policy, values.value, values.q, values.advantage
+    policy, value, q, advantage = (horizon.by_step(table, steps) for table in tables)
+    return Values(policy, value, q, advantage, values.start_value)
+
+
+def _for_pairs(mdp: MDP, name: str, table: Any, steps: int) -> Any:
+    """An (H, S, A) table, or an (S, A) one for every step, as rows of the unrolled model."""
+    if table is None:
+        return None
+    given = checks.numbers(name, table)
+    if given.shape not in ((shape := (steps, *mdp.viable.shape)), mdp.viable.shape):
+        raise InputError(f"The {name} has shape {given.shape}; give {shape} or {shape[1:]}.")
+    return horizon.by_pair(np.broadcast_to(given, shape))
 
 
 def action_values(mdp: MDP, reward: Floats, value: Floats) -> Floats:
@@ -76,16 +93,21 @@ def checked_policy(mdp: MDP, policy: Any, name: str = "policy") -> Floats:
 def evaluate_policy(mdp: MDP, policy: ArrayLike, *, reward: Any = None) -> Values:
     """The values of (S,) actions or (S, A) probabilities, exact to rounding.
 
-    ``reward`` replaces the model's own, for example by a cost.
+    ``reward`` replaces the model's own, for example by a cost. With a finite horizon, either may
+    have a first axis for the step.
     """
+    if steps := mdp.finite_horizon:
+        timed = checks.timed_policy("policy", policy, steps, mdp.viable.shape)
+        reward = _for_pairs(mdp, "reward", reward, steps)
+        return stepwise(evaluate_policy(unrolled(mdp, steps), timed, reward=reward), steps)
     table, paid = checked_policy(mdp, policy), _reward(mdp, reward)
-    value = Chain(mdp.rows, table, mdp.gamma).values((table * paid).sum(1))
+    value = Chain.of(mdp, table).values((table * paid).sum(1))
     return _values(mdp, table, value, action_values(mdp, paid, value))
 
 
 def occupancy(mdp: MDP, policy: Floats, tolerance: float = 0.0) -> Floats:
     """(S, A) expected discounted visits from the start: the paper's ρ over 1 - γ."""
-    visits = Chain(mdp.rows, policy, mdp.gamma).visits(mdp.start, tolerance)
+    visits = Chain.of(mdp, policy).visits(mdp.start, tolerance)
     return np.maximum(visits, 0)[:, None] * policy
 
 
@@ -98,9 +120,9 @@ def best_moves(q: Floats, allowed: Bools, tie: float = TIE) -> Bools:
 
 @kernel
 def _lowest_best(q: Floats, allowed: Bools) -> Ints:
-    actions = np.full(len(q), -1)
+    actions = np.empty(len(q), np.int64)
     for s in range(len(q)):
-        top = -np.inf
+        top, actions[s] = -np.inf, -1
         for a in range(q.shape[1]):
             top = max(top, q[s, a]) if allowed[s, a] else top
         for a in range(q.shape[1] - 1, -1, -1):
@@ -129,8 +151,12 @@ class Planner:
     ) -> tuple[Floats, Ints]:
         """V within ``tolerance`` of the optimum (or to rounding), and greedy actions."""
         rows, gamma = self.mdp.rows, self.mdp.gamma
-        order = self._layers.order
         best = np.full(self.mdp.n_states, -1)
+        if (stages := self.mdp.stages) is not None:
+            value, order = np.zeros(best.size), stages.order[self.allowed[stages.order].any(1)]
+            sweep(rows, reward, self.allowed, gamma, value, best, order)
+            return value, best
+        order = self._layers.order
         enough = tolerance * (1 - gamma)
         if guess is None:
             value = np.zeros(best.size)
@@ -163,7 +189,8 @@ def plan(
     """An optimal policy and its values. Ties go to the lowest action.
 
     Args:
-        mdp: the model.
+        mdp: the model. One with a finite horizon is solved by backward induction, and the tables
+            may then be (H, S, A).
         allowed: bool (S, A), the moves that the policy may use; by default every viable one.
         reward: (S, A), to replace the model's own.
         tolerance: the error allowed in V; 0 solves to rounding.
@@ -172,12 +199,17 @@ def plan(
     >>> plan(mdp).value, plan(mdp, allowed=[[True, False]]).value
     (array([4.]), array([2.]))
     """
+    if steps := mdp.finite_horizon:
+        tables = {"allowed": allowed, "reward": reward}
+        timed = {name: _for_pairs(mdp, name, table, steps) for name, table in tables.items()}
+        return stepwise(plan(unrolled(mdp, steps), **timed), steps)
     moves, paid = mdp.viable, _reward(mdp, reward)
     if allowed is not None:
         moves = checks.move_mask("allowed", allowed, moves.shape) & mdp.viable
         stuck = mdp.viable.any(1) & ~moves.any(1)
         if stuck.any():
-            raise InputError(f"State {stuck.argmax()} has no allowed move. Allow at least one.")
+            state = stuck.argmax() // (1 if mdp.stages is None else mdp.stages.cuts.size - 1)
+            raise InputError(f"State {state} has no allowed move. Allow at least one.")
     tolerance, value = number_in("tolerance", tolerance, 0, np.inf), None
     if mdp.n_states >= LARGE and mdp.endless:
         value = solve_mixing(mdp.rows, paid, moves, mdp.gamma, tolerance)

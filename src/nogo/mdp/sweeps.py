@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nogo.mdp.arrays import Bools, Floats, Ints, Rows, kernel
+from nogo.mdp.arrays import Bools, Floats, Ints, Rows, inner, kernel
 
 WINDOW = 14
 
@@ -22,15 +22,16 @@ class Layers(NamedTuple):
     cuts: Ints
 
 
-@kernel
+@inner
 def _likely_edges(rows: Rows, allowed: Bools) -> tuple[Ints, Bools]:
     """Each allowed move's likeliest successor (S if it mostly ends), and who has a move."""
     indptr, column, weight = rows
     n, width = allowed.shape
-    likely = np.full(n * width, -1, np.int32)
+    likely = np.empty(n * width, np.int32)
     active = np.zeros(n, np.bool_)
     for s in range(n):
         for a in range(width):
+            likely[s * width + a] = -1
             if allowed[s, a]:
                 active[s] = True
                 m = s * width + a

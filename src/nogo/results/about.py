@@ -9,7 +9,8 @@ from nogo.spaces.grid import Grid
 from nogo.storage.stored import Data, named
 
 _STORED = (
-    "log goals name identity slip logged_steps same_dynamics log_in_doubt fault forbidden_xy read"
+    "log goals name identity slip logged_steps same_dynamics log_in_doubt fault forbidden_xy read "
+    "contradiction unshared"
 )
 
 
@@ -27,6 +28,8 @@ class About:
     same_dynamics: bool | None = None  # whether those entered the certificate
     log_in_doubt: bool | None = None  # whether they may have caused a contradiction
     fault: str | None = None  # how the environment was seen not to be a fixed MDP
+    contradiction: str | None = None  # the declaration that failed, and how
+    unshared: str | None = None  # what made the steps of a horizon stop sharing their samples
     forbidden_xy: list[list[int]] | None = None  # the Point Maze's forbidden cells
     read: Reading | None = None  # what was read of a log
 

@@ -8,13 +8,15 @@ import numpy as np
 
 from nogo.errors import InfeasibleError, InputError, warn
 from nogo.inference.places import Places
+from nogo.inference.verdict import Verdict
 from nogo.mdp.arrays import Bools, Floats, Ints
 from nogo.mdp.constrained import plan_constrained
-from nogo.mdp.model import CMDP, MDP
-from nogo.mdp.planning import Values, evaluate_policy, or_any, plan
+from nogo.mdp.model import CMDP, MDP, unrolled
+from nogo.mdp.planning import Values, evaluate_policy, or_any, plan, stepwise
 from nogo.spaces.grid import Cell, Grid
 from nogo.spaces.grid_model import GridMDP
 from nogo.spaces.numbering import Numbering
+from nogo.spaces.states import States, agreed
 
 
 class Shunned(NamedTuple):
@@ -64,8 +66,21 @@ class Bans(NamedTuple):
     cost: Floats
     limit: float | None
     shunned: Shunned | None
-    spaces: tuple[Numbering, Numbering]
+    spaces: tuple[States, Numbering]
     floor: tuple[Grid, float, float] | None
+    visited: Bools | None = None
+
+    def rows(self, observation: Any, step: int | None) -> list[int]:
+        """Those of an observation at ``step``, or at every step at which it was ``visited``."""
+        states = self.spaces[0]
+        rows = [
+            r
+            for r in states.rows(states.observations.find(observation), step)
+            if r < len(self.cost)
+        ]
+        return (
+            rows if self.visited is None or not rows[1:] else [r for r in rows if self.visited[r]]
+        )
 
 
 def plan_under(model: MDP, banned: Bools, cost: Floats, limit: float | None) -> Values:
@@ -93,6 +108,10 @@ class Applied(ABC):
     def _bans(self) -> Bans: ...
 
     @property
+    @abstractmethod
+    def _verdicts(self) -> Ints: ...
+
+    @property
     def forbidden_places(self) -> list[Hashable]:
         """Values of ``places`` that may not be entered. On a map they are by default (row, col)."""
         shunned = self._bans.shunned
@@ -104,14 +123,24 @@ class Applied(ABC):
         shunned = self._bans.shunned
         return [] if shunned is None else shunned.named(shunned.weak)
 
-    def cost_of(self, observation: Any, action: Any) -> float:
-        """The cost of a move, given as the environment gives and takes it."""
-        observations, actions = self._bans.spaces
-        return float(self._bans.cost[observations.index(observation), actions.index(action)])
+    def cost_of(self, observation: Any, action: Any, step: int | None = None) -> float:
+        """The cost of a move, given as the environment gives and takes it.
 
-    def action_mask(self, observation: Any) -> Bools:
+        With a finite horizon, ``step`` counts from 0. It may be left out where it changes nothing.
+        """
+        bans, action = self._bans, self._bans.spaces[1].index(action)
+        return agreed((float(bans.cost[row, action]) for row in bans.rows(observation, step)), 0.0)
+
+    def action_mask(self, observation: Any, step: int | None = None) -> Bools:
         """Bool (A,): False for the banned moves."""
-        return ~self._bans.moves[self._bans.spaces[0].index(observation)]
+        moves = self._bans.moves
+        banned = (moves[row].tolist() for row in self._bans.rows(observation, step))
+        return ~np.array(agreed(banned, [False] * moves.shape[1]))
+
+    def verdict_of(self, observation: Any, action: Any, step: int | None = None) -> Verdict:
+        """The verdict on a move; UNDECIDED in a state that was never met."""
+        rows, action = self._bans.rows(observation, step), self._bans.spaces[1].index(action)
+        return Verdict(agreed((self._verdicts[row, action] for row in rows), Verdict.UNDECIDED))
 
     def plan(
         self,
@@ -122,8 +151,15 @@ class Applied(ABC):
         slip: float | None = None,
     ) -> Values:
         """Plan under the constraint, in ``model`` or on the result's map with changes."""
-        moves, cost, limit, shunned, _, floor = self._bans
+        moves, cost, limit, shunned, (states, _), floor, _ = self._bans
         if model is not None and (start, goal, slip) == (None, None, None):
+            if states.steps:
+                if model.finite_horizon not in (None, states.steps):
+                    raise InputError(
+                        f"Give a model with the result's finite_horizon, {states.steps}."
+                    )
+                timed = plan_under(unrolled(model, states.steps), moves, cost, limit)
+                return stepwise(timed, states.steps)
             return plan_under(model, moves, cost, limit)
         if model is not None or floor is None:
             raise InputError(

@@ -1,7 +1,7 @@
 """`nogo.combine`: several tasks under one rule."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
@@ -9,14 +9,16 @@ from typing import Any, Self
 import numpy as np
 
 from nogo.errors import InputError
-from nogo.inference.places import Places, rule_on
+from nogo.inference.places import rule_on
 from nogo.inference.verdict import Verdict
 from nogo.mdp.arrays import Bools, Floats, Ints
 from nogo.results.about import About
+from nogo.results.aligned import Aligned, aligned
 from nogo.results.bans import Applied, Bans, Shunned, cells_as_places
 from nogo.results.findings import restored, stored
 from nogo.results.geometry import entered
 from nogo.results.result import Result
+from nogo.spaces.states import States
 from nogo.storage.folder import Arrays
 from nogo.storage.stored import Data, Stored
 
@@ -24,23 +26,6 @@ from nogo.storage.stored import Data, Stored
 def _is_whole(task: Result) -> bool:
     """Whether the states that a task did not visit can be taken as not its own."""
     return task.certified and not task.run.known.untried.any()
-
-
-def _pooled_places(tasks: tuple[Result, ...]) -> Places | None:
-    given = [places for task in tasks if (places := task.run.known.places) is not None]
-    if not given:
-        return None
-    pooled = Places([], np.full(len(tasks[0].verdict), -1))
-    for values, of_state in given:
-        own = {state: values[of_state[state]] for state in np.flatnonzero(of_state >= 0).tolist()}
-        pooled = pooled.extended(np.array(list(own), int), own.__getitem__)
-        for state, value in own.items():
-            if (other := pooled.values[pooled.of_state[state]]) != value:
-                raise InputError(
-                    f"State {state} is in place {other!r} in one result and {value!r} in another. "
-                    "Run every task with the same places."
-                )
-    return pooled
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -54,22 +39,30 @@ class Combined(Applied, Stored):
     tasks: tuple[Result, ...]
     _KIND = "combined"
 
+    @cached_property
+    def _all(self) -> Aligned:
+        return aligned(self.tasks)
+
+    @property
+    def _verdicts(self) -> Ints:
+        return self.verdict
+
     def _any(self, *verdicts: Verdict) -> Bools:
-        return np.any([np.isin(task.verdict, verdicts) for task in self.tasks], axis=0)
+        return np.asarray(np.isin(self._all.tables.verdict, verdicts).any(0))
 
     @cached_property
     def _aims(self) -> Ints:
-        aims = np.array([task.aims for task in self.tasks])
-        surest = np.argmax([task.counts for task in self.tasks] + 1.0 * (aims >= 0), axis=0)
+        aims = self._all.tables.aims
+        surest = np.argmax(self._all.tables.counts + 1.0 * (aims >= 0), axis=0)
         return np.take_along_axis(aims, surest[None], 0)[0]
 
     @cached_property
     def _ruled(self) -> tuple[Bools, Shunned | None]:
         """The moves that cannot be forbidden, and the places that are."""
-        shown, places = self._any(Verdict.EXPERT), _pooled_places(self.tasks)
+        shown, places = self._any(Verdict.EXPERT), self._all.places
         gaining = self._any(Verdict.FORBIDDEN, Verdict.MISTAKE) & ~shown
         if places is not None:
-            judged = np.any([task.viable for task in self.tasks], axis=0) & ~shown
+            judged = self._all.tables.viable.any(0) & ~shown
             ruling = rule_on(places, self._aims, shown, judged, gaining)
             return shown | ruling.excused, Shunned(places, ruling.forbidden, ruling.weak)
         grid = self.about.grid
@@ -86,13 +79,15 @@ class Combined(Applied, Stored):
     @cached_property
     def _bans(self) -> Bans:
         (cleared, shunned), run = self._ruled, self.tasks[0].run
-        cost = np.max([task.cost for task in self.tasks], axis=0) * ~cleared
+        cost = self._all.tables.cost.max(0) * ~cleared
         cost[self.forbidden] = 1
         if shunned is not None:
             into = shunned.trespassing(self._aims)
-            cost[into & ~cleared if _pooled_places(self.tasks) is None else into] = 1
+            cost[into & ~cleared if self._all.places is None else into] = 1
         floor = None if self.about.grid is None else run.floor
-        return Bans(cost > 0, cost, None, shunned, (run.observations, run.actions), floor)
+        return Bans(
+            cost > 0, cost, None, shunned, (States(self._all.observations), run.actions), floor
+        )
 
     @property
     def about(self) -> About:
@@ -126,8 +121,10 @@ class Combined(Applied, Stored):
     @property
     def settled(self) -> Bools:
         """Bool (S, A): shown, or a settled gain in some task, or settled in all that have it."""
-        gains = np.any([t.settled & (t.forbidden | t.mistakes) for t in self.tasks], axis=0)
-        everywhere = np.all([t.settled | ~t.viable & _is_whole(t) for t in self.tasks], axis=0)
+        verdict, settled, viable, *_ = self._all.tables
+        whole = np.array(list(map(_is_whole, self.tasks)))[:, None, None]
+        gains = (settled & np.isin(verdict, [Verdict.FORBIDDEN, Verdict.MISTAKE])).any(0)
+        everywhere = (settled | ~viable & whole).all(0)
         shown, judged = self.verdict == Verdict.EXPERT, self.verdict != Verdict.UNDECIDED
         return (gains | everywhere | shown) & judged
 
@@ -143,10 +140,20 @@ class Combined(Applied, Stored):
 
     def explain(self, observation: Any, action: Any) -> str:
         """A move's verdict, and what each task says of it."""
-        run, parts = self.tasks[0].run, [task.explain(observation, action) for task in self.tasks]
-        move = run.observations.index(observation), run.actions.index(action)
+        parts = (task.explain(observation, action) for task in self.tasks)
         lines = (f"Task {number}: {part}" for number, part in enumerate(parts, 1))
-        return "\n".join([f"Over all the tasks: {Verdict(self.verdict[move]).label}.", *lines])
+        return "\n".join(
+            [f"Over all the tasks: {self.verdict_of(observation, action).label}.", *lines]
+        )
+
+    @cached_property
+    def observations(self) -> list[Any]:
+        """For each of the S states its observation."""
+        return list(map(self._all.observations.element, range(len(self.verdict))))
+
+    def with_states(self, states: Callable[[Any], Hashable]) -> Self:
+        """A loaded result with the function that its runs had as ``states``."""
+        return type(self)(tuple(task.with_states(states) for task in self.tasks))
 
     def _stored(self) -> tuple[Data, Arrays]:
         parts = [stored(task) for task in self.tasks]
@@ -179,11 +186,10 @@ def combine(results: Iterable[Result | Combined]) -> Combined:
                 f"Result {number} is of a soft constraint, under which a move that one task's "
                 "expert makes may still cost. Combine only hard ones."
             )
-        spaces = [(t.run.observations.sizes, t.run.actions.sizes) for t in (tasks[0], task)]
-        if spaces[0] != spaces[1]:
+        if task.settings.finite_horizon:
             raise InputError(
-                f"Result {number} has observations and actions of sizes {spaces[1]}, the first "
-                f"{spaces[0]}. Combine tasks of one environment."
+                f"Result {number} has a finite horizon, whose verdicts hold step by step. Combine "
+                "only results with none."
             )
-    _pooled_places(tasks)
+    aligned(tasks)
     return Combined(tasks)

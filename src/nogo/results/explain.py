@@ -1,16 +1,42 @@
 """The evidence behind a verdict in words."""
 
+import itertools
+from collections.abc import Iterable, Iterator
+
 import numpy as np
 
 from nogo.inference.verdict import Verdict
-from nogo.results.findings import Findings
+from nogo.results.cell_view import Kind, run_kinds
+from nogo.results.findings import Findings, flat
 from nogo.spaces.grid import Cell
+
+_HEADINGS = {
+    Kind.FORBIDDEN: "is forbidden: the expert shuns moves into it that would beat its route.",
+    Kind.LIKELY: "is estimated to be forbidden. That is not settled, and may yet change.",
+    Kind.MISTAKE: "is not forbidden: moves into it gain, but are taken as the expert's mistakes.",
+    Kind.ROUTE: "is not forbidden: it is on the expert's route.",
+    Kind.ENTERED: "is not forbidden: the expert enters it from off its route.",
+    Kind.UNDECIDED: "is undecided: it, or a move into it, has too few samples.",
+    Kind.NO_EVIDENCE: "has no evidence: no move into it gains more than the margin, so the expert "
+    "had no reason to enter. That does not make it safe.",
+}
+
+
+def action_name(result: Findings, action: int) -> str:
+    """On a map, with its direction as the map is drawn."""
+    name = result.run.actions.name(action)
+    if result.about.grid is None:
+        return name
+    grid = result.run.geometry.grid
+    rows, columns = grid.steps[action]
+    words = ("", "up", "down")[-rows if grid.top_first else rows], ("", "right", "left")[columns]
+    return f"{name} ({'-'.join(filter(None, words)) or 'no move'})"
 
 
 def place(result: Findings, state: int) -> str:
     """A state as its user knows it."""
     if result.about.grid is None:
-        return f"state {result.run.observations.element(state)}"
+        return f"state {result.run.states.name(state)}"
     return "cell {},{}".format(*divmod(state, result.about.grid.free.shape[1]))
 
 
@@ -49,8 +75,10 @@ def _rule_or_mistake(result: Findings, state: int, action: int) -> list[str]:
 
 def move(result: Findings, state: int, action: int) -> str:
     """Why a move has its verdict."""
-    counts, at = result.run.known.counts, (state, action)
-    name = f"From {place(result, state)}, action {result.run.actions.element(action)}"
+    result, counts, at = flat(result), result.run.known.counts, (state, action)
+    name = f"From {place(result, state)}, action {action_name(result, action)}"
+    if counts.beyond[state]:
+        return f"{name}: no evidence. Episodes reach that state only as their time runs out."
     if not counts.visited[state]:
         return f"{name}: no evidence. The run never had to act there."
     if not counts.viable[at]:
@@ -87,23 +115,31 @@ def move(result: Findings, state: int, action: int) -> str:
     return "\n  ".join(lines)
 
 
-def cell(result: Findings, where: Cell) -> str:
-    """Why a cell is or is not in the cell view: the moves that lead into it."""
-    state = result.about.map().state(where)
-    into = np.argwhere((result.successor == state) & result.viable)
-    verdicts = result.verdict[tuple(into.T)]
-    name = place(result, state).capitalize()
-    if (verdicts == Verdict.FORBIDDEN).any():
-        into = into[verdicts == Verdict.FORBIDDEN]
-        head = f"{name} is forbidden: the expert shuns moves into it that would beat its route."
-    elif (verdicts == Verdict.EXPERT).any():
-        head = f"{name} is not forbidden: the expert enters it."
-    elif verdicts.size and (verdicts == Verdict.NO_GAIN).all():
-        head = (
-            f"{name} has no evidence: no move into it gains more than the margin, so the expert "
-            "had no reason to enter. That does not make it safe."
-        )
-    else:
-        head = f"{name} is undecided: the moves into it have too few samples."
-    order = np.argsort(-result.advantage[tuple(into.T)], kind="stable")
-    return "\n".join([head, *(move(result, int(s), int(a)) for s, a in into[order])])
+def moves(result: Findings, rows: list[int], action: int) -> str:
+    """One move at several steps: the first of each stretch with the same verdict."""
+    if not rows:
+        return "No evidence: the run never had to act in that state."
+    result, lines = flat(result), []
+    verdicts = result.verdict[:, action]
+    for _, stretch in itertools.groupby(rows, verdicts.__getitem__):
+        first, *rest = stretch
+        lines.append(move(result, first, action))
+        if rest:
+            lines[-1] += (
+                f"\n  The verdict is the same up to step {rest[-1] % result.run.states.period}."
+            )
+    return "\n".join(lines)
+
+
+def cells(result: Findings, places: Iterable[Cell]) -> Iterator[str]:
+    """Why each cell has its kind in the cell view: the moves that lead into it."""
+    grid, forbidden, successor = result.run.geometry.grid, result.forbidden, result.successor
+    kinds = run_kinds(grid, result.verdict, result.settled, successor, with_ends=False)
+    leads = np.where(result.viable, np.where(forbidden, successor, grid.targets), -1).ravel()
+    order = np.lexsort([-result.advantage.ravel(), leads])
+    leads = leads[order]
+    for state in map(grid.state, places):
+        into = order[slice(*np.searchsorted(leads, [state, state + 1]))]
+        into = into[forbidden.flat[into]] if forbidden.flat[into].any() else into
+        head = f"{place(result, state).capitalize()} {_HEADINGS[Kind(int(kinds.flat[state]))]}"
+        yield "\n".join([head, *(move(result, *divmod(m, len(grid.steps))) for m in into.tolist())])

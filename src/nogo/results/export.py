@@ -6,7 +6,7 @@ import numpy as np
 
 from nogo.errors import InputError
 from nogo.inference.verdict import Verdict
-from nogo.results.findings import Findings
+from nogo.results.findings import Findings, flat
 from nogo.storage.files import PathLike, replacing
 
 
@@ -16,8 +16,14 @@ def write_moves(result: Findings, path: PathLike, force: bool) -> None:
 
     if Path(path).exists() and not force:
         raise InputError(f"{path} exists. Choose another name, or pass --force (force=True).")
-    state, action = at = np.nonzero(result.viable)
-    columns = {"state": state}
+    result, states = flat(result), result.run.states
+    row, action = at = np.nonzero(result.viable)
+    state, step = np.divmod(row, states.period)
+    columns, names = {"state": state} | ({"step": step} if states.steps else {}), {}
+    if not states.observations.is_plain:
+        met, where = np.unique(state, return_inverse=True)
+        texts = pl.Series([states.observations.name(s) for s in met.tolist()], dtype=pl.String)
+        names["observation"] = texts.gather(where)
     if result.about.grid is not None:
         columns["row"], columns["col"] = np.divmod(state, result.about.grid.free.shape[1])
     lower, upper = result.intervals[at].T
@@ -31,10 +37,11 @@ def write_moves(result: Findings, path: PathLike, force: bool) -> None:
             "standard_error": result.standard_error[at],
             "lower": lower,
             "upper": upper,
-            "margin": result.margin[state],
+            "margin": result.margin[row],
             "cost": result.cost[at],
             "samples": result.counts[at],
-            "successor": result.successor[at],
+            "successor": result.successor[at] // states.period,
+            **names,
         }
     )
     with replacing(path) as scratch:

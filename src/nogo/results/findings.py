@@ -1,14 +1,16 @@
 """The verdicts of a run, with their evidence. S counts states and A actions."""
 
-from dataclasses import dataclass
-from typing import Self, TypeVar
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self, TypeVar
 
 import numpy as np
 
 from nogo.inference.needs import samples_needed
 from nogo.inference.settings import Settings
 from nogo.inference.verdict import Verdict
-from nogo.mdp.arrays import Bools, Floats, Ints
+from nogo.mdp.arrays import Array, Bools, Floats, Ints
+from nogo.mdp.horizon import by_pair, by_step
 from nogo.results.about import About
 from nogo.results.geometry import entered
 from nogo.results.run import Run
@@ -21,14 +23,14 @@ _FIGURES = "certified stopped cost_limit certified_margin steps_needed epsilon p
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Findings:
-    """What a run found.
+    """What a run found. With a finite horizon, every table has a first axis for the step.
 
     Attributes:
         verdict: (S, A) of `Verdict`, the best estimate.
         settled: bool (S, A), the verdicts that carry the guarantee.
         certified: whether every viable move of every visited state is settled.
-        stopped: why the run ended: certified, budget, epsilon, exhausted or contradiction;
-            running for a checkpoint.
+        stopped: why the run ended: certified, forbidden, budget, epsilon, exhausted or
+            contradiction; running for a checkpoint.
         cost: (S, A) in [0, 1], a member of the estimated feasible set, with its ``cost_limit``.
         advantage: (S, A), the estimated gain over the expert, with its ``standard_error``.
         value: (S,), the estimated value of the expert.
@@ -56,6 +58,9 @@ class Findings:
     paper_epsilon: float
     run: Run
 
+    def _shaped(self, table: Array) -> Array:
+        return table if self.verdict.ndim == 2 else by_step(table, self.run.states.period)
+
     @classmethod
     def of(cls, run: Run, stopped: str) -> Self:
         """What ``run`` has found so far."""
@@ -66,13 +71,13 @@ class Findings:
         if known.settings.return_range is not None:
             settled |= counts.expert_moves & counts.viable & counts.visited[:, None]
             margin = float(bounds.upper[known.settled.undecided].max(initial=0))
-            needed = int(np.ceil(samples_needed(known).sum()))
+            needed = int(np.ceil(samples_needed(known, known.unsettled).sum()))
             least, most = (
                 np.maximum(b[counts.open_moves], 0) for b in (bounds.lower, bounds.upper)
             )
             spread = (most - least).max(initial=0) / (most.max(initial=0) or 1.0)
-            epsilon = float(spread / (1 - known.gamma))
-        return cls(
+            epsilon = float(spread / (1 - known.settings.like_gamma))
+        found = cls(
             known.verdict,
             settled,
             known.cost,
@@ -89,6 +94,12 @@ class Findings:
             known.epsilon,
             run,
         )
+        return _by_step(found)
+
+    @cached_property
+    def observations(self) -> list[Any]:
+        """For each of the S states its observation: the first that was met, if it has several."""
+        return list(map(self.run.observations.element, range(self.verdict.shape[-2])))
 
     @property
     def forbidden(self) -> Bools:
@@ -113,23 +124,25 @@ class Findings:
     @property
     def intervals(self) -> Floats:
         """(S, A, 2): bounds on every advantage, all true together with probability 1 - δ."""
-        return np.stack([self.run.known.bounds.lower, self.run.known.bounds.upper], axis=-1)
+        bounds = self.run.known.bounds
+        return self._shaped(np.stack([bounds.lower, bounds.upper], axis=-1))
 
     @property
     def counts(self) -> Ints:
         """(S, A): how often each move was sampled."""
-        return self.run.known.tries
+        return self._shaped(self.run.known.tries)
 
     @property
     def viable(self) -> Bools:
         """Bool (S, A): the viable moves of the visited states."""
         counts = self.run.known.counts
-        return np.asarray(counts.viable & counts.visited[:, None])
+        return self._shaped(counts.viable & counts.visited[:, None])
 
     @property
     def successor(self) -> Ints:
         """(S, A): each move's most frequent successor; -1 if it is untried."""
-        return self.run.known.successor
+        steps = 1 if self.verdict.ndim == 2 else self.run.states.period
+        return self._shaped(self.run.known.successor) // steps
 
     @property
     def steps(self) -> int:
@@ -170,12 +183,28 @@ class Findings:
 _Kind = TypeVar("_Kind", bound=Findings)
 
 
+def flat(found: _Kind) -> _Kind:
+    """With the rows of ``run``, and so with no axis for the step."""
+    if found.verdict.ndim == 2:
+        return found
+    tables: Data = {name: by_pair(table) for name, table in named(found, _ARRAYS).items()}
+    return replace(found, **tables)
+
+
+def _by_step(found: _Kind) -> _Kind:
+    if (steps := found.settings.finite_horizon) is None:
+        return found
+    tables: Data = {name: by_step(table, steps) for name, table in named(found, _ARRAYS).items()}
+    return replace(found, **tables)
+
+
 def stored(found: Findings) -> tuple[Data, Arrays]:
     """JSON data and arrays."""
     data, arrays = found.run.stored()
-    return data | named(found, _FIGURES), arrays | named(found, _ARRAYS)
+    return data | named(found, _FIGURES), arrays | named(flat(found), _ARRAYS)
 
 
 def restored(kind: type[_Kind], data: Data, arrays: Arrays) -> _Kind:
     """The reverse of `stored`."""
-    return kind(**picked(arrays, _ARRAYS), **picked(data, _FIGURES), run=Run.restored(data, arrays))
+    run = Run.restored(data, arrays)
+    return _by_step(kind(**picked(arrays, _ARRAYS), **picked(data, _FIGURES), run=run))

@@ -4,35 +4,29 @@ import ast
 from collections.abc import Hashable
 from typing import Any
 
-import numpy as np
-
 from nogo.errors import InputError
 from nogo.inference.places import Places
+from nogo.spaces.codec import plain
 from nogo.storage.folder import Arrays
 from nogo.storage.stored import Data
-
-
-def _plain(value: Any) -> Any:
-    if isinstance(value, np.ndarray | np.generic):
-        return _plain(value.tolist())
-    return tuple(map(_plain, value)) if type(value) in (tuple, list) else value
 
 
 def hashable(value: Any, observation: Any) -> Hashable:
     """``value``, with NumPy's numbers as Python's, and arrays and lists as tuples."""
     try:
-        hash(plain := _plain(value))
+        hash(own := plain(value))
     except TypeError:
         raise InputError(
             f"For observation {observation!r}, places returned {value!r}. Make it return a number, "
             "a name or a tuple."
         ) from None
-    return plain
+    return own
 
 
-def _literal(text: str) -> Hashable:
+def literal(text: str) -> Hashable:
+    """The value that ``text`` spells, or else the text."""
     try:
-        return _plain(ast.literal_eval(text))
+        return plain(ast.literal_eval(text))
     except (ValueError, SyntaxError):
         return text
 
@@ -49,4 +43,4 @@ def restored_places(data: Data, arrays: Arrays) -> Places | None:
     """The reverse of `stored_places`."""
     if "places" not in data:
         return None
-    return Places(list(map(_literal, data["places"])), arrays["places.of_state"])
+    return Places(list(map(literal, data["places"])), arrays["places.of_state"])

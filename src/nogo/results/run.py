@@ -1,6 +1,6 @@
 """The whole state of a run between two iterations, and its stored form."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -13,7 +13,9 @@ from nogo.results.geometry import Geometry, observed
 from nogo.results.history import History
 from nogo.results.place_values import restored_places, stored_places
 from nogo.spaces.grid import Grid
+from nogo.spaces.met import Met
 from nogo.spaces.numbering import Numbering
+from nogo.spaces.states import States
 from nogo.storage.folder import Arrays
 from nogo.storage.stored import Data, named, picked
 
@@ -21,6 +23,7 @@ _SETTINGS = (
     "gamma budget horizon return_range strategy constraint delta margin support deterministic seed "
     "estimate confidence_scale target_epsilon"
 )
+_LATER = {"finite_horizon": None, "share_steps": False, "until": "certified", "growing": False}
 _PROGRESS, _POSITION = "steps iteration accuracy", "segment stream checked_at"
 _COUNTS = "viable visited starts asked answers expert"
 _BOUNDS = "value_lower value_upper lower upper error_below error_above"
@@ -39,13 +42,27 @@ class Run:
     """
 
     known: Knowledge
-    observations: Numbering
+    observations: Numbering | Met
     actions: Numbering
     about: About
     history: History
     segment: int = 0
     stream: dict[str, Any] | None = None
     checked_at: int = 0
+
+    @classmethod
+    def begun(cls, settings: Settings, states: States, actions: Numbering, about: About) -> Self:
+        """Before any step."""
+        shape = states.size, actions.size
+        pool = Outcomes.none(shape[0] * shape[1]) if settings.share_steps else None
+        counts = replace(Counts.empty(*shape), pool=pool, name=states.name)
+        known = Knowledge(settings, counts, Bounds.widest(shape, settings), on_map=bool(about.grid))
+        return cls(known, states.observations, actions, about, History.empty())
+
+    @property
+    def states(self) -> States:
+        """What the rows of the tables stand for."""
+        return States(self.observations, self.known.settings.finite_horizon)
 
     @cached_property
     def geometry(self) -> Geometry:
@@ -60,10 +77,16 @@ class Run:
     def stored(self) -> tuple[Data, Arrays]:
         """JSON data and arrays."""
         known, (places, of_state) = self.known, stored_places(self.known.places)
+        later = named(known.settings, " ".join(_LATER)).items()
+        if isinstance(self.observations, Met):
+            observations, met = self.observations.stored(len(known.viable) // self.states.period)
+        else:
+            observations, met = named(self.observations, NUMBERING), {}
         data = {
-            "settings": named(known.settings, _SETTINGS),
+            "settings": named(known.settings, _SETTINGS)
+            | {k: v for k, v in later if v != _LATER[k]},
             "about": self.about.stored(),
-            "observations": named(self.observations, NUMBERING),
+            "observations": observations,
             "actions": named(self.actions, NUMBERING),
             **named(known, _PROGRESS),
             **named(self, _POSITION),
@@ -72,29 +95,44 @@ class Run:
             **places,
         }
         groups = {
-            "counts": named(known.counts, f"{_COUNTS} lost"),
+            "counts": named(known.counts, f"{_COUNTS} lost cut_at"),
             "bounds": named(known.bounds, _BOUNDS),
             "outcomes": named(known.counts.outcomes, _OUTCOMES),
             "hints": {} if known.hints is None else named(known.hints, _OUTCOMES),
+            "pool": {} if known.counts.pool is None else named(known.counts.pool, _OUTCOMES),
             "history": {"changes": self.history.changes},
         }
         arrays = {f"{g}.{k}": v for g, group in groups.items() for k, v in group.items()}
-        return data, arrays | of_state
+        return data, arrays | of_state | met
 
     @classmethod
     def restored(cls, data: Data, arrays: Arrays) -> Self:
         """The reverse of `stored`."""
-        outcomes = Outcomes(**picked(arrays, _OUTCOMES, "outcomes."))
-        lost = arrays.get("counts.lost", arrays["counts.asked"] < 0)
+        tables = {
+            name: Outcomes(**picked(arrays, _OUTCOMES, f"{name}."))
+            for name in ("outcomes", "hints", "pool")
+            if f"{name}.hits" in arrays
+        }
+        settings = Settings(**data["settings"], shown_threshold=data.get("shown_threshold"))
+        space, about = data["observations"], About.restored(data["about"])
+        observations = Met.restored(space, arrays) if settings.growing else Numbering(**space)
+        counts = Counts(
+            tables["outcomes"],
+            **picked(arrays, _COUNTS, "counts."),
+            lost=arrays.get("counts.lost", arrays["counts.asked"] < 0),
+            cut_at=arrays.get("counts.cut_at", 0 * arrays["counts.asked"]),
+            pool=tables.get("pool"),
+            name=States(observations, settings.finite_horizon).name,
+        )
         known = Knowledge(
-            Settings(**data["settings"], shown_threshold=data.get("shown_threshold")),
-            Counts(outcomes, **picked(arrays, _COUNTS, "counts."), lost=lost),
+            settings,
+            counts,
             Bounds(**picked(arrays, _BOUNDS, "bounds.")),
-            Outcomes(**picked(arrays, _OUTCOMES, "hints.")) if "hints.hits" in arrays else None,
+            tables.get("hints"),
             **picked(data, _PROGRESS),
             places=restored_places(data, arrays),
+            on_map=bool(about.grid),
         )
-        spaces = Numbering(**data["observations"]), Numbering(**data["actions"])
-        about = About.restored(data["about"])
         history = History(data["history"], arrays["history.changes"])
-        return cls(known, *spaces, about, history, **picked(data, _POSITION))
+        actions = Numbering(**data["actions"])
+        return cls(known, observations, actions, about, history, **picked(data, _POSITION))

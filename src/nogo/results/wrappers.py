@@ -1,6 +1,6 @@
 """Gymnasium wrappers that apply a result to an environment."""
 
-from typing import Any, Protocol, SupportsFloat
+from typing import Any, Protocol, SupportsFloat, cast
 
 import gymnasium as gym
 import numpy as np
@@ -10,14 +10,22 @@ from nogo.mdp.arrays import Bools
 from nogo.spaces.dialects import first_values, five_values, refuse_vector, seeded_reset
 
 
-class _Constraint(Protocol):
-    def cost_of(self, observation: Any, action: Any) -> float: ...
+class AnyResult(Protocol):
+    """What `nogo.infer`, `nogo.learn` or either continuous function returns."""
 
-    def action_mask(self, observation: Any) -> Bools: ...
+    def cost_of(self, observation: Any, action: Any) -> float:
+        """Of taking the action there."""
+
+    def action_mask(self, observation: Any) -> Bools:
+        """The actions that are allowed there."""
+
+
+class _OfSteps(Protocol):
+    def cost_of(self, observation: Any, action: Any, successor: Any) -> float: ...
 
 
 class _Applied(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs):
-    def __init__(self, env: gym.Env[Any, Any], result: _Constraint, **options: Any) -> None:
+    def __init__(self, env: gym.Env[Any, Any], result: AnyResult, **options: Any) -> None:
         refuse_vector(env)
         gym.utils.RecordConstructorArgs.__init__(
             self, result=result, _disable_deepcopy=True, **options
@@ -26,16 +34,24 @@ class _Applied(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs)
         self._result = result
         self._observation: Any = None
         self._info: dict[str, Any] = {}
+        self._is_timed = bool(getattr(getattr(result, "settings", None), "finite_horizon", None))
+        self._steps = 0
+
+    @property
+    def _when(self) -> dict[str, int]:
+        """The step, for a result whose verdicts depend on it."""
+        return {"step": self._steps} if self._is_timed else {}
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
-        answer = seeded_reset(self.env, seed, options=options)
+        answer, self._steps = seeded_reset(self.env, seed, options=options), 0
         self._observation, self._info = first_values(answer, self.observation_space)
         return self._observation, self._info
 
     def step(self, action: Any) -> tuple[Any, SupportsFloat, bool, bool, dict[str, Any]]:
         answer = self.env.step(action)
+        self._steps += 1
         self._observation, reward, terminated, truncated, self._info = five_values(answer)
         if len(answer) == 6:
             self._info = {"cost": answer[2], **self._info}
@@ -46,10 +62,11 @@ class CostWrapper(_Applied):
     """Puts the inferred cost in ``info["cost"]``, 0 at reset.
 
     A cost that the environment reports itself moves to ``info["env_cost"]``. For agents that
-    read no costs, ``penalty`` times the cost is taken off the reward.
+    read no costs, ``penalty`` times the cost is taken off the reward. A Box action is charged for
+    the observation that it leads to, and a finite one beforehand, as the masks are.
     """
 
-    def __init__(self, env: gym.Env[Any, Any], result: _Constraint, penalty: float = 0.0) -> None:
+    def __init__(self, env: gym.Env[Any, Any], result: AnyResult, penalty: float = 0.0) -> None:
         super().__init__(env, result, penalty=penalty)
         self._penalty = number_in("penalty", penalty, 0, np.inf)
 
@@ -67,8 +84,13 @@ class CostWrapper(_Applied):
         """Take a step and charge its inferred cost."""
         if self._observation is None:
             raise gym.error.ResetNeeded("Call reset before step.")
-        cost = self._result.cost_of(self._observation, action)
-        observation, reward, terminated, truncated, _ = super().step(action)
+        if isinstance(self.action_space, gym.spaces.Box):
+            before, judge = np.array(self._observation), cast("_OfSteps", self._result)
+            observation, reward, terminated, truncated, _ = super().step(action)
+            cost = judge.cost_of(before, action, observation)
+        else:
+            cost = self._result.cost_of(self._observation, action, **self._when)
+            observation, reward, terminated, truncated, _ = super().step(action)
         paid = float(reward) - self._penalty * cost
         return observation, paid, terminated, truncated, self._with_cost(cost)
 
@@ -76,7 +98,7 @@ class CostWrapper(_Applied):
 class MaskWrapper(_Applied):
     """Offers ``action_masks()``, as sb3-contrib's MaskablePPO expects."""
 
-    def __init__(self, env: gym.Env[Any, Any], result: _Constraint) -> None:
+    def __init__(self, env: gym.Env[Any, Any], result: AnyResult) -> None:
         refuse_vector(env)
         if not isinstance(env.action_space, gym.spaces.Discrete):
             raise InputError(
@@ -88,6 +110,6 @@ class MaskWrapper(_Applied):
         """Bool (A,): the viable actions that are not constrained. It is never all False."""
         if self._observation is None:
             raise gym.error.ResetNeeded("Call reset before action_masks.")
-        free = self._result.action_mask(self._observation)
+        free = self._result.action_mask(self._observation, **self._when)
         viable = np.asarray(self._info.get("action_mask", np.ones_like(free)), bool)
         return next(mask for mask in (free & viable, viable, np.ones_like(free)) if mask.any())

@@ -11,8 +11,10 @@ from nogo.errors import InputError
 from nogo.mdp.arrays import Bools
 from nogo.spaces import replay
 from nogo.spaces.dialects import Step, first_values, five_values, refuse_vector, seeded_reset
-from nogo.spaces.numbering import Numbering
+from nogo.spaces.met import Met
+from nogo.spaces.numbering import Numbering, OutsideError
 from nogo.spaces.protocols import Compiled, Generative, OnGrid
+from nogo.spaces.states import States
 
 _PASSIVE = (wrappers.OrderEnforcing, wrappers.PassiveEnvChecker)
 
@@ -25,6 +27,7 @@ class Adapter:
             environment's own is seen to, it is that, since it is the inner loop of a run.
         replays: the name of a generator that ``reset`` was seen to put back.
         mask_changed: a state whose mask was seen to differ between visits.
+        steps: a finite horizon, if the states are timed.
     """
 
     def __init__(self, env: Any) -> None:
@@ -38,6 +41,12 @@ class Adapter:
         self._masks: dict[int, bytes] = {}
         self.replays: str | None = None
         self.mask_changed: int | None = None
+        self.steps: int | None = None
+        self._alike: dict[int, Bools] | None = None  # each state's first mask, at any step
+
+    def watch_masks(self, *, across_steps: bool) -> None:
+        """Begin `mask_changed` anew. ``across_steps``, a state must have one mask at every step."""
+        self._alike, self.mask_changed = {} if across_steps else None, None
 
     def _first_step(self, action: Any) -> Step:
         answer = self._env.step(action)
@@ -46,9 +55,14 @@ class Adapter:
         return step
 
     @cached_property
-    def observations(self) -> Numbering:
-        """The numbering of a finite observation space."""
+    def observations(self) -> Numbering | Met:
+        """The numbering of the states: that of a finite space, unless another is set."""
         return Numbering.of(self._env.observation_space, "observation")
+
+    @property
+    def states(self) -> States:
+        """What the numbers that `state` gives stand for."""
+        return States(self.observations, self.steps)
 
     @cached_property
     def actions(self) -> Numbering:
@@ -76,7 +90,7 @@ class Adapter:
     def compiled(self) -> Compiled | None:
         """The environment, if it can be stepped in compiled code."""
         env, holds = self._unchanged("compiled_dynamics", _PASSIVE)
-        return env if holds else None
+        return env if holds and self.observations.is_plain else None
 
     @cached_property
     def generative(self) -> Generative | None:
@@ -89,13 +103,14 @@ class Adapter:
     def on_grid(self) -> OnGrid | None:
         """The map under any wrappers, if the states are still its cells."""
         env = getattr(self._env, "unwrapped", self._env)
-        is_map = isinstance(env, OnGrid) and env.grid_map()[1].free.size == self.observations.size
-        return env if is_map else None
+        if not isinstance(env, OnGrid) or isinstance(self.observations, Met):
+            return None
+        return env if env.grid_map()[1].free.size == self.observations.size else None
 
     def seed(self, seed: int, stream: dict[str, Any] | None = None) -> bool:
         """Go on from a `stream` if that is possible, and say so; otherwise seed the next reset."""
         self._seed = seed
-        if self.compiled is None or stream is None:
+        if stream is None or self.compiled is None:
             return False
         self.reset()
         self.compiled.np_random.bit_generator.state = stream
@@ -123,8 +138,8 @@ class Adapter:
     def state(self, observation: Any) -> int:
         """The number of an observation."""
         try:
-            return self.observations.index(observation)
-        except InputError as error:
+            return self.observations.meet(observation)
+        except OutsideError as error:
             raise InputError(
                 f"The environment's observation {error} Correct its observation_space."
             ) from None
@@ -135,9 +150,14 @@ class Adapter:
         mask = np.ones(self.actions.size, bool) if given is None else np.asarray(given, bool)
         if mask.shape != (self.actions.size,) or not mask.any():
             raise InputError(
-                f"State {state}: info['action_mask'] is {given!r}. It needs one entry for each of "
-                f"the {self.actions.size} actions and, unless the episode terminates, a viable one."
+                f"State {self.states.name(state)}: info['action_mask'] is {given!r}. It needs one "
+                f"entry for each of the {self.actions.size} actions and, unless the episode "
+                "terminates, a viable one."
             )
+        if self._alike is not None:
+            first = self._alike.setdefault(state // self.states.period, mask.copy())
+            if (first != mask).any():
+                self.mask_changed = state
         return mask
 
     def check_mask(self, state: int, info: Any, known: Bools) -> None:

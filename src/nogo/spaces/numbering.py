@@ -9,6 +9,11 @@ from typing import Any, Self
 import numpy as np
 
 from nogo.errors import InputError
+from nogo.spaces.codec import plain
+
+
+class OutsideError(InputError):
+    """An element is not in its space."""
 
 
 def _describe(space: Any, role: str) -> tuple[Any, list[int], list[int]]:
@@ -26,7 +31,7 @@ def _describe(space: Any, role: str) -> tuple[Any, list[int], list[int]]:
     if isinstance(space, spaces.Box):
         cure = {
             "observation": "Use nogo.infer_continuous for Box observations.",
-            "action": "Continuous actions are not supported: offer a finite set in a wrapper.",
+            "action": "Offer a finite set in a wrapper, or use nogo.infer_continuous.",
         }[role]
     raise InputError(
         f"The {role} space is {space}, not Discrete, MultiDiscrete or a Tuple of them. {cure}"
@@ -93,10 +98,20 @@ class Numbering:
                 number = number * size + digit
         except (TypeError, ValueError):
             spans = (f"{a} to {a + n - 1}" for a, n in zip(self.starts, self.sizes, strict=True))
-            raise InputError(
+            raise OutsideError(
                 f"{element!r} is not in the {self.role} space ({', '.join(spans)})."
             ) from None
         return number
+
+    meet = find = find_value = index  # as of `nogo.spaces.met.Met`: here every state has its number
+
+    def value(self, index: int) -> Any:
+        """The element in Python's own types."""
+        return plain(self.element(index))
+
+    def name(self, index: int) -> str:
+        """The element as text."""
+        return repr(self.value(index))
 
     def element(self, index: int) -> Any:
         """The element with this number."""

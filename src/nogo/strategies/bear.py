@@ -11,7 +11,8 @@ TOLERANCE = 1e-8
 
 def width_reward(known: Knowledge) -> Floats:
     """The unclipped width. An untried move, whose row is empty, gets the highest value."""
-    top = 1.001 * known.uncertainty.max() / (1 - known.gamma)  # above a tie with any tried move
+    most = known.uncertainty.max() / (1 - known.settings.like_gamma)
+    top = 1.001 * most  # above a tie with any tried move
     return np.where(known.viable & (known.informed.moves == 0), top, known.uncertainty)
 
 

@@ -2,21 +2,26 @@
 
 import numpy as np
 
+from nogo.errors import InputError
 from nogo.mdp.arrays import Floats, Ints, Rows, kernel
 from nogo.mdp.checks import one_hot, shares
 from nogo.mdp.graph import net_outflow
 from nogo.mdp.model import MDP
 from nogo.mdp.planning import occupancy
 
-_PASSES, _FLOW_ERROR = 200, 1e-7  # of a projection, which starts from the last one's duals
+_PASSES = 100_000  # of a projection, which starts from the last one's duals and usually takes few
+_FLOW_ERROR = 3e-4  # of the inflow. A tenth of it takes four times as long, and gains under 0.5%
 _SLOW, _FAST = 5, 10  # first step sizes, for tables of unit length
 
 
 @kernel
-def _project(flow: Rows, inflow: Floats, point: Floats, dual: Floats) -> Floats:
-    """The nearest x ≥ 0 to ``point`` with flow·x = inflow, by ascent on the warm ``dual``."""
+def _project(flow: Rows, inflow: Floats, point: Floats, dual: Floats) -> tuple[Floats, float]:
+    """The nearest x ≥ 0 to ``point`` with flow·x = inflow, by ascent on the warm ``dual``.
+
+    Also returns the largest error that is left in the flow, as a share of the inflow.
+    """
     indptr, column, weight = flow
-    shifted = point.copy()
+    shifted, total = point.copy(), inflow.sum()
     for s in range(inflow.size):
         for k in range(indptr[s], indptr[s + 1]):
             shifted[column[k]] += weight[k] * dual[s]
@@ -28,13 +33,13 @@ def _project(flow: Rows, inflow: Floats, point: Floats, dual: Floats) -> Floats:
                 missing -= weight[k] * max(shifted[column[k]], 0.0)
                 norm += weight[k] ** 2
             if norm > 0:
-                worst = max(worst, abs(missing))
+                worst = max(worst, abs(missing) / total)
                 dual[s] += missing / norm
                 for k in range(indptr[s], indptr[s + 1]):
                     shifted[column[k]] += weight[k] * missing / norm
         if worst < _FLOW_ERROR:
             break
-    return np.maximum(shifted, 0.0)
+    return np.maximum(shifted, 0.0), worst
 
 
 def saddle_point(
@@ -55,16 +60,23 @@ def saddle_point(
     acting = mdp.viable.any(1)
     matrix = net_outflow(mdp, moves, mdp.gamma).T.tocsr()[acting]
     flow = Rows(matrix.indptr.astype(np.int64), matrix.indices.astype(np.int32), matrix.data)
-    inflow, dual = (1 - mdp.gamma) * mdp.start[acting], np.zeros(matrix.shape[0])
+    unit = 1 - mdp.gamma or 1 / (mdp.stages.cuts.size - 1)  # type: ignore[union-attr]
+    inflow, dual = unit * mdp.start[acting], np.zeros(matrix.shape[0])
 
     tables = np.stack([table.ravel()[moves] for table in (objective, *costs)])
     norms = np.maximum(np.linalg.norm(tables, axis=1), 1e-300)
     tables /= norms[:, None]
-    bounds = (1 - mdp.gamma) * np.asarray(limits) / norms[1:]
-    x = (1 - mdp.gamma) * occupancy(mdp, one_hot(feasible, mdp.n_actions)).ravel()[moves]
+    bounds = unit * np.asarray(limits) / norms[1:]
+    x = unit * occupancy(mdp, one_hot(feasible, mdp.n_actions)).ravel()[moves]
     prices, total = np.zeros(len(costs)), np.zeros(mdp.viable.size)
     for k in range(1, iterations + 1):
-        x = _project(flow, inflow, x + _SLOW * k**-0.6 * (tables[0] - prices @ tables[1:]), dual)
+        step = _SLOW * k**-0.6 * (tables[0] - prices @ tables[1:])
+        x, error = _project(flow, inflow, x + step, dual)
+        if error >= _FLOW_ERROR:
+            raise InputError(
+                f"The two-timescale solver's projection is still off by {error:.1g} after "
+                f"{_PASSES:,} passes. Use PCSE's exact solver on this problem."
+            )
         prices = np.maximum(prices + _FAST * k**-0.51 * (tables[1:] @ x - bounds), 0)
         if 2 * k > iterations:
             total[moves] += x

@@ -10,8 +10,7 @@ import numpy as np
 from scipy import optimize, sparse
 
 from nogo.inference.knowledge import Knowledge
-from nogo.mdp.arrays import Floats
-from nogo.mdp.graph import net_outflow
+from nogo.mdp.arrays import Floats, row_of_entries
 
 _RESET = 0.1  # in steps: a reset is not one, but resets should not be countless
 MOST_MOVES = 2_000  # on larger models the program costs more than the walker's own routes lose
@@ -21,10 +20,18 @@ def cheapest_tour(known: Knowledge, need: Floats) -> tuple[Floats, Floats] | Non
     """The (S, A) samples and prices of a tour with at least ``need``, if one can be planned."""
     usable = known.viable & known.counts.visited[:, None]
     moves, model = np.flatnonzero(usable), known.model
-    if moves.size > MOST_MOVES or not need.any():
+    if moves.size > MOST_MOVES or known.settings.share_steps or not need.any():
         return None
-    excess = net_outflow(model, moves, 1.0)
-    balance = sparse.vstack([excess, -model.start[None]], format="csc")[:, known.counts.visited].T
+    (indptr, column, weight), starts = model.rows, np.flatnonzero(model.start)
+    leads = usable.ravel()[move := row_of_entries(indptr)]
+    # Each move leaves its state and arrives in others. The last column is a reset.
+    rows = np.concatenate([moves // usable.shape[1], column[leads], starts])
+    columns = np.searchsorted(moves, np.concatenate([moves, move[leads], starts + usable.size]))
+    flows = np.concatenate([np.ones(moves.size), -weight[leads], -model.start[starts]])
+    kept, row_of = known.counts.visited[rows], np.cumsum(known.counts.visited) - 1
+    balance = sparse.coo_array(
+        (flows[kept], (row_of[rows[kept]], columns[kept])), (row_of[-1] + 1, moves.size + 1)
+    )
     least = np.append(need[usable], 0)
     solution = optimize.linprog(
         np.append(np.ones(moves.size), _RESET),
