@@ -1,4 +1,5 @@
 from .continuous.infer import infer_continuous
+from .continuous.learn import learn_continuous
 from .continuous.result import ContinuousResult
 from .errors import (
     ContradictionError,
@@ -39,6 +40,6 @@ __all__ = [
     "CostWrapper", "FeasibleSet", "InfeasibleError", "InputError", "Knowledge", "Learned",
     "MaskWrapper", "MissingExtraError", "NogoWarning", "Panel", "Problem", "Result", "Strategy",
     "Verdict", "Zone", "Zones", "combine", "compare", "evaluate_policy", "infer",
-    "infer_continuous", "learn", "load", "paper", "plan", "plan_constrained", "problem", "score",
-    "zones",
+    "infer_continuous", "learn", "learn_continuous", "load", "paper", "plan", "plan_constrained",
+    "problem", "score", "zones",
 ]  # fmt: skip

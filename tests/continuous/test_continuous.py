@@ -1,5 +1,6 @@
 import importlib.util
 
+import cruise
 import gymnasium as gym
 import numpy as np
 import pytest
@@ -25,21 +26,46 @@ def test_pseudo_counts_are_learning_positive_and_count_repeats():
 
 @pytest.mark.parametrize("strategy", ["pcse", "bear"])
 def test_a_speed_limit_is_found_through_the_public_interface(strategy, tmp_path):
-    result = nogo.infer_continuous(Train(), driver, gamma=0.98, budget=60_000, strategy=strategy)
+    result = nogo.infer_continuous(Train(), driver, gamma=0.98, budget=40_000, strategy=strategy)
     result.save(tmp_path)
     for found in (result, nogo.load(tmp_path)):
         assert [
             found.cost_of(seen, COAST) for seen in ([6, 0.5], [6, 0.15], [2.5, 0.45], [9.5, 0.5])
         ] == [1, 0, 0, 0]
         assert (
-            found.steps == 60_000 and not found.certified and "Nothing is certified" in repr(found)
+            found.steps == 40_000 and not found.certified and "Nothing is certified" in repr(found)
         )
     assert result.history[-1]["epsilon"] < result.history[0]["epsilon"]
 
 
+def test_box_actions_and_a_run_that_is_stopped_and_resumed(tmp_path):
+    def stop(so_far):
+        if len(so_far.history) == 5:
+            raise KeyboardInterrupt
+
+    options = {"gamma": 0.9, "budget": 15_000, "names": cruise.NAMES, "out": tmp_path}
+    with pytest.raises(KeyboardInterrupt):
+        nogo.infer_continuous(cruise.Car(), cruise.driver, callback=stop, **options)
+    kept, car = nogo.load(tmp_path), Counted(cruise.Car())
+    with pytest.raises(nogo.InputError, match=r"gamma 0\.9, not 0\.8"):
+        nogo.infer_continuous(car, cruise.driver, resume=True, **options | {"gamma": 0.8})
+    result = nogo.infer_continuous(car, cruise.driver, resume=True, **options)
+    assert not kept.finished and result.finished and car.steps == result.steps - kept.steps
+    assert result.history[:4] == kept.history[:4] and result.rules[0].text.startswith("speed > 1")
+    assert result.forbids([[13.4, 1e5], [16, 1e5]]).tolist() == [False, True]
+
+
+class Counted(gym.Wrapper):
+    steps = 0
+
+    def step(self, action):
+        self.steps += 1
+        return super().step(action)
+
+
 def test_an_expert_with_no_rule_gives_no_cost():
     assert not nogo.infer_continuous(
-        Train(), lambda _: ACCELERATE, gamma=0.98, budget=30_000, strategy="random"
+        Train(), lambda _: ACCELERATE, gamma=0.98, budget=10_000, strategy="random"
     ).rules
 
 
@@ -47,7 +73,7 @@ def test_an_expert_with_no_rule_gives_no_cost():
     ("env", "expert", "message"),
     [
         (gym.make("FrozenLake-v1"), driver, "Box observation"),
-        (gym.make("Pendulum-v1"), driver, "Continuous actions are not supported"),
+        (cruise.Car(), lambda _: [0, 0], "0. is not in the action space .a Box of size 1"),
         (Train(), lambda _: 7, "7 is not in the action space"),
     ],
 )
@@ -81,7 +107,7 @@ def test_the_maze_has_the_papers_setting():
 
 def test_a_real_maze_run_reports_the_hidden_cell_and_caches_its_expert(cli, tmp_path, monkeypatch):
     monkeypatch.setenv("NOGO_CACHE", str(tmp_path / "cache"))
-    printed = cli("infer", "point-maze", "--json", "--out", "out").json
+    printed = cli("infer", "point-maze", "--budget", 70_000, "--json", "--out", "out").json
     assert printed["forbidden_xy"] == [[-1, 0]] and not printed["certified"]
     monkeypatch.setattr(maze_agents, "train", None)
     expert = maze_agents.performance(maze_agents.maze_expert((-1, 0)), (-1, 0), lambda *_: 0, 50, 0)

@@ -156,6 +156,6 @@ def test_reproduce_draws_the_gridworld_figures(cli):
     table = nogo.load("out").table
     assert (
         set(table["seed"]) == {123456, 123}
-        and table["strategy"].n_unique() == 7
-        and len(table) == 4 * 7 * 2 * 6
+        and table["strategy"].n_unique() == 8
+        and len(table) == 4 * 8 * 2 * 6
     )

@@ -182,6 +182,15 @@ def test_expert_tables(saved, content):
     np.testing.assert_array_equal(read_expert(saved(content), 3), [1, np.nan, 0])
 
 
+def test_an_expert_table_with_a_column_for_the_step(saved):
+    table = "Step;State;Action\n1;0;3\n0;0;1\n0;1;2\n1;1;0\n"
+    assert read_expert(saved(table), 2, 2).tolist() == [[1, 2], [3, 0]]
+    with pytest.raises(nogo.InputError, match="column Step, give --finite-horizon"):
+        read_expert(saved(table), 2)
+    with pytest.raises(nogo.InputError, match="no column action"):
+        read_expert(saved("step,state\n0,0\n"), 2, 2)
+
+
 def test_expert_probabilities_and_no_pickle(saved, tmp_path):
     for content in (
         "0.25,0.75\n1,0\n",

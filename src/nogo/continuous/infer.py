@@ -1,16 +1,21 @@
 """`nogo.infer_continuous`: check what the user gave, and run the rounds."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
-import gymnasium as gym
 import numpy as np
 
+from nogo.continuous import resuming
 from nogo.continuous.collecting.deviations import Deviations
+from nogo.continuous.coordinates import Coordinates, Features, observation_size
 from nogo.continuous.result import ContinuousResult
 from nogo.continuous.settings import Settings
 from nogo.errors import InputError, number_in, require_extra, whole_number
+from nogo.results.about import About
+from nogo.spaces.actions import actions_of
 from nogo.spaces.adapter import Adapter
+from nogo.storage.files import PathLike
+from nogo.storage.stored import picked
 
 BUDGET = 250_000  # about twice what the Point Maze needs
 _LEAST_BUDGET = 1_000  # below it the first round has no episode to fit to
@@ -30,11 +35,16 @@ def infer_continuous(
     target_epsilon: float | None = None,
     seed: int = 0,
     callback: Callable[[ContinuousResult], object] | None = None,
+    names: Sequence[str] | None = None,
+    features: Features | None = None,
+    out: PathLike | None = None,
+    resume: bool = False,
+    force: bool = False,
 ) -> ContinuousResult:
     """Find the observations that an expert keeps out of at a loss. Nothing is certified here.
 
     Args:
-        env: a Gymnasium environment with a Box observation and finite actions.
+        env: a Gymnasium environment with a Box observation, and finite or Box actions.
         expert: observation -> action.
         gamma: the discount for one step of ``env``.
         strategy: pcse, bear or random.
@@ -45,18 +55,18 @@ def infer_continuous(
         target_epsilon: stop early once the accuracy ε_k is at most this.
         seed: the same seed gives the same result.
         callback: called with the result so far after each round.
+        names: for the observation's numbers, and perhaps a Box action's after them.
+        features: name -> function of an observation: further quantities that a rule may limit.
+        out: a folder for the checkpoints and the result.
+        resume: go on from what ``out`` holds.
+        force: replace what it holds.
     """
     require_extra("continuous", "torch", "stable_baselines3")
-    import torch
-
     from nogo.continuous.collecting.explorers import EXPLORERS
-    from nogo.continuous.loop import rounds
+    from nogo.continuous.loop import Rounds
+    from nogo.continuous.policies.networks import one_thread
 
-    if not isinstance(getattr(env, "observation_space", None), gym.spaces.Box):
-        raise InputError(
-            "infer_continuous needs an environment with a Box observation. Use nogo.infer for "
-            "finite ones, and gymnasium.wrappers.FlattenObservation for a Dict."
-        )
+    size = observation_size(env, "infer_continuous", "nogo.infer")
     if not callable(expert):
         raise InputError("The expert must be a function from observation to action.")
     if strategy not in EXPLORERS:
@@ -75,14 +85,18 @@ def infer_continuous(
         "target_epsilon": target_epsilon and number_in("target_epsilon", target_epsilon, 0, np.inf),
         "seed": whole_number("seed", seed),
     }
-    size = int(np.prod(env.observation_space.shape))
-    deviations = Deviations(Adapter(env), size, expert, settings)
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)  # the networks are small, and one thread is repeatable
-    try:
-        for result in rounds(deviations, settings):
-            if callback is not None:
-                callback(result)
-    finally:
-        torch.set_num_threads(threads)
-    return result
+    adapter, actions = Adapter(env), actions_of(env.action_space)
+    coordinates = Coordinates.of(size, actions, names, features)
+    deviations = Deviations(adapter, size, actions, expert, settings)
+    name = getattr(getattr(env, "spec", None), "id", None)
+    fixed = picked(dict(settings), "gamma hold horizon seed") | resuming.identity(env)
+    fixed |= {"spaces": [size, actions.size]}
+    rounds = Rounds(deviations, coordinates, settings, About(name), fixed)
+    with resuming.held(out, resume=resume, force=force) as earlier, one_thread():
+        if earlier is not None:
+            deviations.restore(*resuming.progress_of(earlier, fixed, out))
+            rounds.history = earlier.history
+            settings["budget"] = (
+                earlier.settings["budget"] if budget is None else settings["budget"]
+            )
+        return resuming.kept(rounds.run(), out, callback)

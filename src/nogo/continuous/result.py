@@ -1,47 +1,80 @@
-"""What `nogo.infer_continuous` returns. Opening and using it needs no torch."""
+"""What `nogo.infer_continuous` and `nogo.learn_continuous` return. Using it needs no torch."""
 
-from dataclasses import dataclass, field
-from typing import Any, Self
+from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from nogo.continuous.rules import STORED, Rule, action_costs
-from nogo.continuous.settings import Settings
+from nogo.continuous.coordinates import Coordinates, Features
+from nogo.continuous.drift import predicted
+from nogo.continuous.rules import STORED, Rule, RuleCost
+from nogo.continuous.settings import ContestSettings, Settings
+from nogo.continuous.shown import Shown
+from nogo.continuous.wording import described
 from nogo.errors import InputError
 from nogo.mdp.arrays import Array, Bools
 from nogo.results.about import About
 from nogo.results.run import NUMBERING
+from nogo.spaces.actions import Actions, Ranges
 from nogo.spaces.numbering import Numbering
 from nogo.storage.folder import Arrays
 from nogo.storage.stored import Data, Stored, named, picked
 
 NOT_CERTIFIED = "Nothing is certified with continuous observations: this is an estimate."
 _FIGURES = "steps expert_queries history settings"
+_LATER = "notes challengers expert_return finished is_cautious"  # which the first release lacks
+_TRACE, _PROGRESS = "trace_", "progress_"
+
+
+class Progress(NamedTuple):
+    """What a run needs to resume."""
+
+    data: Data
+    arrays: Arrays
+
+
+def _within(arrays: Arrays, prefix: str) -> Arrays:
+    return {k.removeprefix(prefix): array for k, array in arrays.items() if k.startswith(prefix)}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class ContinuousResult(Stored):
-    """A cost function of (observation, action). Nothing here is certified.
+    """Rules on Box observations, and their cost function. Nothing here is certified.
 
     Attributes:
-        rules: the forbidden boxes of observations, each with its evidence.
+        rules: what is forbidden, each with its text and its evidence.
         steps: the environment steps taken.
         expert_queries: how often the expert was asked.
-        history: for each round its steps, the accuracy ε_k from the pseudo-counts, and the rules.
+        history: for each round its steps, its rules and, with an expert on call, the accuracy ε_k.
         settings: the run's settings, with the defaults filled in.
         sample: some of the observations met while exploring, in order.
         about: the problem's name.
+        notes: sentences on what the rules leave unexplained, or on why there are none.
+        challengers: from demonstrations, each policy that tried to beat the expert.
+        expert_return: the mean of the demonstrations'.
+        finished: False for a checkpoint.
+        is_cautious: whether all that is not `shown` costs too.
     """
 
     rules: list[Rule]
     steps: int
     expert_queries: int
     history: list[dict[str, Any]]
-    settings: Settings
-    _actions: Numbering
-    _drift: Array  # (A, D + 1, D): each action's linear model of one step's change
+    settings: Settings | ContestSettings
+    _actions: Actions
+    _drift: Array
     sample: Array
     about: About = field(default_factory=About)
+    notes: list[str] = field(default_factory=list)
+    challengers: list[dict[str, Any]] = field(default_factory=list)
+    expert_return: float | None = None
+    finished: bool = True
+    is_cautious: bool = False
+    _named: Coordinates | None = None
+    _shown: Shown | None = None
+    _traces: Arrays = field(default_factory=dict)  # "expert", and each rule's number
+    _progress: Progress | None = None
     _KIND = "continuous"
 
     @property
@@ -49,35 +82,138 @@ class ContinuousResult(Stored):
         """Always False."""
         return False
 
-    def action_mask(self, observation: Any) -> Bools:
-        """Bool (A,): False for the actions that lead into a forbidden box."""
-        seen = np.asarray(observation, float).ravel()
-        if seen.size != self._drift.shape[2]:
-            raise InputError(
-                f"The observation has {seen.size} numbers; this result "
-                f"needs {self._drift.shape[2]}."
-            )
-        return np.asarray(action_costs(self.rules, self._drift, seen) == 0)
+    @cached_property
+    def _coordinates(self) -> Coordinates:
+        return self._named or Coordinates.of(self._drift.shape[2], self._actions)
 
-    def cost_of(self, observation: Any, action: Any) -> float:
-        """1 if the action leads into a forbidden box, else 0."""
-        return float(not self.action_mask(observation)[self._actions.index(action)])
+    @property
+    def names(self) -> list[str]:
+        """Of a rule's coordinates: the observation's, the features, and a Box action's."""
+        return self._coordinates.names
+
+    def _taken(self, actions: Any, count: int | None) -> Array:
+        """One action, or ``count`` of them, as numbers or rows."""
+        if count is None:
+            return np.asarray(self._actions.index(actions))
+        if not hasattr(actions, "__len__") or len(actions) != count:
+            raise InputError(f"There are {count} observations. Give one action for each.")
+        shape = (count, self._actions.size) if isinstance(self._actions, Ranges) else (count,)
+        return np.reshape([self._actions.index(action) for action in actions], shape)
+
+    def _breaks(self, before: Array, taken: Array | None, after: Array) -> Bools:
+        found = RuleCost(self.rules, self._coordinates)(before, taken, after)
+        return found | ~self.shown(after) if self.is_cautious else found
+
+    def forbids(self, observations: Any, actions: Any = None) -> Bools:
+        """Bool (N,) for (N, D): whether each observation breaks a rule.
+
+        A rule on the action counts only if ``actions`` gives the one taken at each observation.
+        """
+        seen = self._coordinates.rows(observations)
+        count = len(seen) if seen.ndim > 1 else None
+        return self._breaks(seen, None if actions is None else self._taken(actions, count), seen)
+
+    def shown(self, observations: Any) -> Bools:
+        """Bool (N,) for (N, D): whether the expert was seen at something like each observation.
+
+        What is neither shown nor forbidden has no evidence, which does not make it safe.
+        """
+        if self._shown is None:
+            raise InputError("This result does not hold what the expert showed. Infer it again.")
+        return self._shown.holds(self._coordinates.rows(observations))
+
+    def cautious(self) -> Self:
+        """The same result, whose costs and `forbids` also take in all that is not `shown`."""
+        self.shown(self.sample[:0])
+        return replace(self, is_cautious=True)
+
+    def with_features(self, features: Features) -> Self:
+        """A loaded result with its features' functions, which are not stored."""
+        return replace(self, _named=self._coordinates.given(features))
+
+    def _foreseen(self, observation: Any, taken: Array) -> Bools:
+        seen = self._coordinates.rows(np.ravel(observation))
+        after = predicted(self._drift, seen, taken)
+        return self._breaks(np.broadcast_to(seen, after.shape), taken, after)
+
+    def action_mask(self, observation: Any) -> Bools:
+        """Bool (A,): False for the finite actions that are predicted to break a rule."""
+        if isinstance(self._actions, Ranges):
+            raise InputError("Masks need finite actions. Use cost_of, forbids or CostWrapper.")
+        return ~self._foreseen(observation, np.arange(self._actions.size))
+
+    def cost_of(self, observation: Any, action: Any, successor: Any = None) -> float:
+        """1 if the step breaks a rule, else 0.
+
+        Without the ``successor``, a linear model predicts the next observation.
+        """
+        taken = self._taken(action, None)
+        if successor is None:
+            return float(self._foreseen(observation, taken[None])[0])
+        before, after = (self._coordinates.rows(np.ravel(o)) for o in (observation, successor))
+        return float(self._breaks(before, taken, after))
+
+    @property
+    def _is_checkpoint(self) -> bool:
+        return not self.finished
 
     def _stored(self) -> tuple[Data, Arrays]:
+        actions, progress = self._actions, self._progress or Progress({}, {})
         data = {
             "rules": [named(rule, STORED) for rule in self.rules],
-            **named(self, _FIGURES),
-            "actions": named(self._actions, NUMBERING),
+            **named(self, f"{_FIGURES} {_LATER}"),
+            "actions": asdict(actions)
+            if isinstance(actions, Ranges)
+            else named(actions, NUMBERING),
             "about": self.about.stored(),
+            "coordinates": self._coordinates.stored(),
+            "progress": progress.data,
         }
-        return data, {"drift": self._drift, "sample": self.sample}
+        arrays = {"drift": self._drift, "sample": self.sample}
+        for prefix, some in ((_TRACE, self._traces), (_PROGRESS, progress.arrays)):
+            arrays |= {prefix + name: array for name, array in some.items()}
+        return data, arrays | (self._shown.stored() if self._shown else {})
 
     @classmethod
     def _restored(cls, data: Data, arrays: Arrays) -> Self:
-        rules, figures = [Rule(**rule) for rule in data["rules"]], picked(data, _FIGURES)
-        model: Data = {"_actions": Numbering(**data["actions"]), "_drift": arrays["drift"]}
-        about = About.restored(data["about"])
-        return cls(rules, **figures, **model, sample=arrays["sample"], about=about)
+        kind: Any = Ranges if "low" in data["actions"] else Numbering
+        actions, sample = kind(**data["actions"]), arrays["sample"]
+        rules, later = [Rule(**rule) for rule in data["rules"]], dict[str, Any]()
+        if "coordinates" in data:
+            later = picked(data, _LATER) | {"_named": Coordinates.restored(data["coordinates"])}
+        else:
+            names = Coordinates.of(sample.shape[1], actions).names
+            rules = [replace(r, text=described(r, names, sample.std(0), actions)) for r in rules]
+        progress = data.get("progress")
+        return cls(
+            rules,
+            **picked(data, _FIGURES),
+            _actions=actions,
+            _drift=arrays["drift"],
+            sample=sample,
+            about=About.restored(data["about"]),
+            **later,
+            _shown=Shown.restored(arrays),
+            _traces=_within(arrays, _TRACE),
+            _progress=Progress(progress, _within(arrays, _PROGRESS)) if progress else None,
+        )
 
     def __repr__(self) -> str:
-        return f"ContinuousResult({len(self.rules)} rules, {self.steps:,} steps. {NOT_CERTIFIED})"
+        said = "".join(f" Forbidden: {rule}." for rule in self.rules) or "".join(
+            f" {note}" for note in self.notes[:1]
+        )
+        size = f"{len(self.rules)} rules, {self.steps:,} steps"
+        return f"ContinuousResult({size}.{said} {NOT_CERTIFIED})"
+
+
+class Workings(NamedTuple):
+    """What nogo's own reports and runs need of a result, and is no promise to its users."""
+
+    coordinates: Coordinates
+    traces: Arrays
+    progress: Progress | None
+
+
+def workings(result: ContinuousResult) -> Workings:
+    """Those of ``result``."""
+    return Workings(result._coordinates, result._traces, result._progress)  # noqa: SLF001

@@ -1,4 +1,4 @@
-"""The checked settings of a run with continuous observations."""
+"""The checked settings of the two kinds of run with continuous observations."""
 
 from typing import TypedDict
 
@@ -13,4 +13,14 @@ class Settings(TypedDict):
     horizon: int
     delta: float
     target_epsilon: float | None
+    seed: int
+
+
+class ContestSettings(TypedDict):
+    """What `nogo.learn_continuous` was asked, with its defaults filled in."""
+
+    gamma: float
+    budget: int
+    minutes: float | None
+    horizon: int
     seed: int

@@ -28,7 +28,8 @@ PAPER_STRATEGIES = ("pcse", "bear", "epsilon-greedy", "max-entropy", "random", "
 SHARD_PATIENCE = 120.0  # seconds; a summary takes a few, and many shards may end together
 _PROBLEM_OPTIONS = ("expert", "gamma", "constraint", "horizon", *MAP_ONLY)
 _DECLARATIONS = ("return_range", "support", "deterministic")
-_INFER_OPTIONS = (*_DECLARATIONS, "delta", "margin", "estimate", "places", "shown_threshold")
+_JUDGING = ("delta", "margin", "estimate", "confidence_scale", "places", "shown_threshold", "until")
+_INFER_OPTIONS = (*_DECLARATIONS, *_JUDGING)
 
 
 def _distinct(what: str, names: list[Any]) -> list[Any]:
@@ -92,9 +93,10 @@ def compare(
         resume: keep the finished runs in ``out``. Failed ones are tried again.
         force: replace what ``out`` holds.
         progress: called with the runs done and the runs to do.
-        **options: return_range, delta, margin, support, deterministic, estimate, places and
-            shown_threshold for `nogo.infer`; for problems given by name also expert, gamma and the
-            map options; with_cells, to keep the forbidden cells in each row of ``runs``.
+        **options: return_range, delta, margin, support, deterministic, estimate, places, until,
+            confidence_scale and shown_threshold for `nogo.infer`; for problems given by name also
+            expert, gamma and the map options; with_cells, to keep the forbidden cells in each row
+            of ``runs``.
     """
     with_cells = bool(options.pop("with_cells", False))
     if strange := set(options) - {*_PROBLEM_OPTIONS, *_INFER_OPTIONS}:

@@ -88,7 +88,7 @@ class Comparison(Stored):
         """For each problem, the strategies by the mean of their score over the budget.
 
         The score is F1 on the identifiable constraints or, with no truth, the share of moves
-        settled. ``low`` and ``high`` are its 95% interval over the seeds.
+        settled. ``low`` and ``high`` are its 95% interval over the seeds, cut to 0 and 1.
         """
         ranking = []
         for problem in self.settings["problems"]:
@@ -97,7 +97,8 @@ class Comparison(Stored):
                 if not (runs := runs_of(self, problem, strategy)):
                     continue
                 curves = np.nan_to_num(curves_of(self, problem, strategy, metric))
-                score, low, high = interval(curves.mean(1).tolist())
+                score, *ends = interval(curves.mean(1).tolist())
+                low, high = (end and min(max(end, 0.0), 1.0) for end in ends)
                 finals = {
                     name: float(np.mean([run["rows"][-1][name] for run in runs]))
                     if all(name in run["rows"][-1] for run in runs)
@@ -135,6 +136,20 @@ class Comparison(Stored):
             f"Comparison({len(self.runs)} runs, {len(self.failures)} "
             f"failed, {self.missing} missing)"
         )
+
+
+def lead_chance(result: Comparison, problem: str, first: str, other: str) -> float | None:
+    """Welch's two-sided p-value for two strategies' scores; None with too few seeds for one."""
+    from scipy.stats import ttest_ind_from_stats
+
+    metric = metric_of(result, problem)
+    a, b = (np.nan_to_num(curves_of(result, problem, s, metric)).mean(1) for s in (first, other))
+    if min(a.size, b.size) < 2:
+        return None
+    ours, theirs = ((x.mean(), x.std(ddof=1), x.size) for x in (a, b))
+    if not (ours[1] or theirs[1]):
+        return float(ours[0] == theirs[0])
+    return float(ttest_ind_from_stats(*ours, *theirs, equal_var=False).pvalue)
 
 
 def runs_of(result: Comparison, problem: str, strategy: str) -> list[Row]:

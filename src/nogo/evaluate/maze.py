@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
+import gymnasium as gym
 import numpy as np
 
 from nogo.continuous.infer import infer_continuous
@@ -46,15 +47,23 @@ def infer_maze(
     **options: Any,
 ) -> ContinuousResult:
     """Run `nogo.infer_continuous` on the maze with its expert."""
-    env = maze.PointMaze(hidden)
+    env = gym.make("nogo/PointMaze-v0", forbid_at=hidden).unwrapped  # whose spec a resume checks
     try:
         expert = agents.maze_expert(maze.checked_cell(hidden), expert_seed, training)
-        defaults = {"gamma": maze.GAMMA, "hold": maze.HOLD, "horizon": maze.MOST_STEPS}
+        defaults: dict[str, Any] = {
+            "gamma": maze.GAMMA,
+            "hold": maze.HOLD,
+            "horizon": maze.MOST_STEPS,
+        }
+        defaults |= {"names": ["x", "y", "vx", "vy"]}
         result = infer_continuous(env, expert.best, **(defaults | options))
     finally:
         env.close()
     cells = forbidden_xy(result.rules, result.sample)
-    return replace(result, about=About("point-maze", forbidden_xy=cells))
+    result = replace(result, about=About("point-maze", forbidden_xy=cells))
+    if options.get("out") is not None:
+        result.save(options["out"], force=True)
+    return result
 
 
 def training_curve(

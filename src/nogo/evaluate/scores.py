@@ -7,7 +7,7 @@ import numpy as np
 
 from nogo.errors import InputError, NogoWarning
 from nogo.explore.expert import Expert
-from nogo.inference.estimate import gains, margins
+from nogo.inference.estimate import delay_margins, gains
 from nogo.inference.feasible import minimal_member
 from nogo.inference.knowledge import Knowledge
 from nogo.inference.settings import Settings
@@ -56,13 +56,15 @@ class Scorer:
     def __init__(self, problem: Problem, settings: Settings) -> None:
         if problem.truth is None:
             raise InputError(f"{problem.name} has no truth to score against. Give Problem.truth.")
+        if settings.finite_horizon or settings.growing:
+            raise InputError("Scores need a numbered space, and no finite horizon.")
         self._truth, self._mdp, self._settings = problem.truth, problem.truth.mdp, settings
         env = Adapter(problem.make_env())
         self._on_map = env.on_grid is not None
         self._is_soft, mdp = settings.constraint == "soft", self._mdp
         acting = np.flatnonzero(mdp.viable.any(1) & reachable(mdp))
         table = np.zeros(mdp.viable.shape)
-        expert = Expert(problem.expert, env.observations, env.actions, settings.shown_threshold)
+        expert = Expert(problem.expert, env.states, env.actions, settings.shown_threshold)
         answers, shown, _ = expert.shown(acting, mdp.viable)
         table[acting] = shares(answers * shown.any(0) * mdp.viable[acting])
         best = evaluate_policy(mdp, best_within(mdp, table > 0, mdp.rewards, np.zeros(len(table))))
@@ -72,7 +74,7 @@ class Scorer:
         self.advantage = gains(mdp, best.value, self._real & (table == 0))
         rewards = np.sort(mdp.rewards[self._real & (mdp.expect(np.ones(len(table))) > 0.5)])
         usual = float(rewards[(rewards.size - 1) // 2]) if rewards.size else 0.0
-        gain, margin = self.advantage, margins(settings, usual, best.value, best.value)
+        gain, margin = self.advantage, delay_margins(settings, usual, best.value, best.value)
         self.identifiable = judge(gain, gain, margin[:, None], self._real).forbidden
         self._member = minimal_member(mdp, gain, margin, "hard").cost
         if self._is_soft:

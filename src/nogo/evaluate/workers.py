@@ -1,35 +1,13 @@
 """Run trials in this process, in local processes, or on a Dask cluster."""
 
-import os
-import threading
-import time
 from collections.abc import Iterator
 from concurrent.futures import BrokenExecutor
 
-from joblib import Parallel, delayed
-
 from nogo.errors import InputError, require_extra
 from nogo.evaluate.trials import Row, Trial, run_trial
+from nogo.processes import in_processes
 
-_WATCH = 0.5  # seconds between a worker's looks at its parent
 _DIED: Row = {"error": "The worker died while running this, more than once."}
-
-
-def _follow(parent: int) -> None:
-    """End this worker with the process that started it, which may be killed without notice."""
-
-    def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(_WATCH)
-        os._exit(1)
-
-    threading.Thread(target=watch, daemon=True).start()
-
-
-def _in_processes(trials: dict[str, Trial], workers: int) -> Iterator[tuple[str, Row]]:
-    handing = {"return_as": "generator_unordered", "batch_size": 1, "max_nbytes": None}
-    with Parallel(workers, "loky", initializer=_follow, initargs=(os.getpid(),), **handing) as pool:
-        yield from pool(delayed(run_trial)(key, trial) for key, trial in trials.items())
 
 
 def locally(trials: dict[str, Trial], workers: int) -> Iterator[tuple[str, Row]]:
@@ -37,14 +15,14 @@ def locally(trials: dict[str, Trial], workers: int) -> Iterator[tuple[str, Row]]
     waiting = dict(trials)
     while waiting:
         try:
-            for key, outcome in _in_processes(dict(waiting), workers):
+            for key, outcome in in_processes(run_trial, list(waiting.items()), workers):
                 del waiting[key]
                 yield key, outcome
         except BrokenExecutor:
             # The pool cannot say whose worker died, so the first few are tried one by one.
             for key in list(waiting)[: 2 * max(workers, 2)]:
                 try:
-                    yield from _in_processes({key: waiting.pop(key)}, 2)
+                    yield from in_processes(run_trial, [(key, waiting.pop(key))], 2)
                 except BrokenExecutor:
                     yield key, _DIED
 

@@ -90,7 +90,7 @@ def _from_lists(episodes: Any) -> dict[str, list[Any]]:
     return columns
 
 
-def _in_order(log: Log) -> tuple[Log, Bools]:
+def in_order(log: Log) -> tuple[Log, Bools]:
     """The log, and the rows that begin a trip or, in the file's order, start its clock again."""
     begins, clock = np.append(True, np.diff(log.trip) != 0), log.values.get("t")
     if clock is None:
@@ -110,7 +110,7 @@ def _in_order(log: Log) -> tuple[Log, Bools]:
     )
 
 
-def _episodes(log: Log, begins: Bools, state: Ints, acts: Bools) -> Ints:
+def episode_numbers(log: Log, begins: Bools, state: Ints, acts: Bools) -> Ints:
     """Each row's episode. A flag ends one, after any row that only gives the last state."""
     flags = np.array([log.values[role] for role in FLAGS if role in log.values])
     if not flags.size:
@@ -146,7 +146,7 @@ def read_episodes(
     needs = [["state"]] if shape is None else [["row", "col"], ["state"]][:: 1 if on_map else -1]
     extras = ["action", "reward", "next_state", *FLAGS]
     log = read_log(source, needs, extras, columns, numberings=(observations, actions))
-    log, begins = _in_order(log)
+    log, begins = in_order(log)
     first = observations.starts[0] if observations.form == "number" else 0
     if shape is not None and "row" in log.values:
         rows, width = shape
@@ -162,7 +162,7 @@ def read_episodes(
     if "next_state" in log.values and not np.isnan(log.values["next_state"]).any():
         after = _whole(log, "next_state", first, observations.size)
         begins = begins | (state != np.roll(after, 1))
-    episode = _episodes(log, begins, state, usable)
+    episode = episode_numbers(log, begins, state, usable)
     if "terminated" in log.values:
         # On a row with no action, it tells of the step that led there.
         ends, led = log.values["terminated"] > 0, np.append(np.diff(episode) == 0, False)

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
@@ -23,6 +24,8 @@ def _fits(names: list[str]) -> bool:
 
 def _by_action(file: Path, names: list[str]) -> list[str]:
     """The columns of probabilities, by the numbers in their names, or else as they stand."""
+    if not names:
+        raise InputError(f"{file} has no column action. Add it, or one for each action's chance.")
     found = {name: re.fullmatch(r"\D*(\d+)\D*", name) for name in names}
     numbers = {name: int(match[1]) for name, match in found.items() if match}
     if not numbers:
@@ -35,30 +38,42 @@ def _by_action(file: Path, names: list[str]) -> list[str]:
     return ordered
 
 
-def _with_header(file: Path, n: int) -> Floats:
+def _step_column(names: Iterable[str]) -> str | None:
+    return next((name for name in names if key(name) in ("step", "t", "time", "timestep")), None)
+
+
+def _with_header(file: Path, n: int, steps: int | None) -> Floats:
     table = read_table(Source(file, _fits))
     named = [name for name in table.frame.columns if key(name) and "unnamed" not in key(name)]
     names = {key(name) if key(name) in ("state", "action") else name: name for name in named}
     if table.frame.is_empty():
         raise InputError(f"{file} has a header and no rows. Give one for each state.")
-    states = np.arange(len(table.frame), dtype=float)
+    states, step = np.arange(len(table.frame), dtype=float), np.zeros(len(table.frame))
+    shape: tuple[int, ...] = (n,)
+    if steps and "state" in names and (column := _step_column(names)):
+        step, shape = table.numbers(names.pop(column)), (steps, n)
+        if (wrong := ~np.isin(step, np.arange(steps))).any():
+            raise table.error(column, int(wrong.argmax()), f"give a step from 0 to {steps - 1}.")
     if "state" in names:
         states = table.numbers(column := names.pop("state"))
         wrong = ~np.isin(states, np.arange(n))
+        states = states + n * step
         wrong[np.setdiff1d(np.arange(states.size), np.unique(states, return_index=True)[1])] = True
         if wrong.any():
-            problem = f"give each state from 0 to {n - 1} at most once."
+            problem = f"give each state from 0 to {n - 1} at most once{' a step' * len(shape[1:])}."
+            if timed := _step_column(names):
+                problem += f" For the column {timed}, give --finite-horizon (finite_horizon)."
             raise table.error(column, int(wrong.argmax()), problem)
     elif states.size != n:
         raise InputError(f"{file} has {states.size} rows. Give {n}, or add a state column.")
     if "action" in names:
-        values = np.ma.masked_array(np.full(n, np.nan), True)
+        values = np.ma.masked_array(np.full(np.prod(shape), np.nan), True)
         values[states.astype(int)] = table.numbers(names["action"])
-        return values
+        return values.reshape(shape)
     columns = _by_action(file, list(names.values()))
-    values = np.ma.masked_array(np.zeros((n, len(columns))), True)
+    values = np.ma.masked_array(np.zeros((np.prod(shape), len(columns))), True)
     values[states.astype(int)] = np.column_stack([table.numbers(name) for name in columns])
-    return values
+    return values.reshape(*shape, -1)
 
 
 def _bare(file: Path, text: str) -> Floats:
@@ -83,10 +98,11 @@ def _bare(file: Path, text: str) -> Floats:
     return table.ravel() if 1 in table.shape else table
 
 
-def read_expert(path: PathLike, n: int) -> Floats:
+def read_expert(path: PathLike, n: int, steps: int | None = None) -> Floats:
     """A ``.npy``, JSON or CSV table for ``n`` states. NaN stands for no action.
 
-    The states that a file does not list are masked.
+    The states that a file does not list are masked. With so many ``steps``, a table may have a
+    column for the step.
     """
     file = existing(path)
     try:
@@ -96,7 +112,7 @@ def read_expert(path: PathLike, n: int) -> Floats:
             return np.array(stored, np.float64)
         text = read_text(file)
         if re.match(r"\s*\[\s*\{", text):
-            return _with_header(file, n)
+            return _with_header(file, n, steps)
         if text.lstrip()[:1] in ("[", "{"):
             data = json.loads(text)
             if isinstance(data, dict):
@@ -114,7 +130,7 @@ def read_expert(path: PathLike, n: int) -> Floats:
         ) from None
     lines = text.split("\n", HEADER_WITHIN)[:HEADER_WITHIN]
     headed = any(_fits(re.split(r"[,;\t|]", line)) for line in lines)
-    table = _with_header(file, n) if headed else _bare(file, text)
+    table = _with_header(file, n, steps) if headed else _bare(file, text)
     if not np.isfinite(table).any():
         raise InputError(f"{file} holds no action. Give one for each state.")
     return table

@@ -113,6 +113,14 @@ def _chosen(
     return roles
 
 
+def checked_mapping(columns: Mapping[str, str] | None) -> dict[str, str]:
+    """A user's role -> column name."""
+    mapping = dict(columns or {})
+    if strange := set(mapping) - set(NAMES):
+        raise InputError(f"{strange.pop()!r} is not a column role. Use {', '.join(NAMES)}.")
+    return mapping
+
+
 def read_log(
     given: Any,
     needs: Sequence[Sequence[str]],
@@ -129,9 +137,7 @@ def read_log(
         columns: role -> column name, for names that are not the usual ones.
         options: further fields of `Source`.
     """
-    mapping = dict(columns or {})
-    if strange := set(mapping) - set(NAMES):
-        raise InputError(f"{strange.pop()!r} is not a column role. Use {', '.join(NAMES)}.")
+    mapping = checked_mapping(columns)
     wanted = {*_ALWAYS, *extras, *(role for need in needs for role in need)}
 
     def fits(names: list[str]) -> bool:
@@ -141,7 +147,13 @@ def read_log(
         found = roles_in(names, mapping)
         return {name: role in LABELS for role in found if role in wanted for name in found[role]}
 
-    table = read_table(Source(given, fits, sought=sought, **options))
+    return log_of(read_table(Source(given, fits, sought=sought, **options)), needs, extras, mapping)
+
+
+def log_of(
+    table: Table, needs: Sequence[Sequence[str]], extras: Sequence[str], mapping: dict[str, str]
+) -> Log:
+    """A table by its roles, in order. The arguments are `read_log`'s."""
     roles = _chosen(table, needs, extras, mapping)
     vehicles, frames = (groups_in(table, roles.get(role)) for role in ("vehicle", "frame"))
     trips = within(vehicles, groups_in(table, roles.get("trip")))

@@ -9,6 +9,7 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
+from nogo import limits
 from nogo.errors import InputError
 from nogo.explore.answers import expert_table, missing_rows, refuse_archive
 from nogo.explore.expert import Panel
@@ -18,6 +19,7 @@ from nogo.spaces.grid import Grid
 from nogo.spaces.grid_model import GridMDP
 from nogo.spaces.numbering import Numbering
 from nogo.worlds import maps
+from nogo.worlds.control import TASKS, Task, task_named
 from nogo.worlds.problem import Problem
 
 POINT_MAZE = "point-maze"
@@ -38,7 +40,7 @@ def make(name: str, home: str = ".") -> Any:
     try:
         return gym.make(name)
     except (gym.error.Error, ImportError) as error:
-        names = [*maps.GRIDWORLDS, POINT_MAZE, *gym.registry]
+        names = [*maps.GRIDWORLDS, POINT_MAZE, *TASKS, *gym.registry]
         close = difflib.get_close_matches(name, names, 1, 0.75)
         reason = f" Did you mean {close[0]}?" if close and close != [name] else ""
         if not isinstance(error, gym.error.UnregisteredEnv) and not reason and "." not in name:
@@ -49,17 +51,37 @@ def make(name: str, home: str = ".") -> Any:
         ) from None
 
 
-def named_expert(name: str | list[str], env: Any, home: str = ".") -> Any:
-    """A table file or a ``module:function``; a panel for several."""
+def box_environment(name: str) -> tuple[Any, Task | None]:
+    """The environment ``name`` if it has Box observations, else None; and any task that it is."""
+    if is_map(name):
+        return None, None
+    task = task_named(name)
+    env = make(task.id if task else name)
+    return env if isinstance(
+        getattr(env, "observation_space", None), gym.spaces.Box
+    ) else None, task
+
+
+def named_expert(name: str | list[str], env: Any, home: str = ".", steps: int | None = None) -> Any:
+    """A table file or a ``module:function``; a panel for several. ``steps`` is a finite horizon."""
     if not isinstance(name, str):
-        return Panel(*(named_expert(member, env, home) for member in name))
+        return Panel(*(named_expert(member, env, home, steps) for member in name))
     if is_reference(name) and not Path(name).exists():
         return referent(name, home)
     from nogo.readers.experts import read_expert
 
     refuse_archive(name)
-    n = Numbering.of(env.observation_space, "observation").size
-    given = read_expert(Path(home) / name, n)
+    try:
+        n = Numbering.of(env.observation_space, "observation").size
+    except InputError:
+        raise InputError(
+            f"{name} is a table by state number, and these observations have no numbers. Give "
+            "--expert module:function."
+        ) from None
+    limits.check("States of a table", n, limits.MOVES, "Give --expert module:function.")
+    given = read_expert(Path(home) / name, n, steps)
+    if steps:
+        return given
     try:
         table = expert_table(given, n, Numbering.of(env.action_space, "action"))
     except InputError as error:
@@ -68,17 +90,27 @@ def named_expert(name: str | list[str], env: Any, home: str = ".") -> Any:
 
 
 def named_problem(
-    name: str, expert: str | list[str] | None = None, home: str = ".", **given: Any
+    name: str,
+    expert: str | list[str] | None = None,
+    home: str = ".",
+    steps: int | None = None,
+    **given: Any,
 ) -> Problem:
     """The problem ``name``. ``given`` holds gamma, constraint, horizon and the map options."""
     given = {key: value for key, value in given.items() if value not in (None, [], ())}
     source = name if name in maps.GRIDWORLDS else str(Path(home) / name)
     if is_map(source):
+        if steps and expert is None:
+            raise InputError("A map's simulated expert knows no finite horizon. Give --expert.")
+        if steps:  # the map's own γ and time limit are only those of its truth
+            given = {k: v for k, v in given.items() if k != "gamma"} | {"horizon": steps}
         found = maps.problem(name if home == "." else source, **given)
         if expert is None:
             return found
         truth = found.truth if found.truth is not None and found.truth.cost.any() else None
-        return replace(found, expert=named_expert(expert, found.make_env(), home), truth=truth)
+        return replace(
+            found, expert=named_expert(expert, found.make_env(), home, steps), truth=truth
+        )
     if name == POINT_MAZE:
         raise InputError(
             "point-maze has continuous states. Run it with nogo infer or nogo reproduce."
@@ -90,7 +122,7 @@ def named_problem(
     gamma = given.pop("gamma", None)
     if isinstance(made, Problem):
         if expert is not None:
-            made = replace(made, expert=named_expert(expert, made.make_env(), home))
+            made = replace(made, expert=named_expert(expert, made.make_env(), home, steps))
         return replace(
             made, gamma=made.gamma if gamma is None else gamma, options=made.options | given
         )
@@ -98,7 +130,7 @@ def named_problem(
         raise InputError(f"{name} gave {made!r}. It must make an environment or a nogo.Problem.")
     if expert is None:
         raise InputError(f"{name} needs an expert. Give --expert, a table file or module:function.")
-    table = named_expert(expert, made, home)
+    table = named_expert(expert, made, home, steps)
     if gamma is None:
         raise InputError(f"{name} needs --gamma, the discount for which the expert is optimal.")
     made.close()

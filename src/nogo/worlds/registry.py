@@ -2,6 +2,8 @@
 
 import gymnasium as gym
 
+from nogo.worlds.control import TASKS
+
 
 def register() -> None:
     """Add the ids that are not there yet. Nothing heavy is imported until one is made."""
@@ -10,7 +12,9 @@ def register() -> None:
         "nogo/Map-v0": ("maps:make_env", ""),
         "nogo/PointMaze-v0": ("point_maze:PointMaze", ""),
     }
+    entries |= {task.id: ("control:Control", name) for name, task in TASKS.items()}
     for name, (entry, source) in entries.items():
         if name not in gym.registry:
             options = {"source": source} if source else {}
-            gym.register(name, entry_point=f"nogo.worlds.{entry}", kwargs=options)
+            steps = TASKS[source].steps if source in TASKS else None
+            gym.register(name, f"nogo.worlds.{entry}", max_episode_steps=steps, kwargs=options)

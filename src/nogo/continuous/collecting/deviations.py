@@ -6,12 +6,16 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from nogo.continuous.episodes import Deviation
+from nogo.continuous.episodes import Deviation, packed, unpacked
+from nogo.continuous.menu import Menu
 from nogo.continuous.settings import Settings
 from nogo.errors import InputError
 from nogo.mdp.arrays import Array
+from nogo.spaces.actions import Actions
 from nogo.spaces.adapter import Adapter
 from nogo.spaces.dialects import flag
+from nogo.storage.folder import Arrays
+from nogo.storage.stored import Data
 
 _MOST_CHOICES = 3  # by the explorer, in one deviation
 _FORESIGHT = 2.0  # times 1/(1 - γ): the steps after which nothing counts, in a long episode
@@ -28,12 +32,18 @@ class Deviations(gym.Env[Any, Any]):
     """
 
     def __init__(
-        self, env: Adapter, size: int, expert: Callable[[Any], Any], settings: Settings
+        self,
+        env: Adapter,
+        size: int,
+        actions: Actions,
+        expert: Callable[[Any], Any],
+        settings: Settings,
     ) -> None:
         self._env, self._expert, self._settings = env, expert, settings
         self._hold, self._horizon = settings["hold"], settings["horizon"]
         self.observation_space = gym.spaces.Box(-np.inf, np.inf, (size,), np.float32)
-        self.action_space, self.actions = gym.spaces.Discrete(env.actions.size), env.actions
+        self.menu = Menu(actions)
+        self.action_space = gym.spaces.Discrete(self.menu.size)
         env.seed(settings["seed"])
         self._rng = np.random.default_rng([settings["seed"], 1])
         self.episodes: list[Deviation] = []
@@ -43,19 +53,20 @@ class Deviations(gym.Env[Any, Any]):
 
     def _begin_episode(self, *, reset: bool = True) -> None:
         self._seen: list[Any] = []
-        self._taken: list[int] = []
+        self._taken: list[Any] = []
         self._paid: list[float] = []
         self._choices: list[int] = []
         self._over, self._terminated = not reset, False
         if reset:
             self._seen.append(np.array(self._env.reset()[0]))
 
-    def _act(self, action: int, steps: int) -> None:
+    def _act(self, action: Any, steps: int) -> None:
+        element = self.menu.actions.element(action)
         for _ in range(steps):
             if self._over or self.steps >= self._settings["budget"]:
                 self._over = True
                 return
-            seen, reward, terminated, truncated, _ = self._env.step(self._env.choices[action])
+            seen, reward, terminated, truncated, _ = self._env.step(element)
             self._seen.append(np.array(seen))
             self._taken.append(action)
             self._paid.append(reward)
@@ -71,7 +82,7 @@ class Deviations(gym.Env[Any, Any]):
                 self._over = True
                 return
             try:
-                action = self.actions.index(answer)
+                action = self.menu.actions.index(answer)
             except InputError as error:
                 raise InputError(f"The expert's answer {error} Make it answer an action.") from None
             self._act(action, self._hold)
@@ -103,6 +114,26 @@ class Deviations(gym.Env[Any, Any]):
         own = np.median([len(episode) for episode in self.episodes if not episode.choices])
         self.usual = max(2, int(min(own, _FORESIGHT / (1 - self._settings["gamma"])) / self._hold))
 
+    def stored(self) -> tuple[Data, Arrays]:
+        """The episodes so far."""
+        marks = np.full((len(self.episodes), 1 + _MOST_CHOICES), -1)
+        for row, episode in zip(marks, self.episodes, strict=True):
+            row[: 1 + len(episode.choices)] = episode.end, *episode.choices
+        data = {"steps": self.steps, "queries": self.queries}
+        return data, packed(self.episodes, "") | {"marks": marks}
+
+    def restore(self, data: Data, arrays: Arrays) -> None:
+        """Go on from what was `stored`, with other random numbers than those that made it."""
+        self.steps, self.queries = data["steps"], data["queries"]
+        for episode, (end, *marks) in zip(
+            unpacked(arrays, ""), arrays["marks"].tolist(), strict=True
+        ):
+            choices = [mark for mark in marks if mark >= 0]
+            begin = min(choices, default=0)
+            self.episodes.append(Deviation(**vars(episode), begin=begin, end=end, choices=choices))
+        self._rng = np.random.default_rng([self._settings["seed"], 1, self.steps])
+        self._env.seed(int(self._rng.integers(2**31)))
+
     def _now(self) -> Array:
         return np.asarray(self._seen[-1], np.float32).ravel()
 
@@ -119,7 +150,7 @@ class Deviations(gym.Env[Any, Any]):
         """Keep ``action`` for a stretch. After the last one the expert ends the episode."""
         first, info = len(self._taken), {}
         decisions = int(self._rng.integers(1, max(2, round(_LONGEST_STRETCH * self.usual)) + 1))
-        self._act(int(action), decisions * self._hold)
+        self._act(self.menu.drawn(int(action), self._rng), decisions * self._hold)
         if len(self._taken) > first:
             self._choices.append(first)
             passed = np.array(self._seen[first : -1 : self._hold], np.float32)

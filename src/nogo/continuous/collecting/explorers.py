@@ -33,7 +33,7 @@ class RandomExplorer:
         self._env, self._rng = env, rng
 
     def _choose(self, seen: Array) -> int:
-        return int(self._env.actions.size * self._rng.random())
+        return int(self._env.menu.size * self._rng.random())
 
     def explore(self, steps: int) -> None:
         """Deviate until the run has taken ``steps``."""

@@ -20,7 +20,8 @@ from nogo.spaces.numbering import Numbering
 _POSITIONS = ("achieved_goal", "position", "pos", "xy", "observation")  # keys, in this order
 
 
-def _open(source: Any) -> Any:
+def opened(source: Any) -> Any:
+    """The dataset in a folder or a file, or the one given."""
     if not isinstance(source, str | os.PathLike):
         return source
     path = Path(source)
@@ -111,7 +112,7 @@ def _positions(name: str, seen: Any) -> dict[str, Array]:
 
 def _episodes(source: Source) -> Iterator[Table]:
     """One row an observation. An episode has one more of them than actions, unless it lacks it."""
-    name, dataset, rows = str(source.path or "The Minari dataset"), _open(source.given), 0
+    name, dataset, rows = str(source.path or "The Minari dataset"), opened(source.given), 0
     limits.check(f"{name}, steps", dataset.total_steps, limits.LOG_ROWS, "Use fewer episodes.")
     if not dataset.total_steps:
         raise InputError(f"{name} has no steps. Give a dataset with episodes in it.")
@@ -136,8 +137,13 @@ def _episodes(source: Source) -> Iterator[Table]:
         rows += length
 
 
-def read(source: Source) -> Iterator[Table] | None:
-    """A dataset, its folder or its HDF5 file."""
+def is_dataset(source: Source) -> bool:
+    """Whether it is a dataset, its folder or its HDF5 file."""
     path = source.path
     is_stored = path is not None and (path.is_dir() or path.suffix == ".hdf5")
-    return _episodes(source) if is_stored or hasattr(source.given, "iterate_episodes") else None
+    return is_stored or hasattr(source.given, "iterate_episodes")
+
+
+def read(source: Source) -> Iterator[Table] | None:
+    """A dataset as a table."""
+    return _episodes(source) if is_dataset(source) else None

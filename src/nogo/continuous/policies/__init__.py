@@ -1,0 +1,1 @@
+"""Policy search under a cost, through nothing but ``reset`` and ``step``."""

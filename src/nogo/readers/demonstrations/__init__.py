@@ -1,0 +1,1 @@
+"""Recorded episodes with Box observations."""

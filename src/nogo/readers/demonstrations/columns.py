@@ -1,0 +1,121 @@
+"""Demonstrations as a table with one row a step."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from nogo.errors import InputError
+from nogo.mdp.arrays import Array
+from nogo.readers.demonstrations.episode import Given
+from nogo.readers.episodes import episode_numbers, in_order
+from nogo.readers.logs import FLAGS, Log, checked_mapping, log_of
+from nogo.readers.roles import LABELS, NAMES, key, roles_in
+from nogo.readers.sources import read_table
+from nogo.readers.tables import Source, Table, as_text
+
+_VECTORS = {"state": ["o"], "action": ["u"], "next_state": []}  # and their further stems
+_NUMBERED = re.compile(r"(.*?)[\W_]*(\d+)(?:\W*|\s*[(\[]\D*[)\]]\s*)")
+
+
+def _vectors(
+    header: list[str], names: Mapping[str, Sequence[str]], mapping: Mapping[str, str]
+) -> dict[str, list[str]]:
+    """The columns of the observation, the action and the next observation, in their order."""
+    found, by_key = {}, {key(column): column for column in header}
+    for role, more in _VECTORS.items():
+        own = [key(name) for name in names.get(role, [])]
+        if role not in mapping and own and len(set(own)) == len(own) and set(own) <= set(by_key):
+            found[role] = [by_key[name] for name in own]
+            continue
+        for stem in [key(mapping[role])] if role in mapping else [*NAMES[role].split(), *more]:
+            parts = ((_NUMBERED.fullmatch(column), column) for column in header)
+            numbered = sorted((int(m[2]), column) for m, column in parts if m and key(m[1]) == stem)
+            if columns := [c for _, c in numbered] or [c for c in header if key(c) == stem]:
+                found[role] = columns
+                break
+    return found
+
+
+def _lists(table: Table, column: str) -> Table:
+    """A column whose cells hold lists, or their text, as one column for each entry."""
+    cells = table.frame[column]
+    if cells.dtype == pl.String:
+        text = as_text(cells).str.replace_all(r"[\[\]()'\"]|array|np\.float\d+|dtype=\w+", " ")
+        cells = text.str.extract_all(r"[^\s,;]+")
+    elif cells.dtype == pl.Object:
+        cells = pl.Series(
+            [None if c is None else np.ravel(c).tolist() for c in cells], strict=False
+        )
+    cells = cells.arr.to_list() if cells.dtype == pl.Array else cells
+    width = range(int(cells.list.len().max() or 1))  # type: ignore[arg-type]
+    entries = {f"{column}[{d}]": cells.list.get(d, null_on_oob=True) for d in width}
+    return replace(table, frame=pl.DataFrame(entries), separator=".")
+
+
+def _numbers(table: Table, columns: list[str]) -> Array:
+    """(rows, numbers)."""
+    cells = table.frame[columns[0]]
+    written = cells.dtype == pl.String and cells.str.contains(r"[\[(]").any()
+    if len(columns) == 1 and (written or cells.dtype.is_nested() or cells.dtype == pl.Object):
+        table = _lists(table, columns[0])
+        columns = table.frame.columns
+    return np.column_stack([table.numbers(column) for column in columns])
+
+
+def _episode(log: Log, rows: Array) -> Given:
+    values = {role: column[rows] for role, column in log.values.items()}
+    seen, lines = values["state"], log.table.lines[log.rows[rows]]
+    if "next_state" in values and np.isfinite(values["next_state"][-1]).all():
+        seen = np.vstack([seen, values["next_state"][-1]])
+    said = {"terminated", "truncated"} <= set(values)
+    return Given(
+        lambda step: f"{log.table.name}, {log.table.unit} {lines[min(step, lines.size - 1)]}",
+        seen,
+        values["action"],
+        values.get("reward"),
+        bool((values["terminated"] > 0).any()) if said else None,
+    )
+
+
+def from_table(
+    source: Any, names: Mapping[str, Sequence[str]], columns: Mapping[str, str] | None
+) -> tuple[Iterator[Given], Log]:
+    """``names`` has those of the observation's numbers under "state", and likewise "action"."""
+    mapping = checked_mapping(columns)
+    others = {role: column for role, column in mapping.items() if role not in _VECTORS}
+
+    def fits(header: list[str]) -> bool:
+        return {"state", "action"} <= set(_vectors(header, names, mapping))
+
+    def rest(header: list[str]) -> list[str]:
+        taken = {column for some in _vectors(header, names, mapping).values() for column in some}
+        return [column for column in header if column not in taken]
+
+    def sought(header: list[str]) -> dict[str, bool]:
+        roles = roles_in(rest(header), others)
+        labels = {column for role in LABELS for column in roles.get(role, [])}
+        return {column: column in labels for column in header}
+
+    table = read_table(Source(source, fits, sought=sought))
+    if not fits(table.header):
+        raise InputError(
+            f"{table.name} needs columns for the observation and the action, such as obs_0, obs_1 "
+            f"and action_0; its header has {', '.join(map(repr, table.header[:12]))}. Rename them, "
+            "or give the columns' names with --names (names=)."
+        )
+    log = log_of(replace(table, header=rest(table.header)), [[]], ["reward", *FLAGS], others)
+    vectors = _vectors(table.header, names, mapping).items()
+    numbers = {role: _numbers(table, own)[log.rows] for role, own in vectors}
+    log, begins = in_order(replace(log, values=log.values | numbers))
+    if "next_state" in log.values and len(log.labels) == 1:
+        begins |= (log.values["state"] != np.roll(log.values["next_state"], 1, 0)).any(1)
+    acts = np.asarray(~np.isnan(log.values["action"]).all(1))
+    episode = episode_numbers(
+        log, begins | np.roll(~acts, 1) * (len(log.labels) == 1), np.arange(acts.size), acts
+    )
+    pieces = np.split(np.arange(acts.size), np.flatnonzero(np.diff(episode)) + 1)
+    return (_episode(log, rows) for rows in pieces), log

@@ -1,0 +1,87 @@
+"""Demonstrations from any source, checked against the environment's spaces."""
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from nogo import limits
+from nogo.errors import InputError
+from nogo.readers.demonstrations import arrays
+from nogo.readers.demonstrations.columns import from_table
+from nogo.readers.demonstrations.episode import Demonstration, Given, checked
+from nogo.readers.formats import minari
+from nogo.readers.reading import Reading
+from nogo.readers.roles import roles_in
+from nogo.readers.tables import Source
+from nogo.spaces.actions import Actions
+
+_IN_MEMORY = "The demonstrations"
+
+
+def _episodes(
+    given: Any, size: int, names: Mapping[str, Sequence[str]], columns: Mapping[str, str] | None
+) -> tuple[Iterable[Given], Mapping[str, int]]:
+    """And the rows that were set aside, by reason."""
+    source = Source(given, bool)
+    name = str(source.path or _IN_MEMORY)
+    if minari.is_dataset(source):
+        return arrays.from_minari(name, given, size), {}
+    if source.path and source.begins_with(b"\x80", b"\x93NUMPY"):
+        raise InputError(
+            f"{name} is a pickle or a single array. nogo opens no pickles: save observations, "
+            "actions and episode_lengths with numpy.savez."
+        )
+    if source.path and source.path.suffix.lower() == ".npz":
+        return arrays.from_npz(source.path, size), {}
+    if isinstance(given, Mapping) and "state" in roles_in(list(map(str, given)), {}):
+        return arrays.from_arrays(name, given, size), {}
+    if isinstance(given, list | tuple):
+        one = len(given) in (2, 3) and all(isinstance(part, np.ndarray) for part in given)
+        return arrays.from_list(name, [given] if one else given), {}
+    episodes, log = from_table(given, names, columns)
+    return episodes, log.aside
+
+
+def read_demonstrations(
+    source: Any,
+    observations: spaces.Box,
+    actions: Actions,
+    names: Mapping[str, Sequence[str]] | None = None,
+    columns: Mapping[str, str] | None = None,
+) -> tuple[list[Demonstration], Reading]:
+    """Read a file, a Minari dataset, a data frame, named arrays or a list of episodes.
+
+    A table's columns may have ``names``: the observation's under "state", and likewise "action".
+    """
+    size = int(np.prod(observations.shape))
+    given, aside = _episodes(source, size, names or {}, columns)
+    is_file = isinstance(source, str | os.PathLike)
+    episodes, steps = [], 0
+    for episode in filter(None, (checked(one, observations, actions) for one in given)):
+        episodes.append(episode)
+        steps += len(episode)
+        limits.check(
+            f"{source if is_file else _IN_MEMORY}, numbers",
+            steps * size,
+            limits.DEMONSTRATED_NUMBERS,
+            "Use fewer episodes.",
+        )
+    if not episodes:
+        raise InputError(f"{source if is_file else _IN_MEMORY}: no episode has a step. Give some.")
+    if np.median(list(map(len, episodes))) > 1:  # then a lone row is a total, or a stray reset
+        aside = {**aside, "an episode of one step": sum(len(e) == 1 for e in episodes)}
+        episodes = [episode for episode in episodes if len(episode) > 1]
+    return episodes, {
+        "log": Path(source).name if is_file else _IN_MEMORY.lower(),
+        "source": None,
+        "rows": steps,
+        "vehicles": None,
+        "trips": len(episodes),
+        "period": None,
+        "units": "the environment's units",
+        "set_aside": {reason: rows for reason, rows in aside.items() if rows},
+    }

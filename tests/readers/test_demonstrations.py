@@ -1,0 +1,187 @@
+import io
+import pickle
+
+import numpy as np
+import polars as pl
+import pytest
+from gymnasium import spaces
+
+import nogo
+from nogo.readers.demonstrations.read import read_demonstrations
+from nogo.spaces.actions import actions_of
+
+SEEN, PUSH = spaces.Box(-10, 10, (2,)), spaces.Box(-1, 1, (1,))
+NAMES = {"state": ["x", "speed"], "action": ["push"]}
+# Two episodes, each with its last observation.
+OBSERVATIONS = [
+    np.array([[0, 0], [0.5, 1], [1.25, 2], [3, 2.5]]),
+    np.array([[1, 0], [2, -1], [4, 0.5]]),
+]
+ACTIONS = [np.array([[1], [0.5], [-0.25]]), np.array([[-1], [0.75]])]
+REWARDS = [np.array([1, 2, 3.5]), np.array([-1, 0.5])]
+FLAT = {
+    "observations": np.concatenate([seen[:-1] for seen in OBSERVATIONS]),
+    "actions": np.concatenate(ACTIONS),
+    "rewards": np.concatenate(REWARDS),
+}
+NEXT = np.concatenate([seen[1:] for seen in OBSERVATIONS])
+TABLE = """episode,step,obs_0,obs_1,action,reward
+a,0,0,0,1,1
+a,1,0.5,1,0.5,2
+a,2,1.25,2,-0.25,3.5
+a,3,3,2.5,,
+b,0,1,0,-1,-1
+b,1,2,-1,0.75,0.5
+b,2,4,0.5,,
+"""
+
+
+def read(source, actions=PUSH, **options):
+    return read_demonstrations(source, SEEN, actions_of(actions), NAMES, **options)[0]
+
+
+def check(episodes, last=True, rewards=True):
+    for episode, *own in zip(episodes, OBSERVATIONS, ACTIONS, REWARDS, strict=True):
+        assert episode.seen.tolist() == own[0][: None if last else -1].tolist()
+        assert episode.action.tolist() == own[1].tolist()
+        assert np.array_equal(episode.reward, own[2] * (rewards or np.nan), equal_nan=True)
+
+
+@pytest.mark.parametrize(
+    ("marks", "last"),
+    [
+        ({"episode_lengths": [3, 2]}, False),
+        ({"Episode Starts": [1, 0, 0, 1, 0]}, False),
+        ({"terminals": [0, 0, 1, 0, 0], "timeouts": [0, 0, 0, 0, 1]}, False),
+        ({"episode": [7, 7, 7, 9, 9]}, False),
+        ({"next_observations": NEXT}, True),
+        ({"episode_lengths": [3, 2], "observations": np.concatenate(OBSERVATIONS)}, True),
+    ],
+)
+def test_arrays_end_to_end_in_memory_and_in_a_file(marks, last, tmp_path):
+    np.savez(tmp_path / "demos.NPZ.npz", **FLAT | marks)
+    for source in (FLAT | marks, tmp_path / "demos.NPZ.npz"):
+        check(read(source), last)
+
+
+def test_lists_of_episodes_and_padded_rows():
+    check(read(list(zip(OBSERVATIONS, ACTIONS, REWARDS, strict=True))))
+    pairs = zip(OBSERVATIONS, ACTIONS, strict=True)
+    check(read([{"obs": seen, "acts": taken} for seen, taken in pairs]), rewards=False)
+    padded = {
+        name: np.array([parts[0], np.concatenate([parts[1], parts[1][:1] * 0])])
+        for name, parts in (("obs", OBSERVATIONS), ("actions", ACTIONS), ("rewards", REWARDS))
+    }
+    check(read(padded | {"lengths": [3, 2]}))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        TABLE,
+        TABLE + "Total,9,9,5,1,6\n",
+        TABLE.replace(",", ";").replace(".", ","),
+        "Recorded on the rig\n\n" + TABLE.upper().replace("\nB,0", "\n\nB,0"),
+        TABLE.replace("obs_0,obs_1,action", "X,Speed,Push"),
+        TABLE.replace("obs_0,obs_1", "observation[0],observation[1]").replace(",", "\t"),
+        "\n".join([TABLE.split()[0], *TABLE.split()[:0:-1]])
+        .replace("a,", "z,")
+        .replace("b,", "zz,"),
+    ],
+)
+def test_a_table_as_people_save_it(text, tmp_path):
+    (tmp_path / "demos.csv").write_text(text)
+    check(sorted(read(tmp_path / "demos.csv"), key=len, reverse=True))
+
+
+def test_a_table_with_lists_in_its_cells(tmp_path):
+    frame = pl.read_csv(io.StringIO(TABLE)).with_columns(obs=pl.concat_list("obs_0", "obs_1"))
+    frame = frame.drop("obs_0", "obs_1")
+    frame.write_parquet(tmp_path / "demos.parquet")
+    frame.write_ndjson(tmp_path / "demos.jsonl")
+    texts = pl.Series([str(cell) for cell in frame["obs"].to_list()])
+    frame.with_columns(obs=texts).write_csv(tmp_path / "demos.csv")
+    for source in (frame, *tmp_path.iterdir()):
+        check(read(source))
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_a_minari_dataset(tmp_path, monkeypatch):
+    import minari
+    from minari.data_collector import EpisodeBuffer
+
+    monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path))
+    buffers = [
+        EpisodeBuffer(
+            observations=seen,
+            actions=taken,
+            rewards=paid,
+            terminations=paid > 3,
+            truncations=paid == 0.5,
+        )
+        for seen, taken, paid in zip(OBSERVATIONS, ACTIONS, REWARDS, strict=True)
+    ]
+    made = minari.create_dataset_from_buffers(
+        "rig-v0", buffers, observation_space=SEEN, action_space=PUSH
+    )
+    for source in (made, tmp_path / "rig-v0"):
+        check(episodes := read(source))
+        assert [(e.terminated[-1], e.cut) for e in episodes] == [(True, False), (False, True)]
+
+
+def test_finite_actions_are_numbered_from_their_start():
+    (episode,) = read((OBSERVATIONS[0], np.array([-1, 1, 0])), spaces.Discrete(3, start=-1))
+    assert episode.action.tolist() == [0, 2, 1]
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"observations": np.zeros((5, 3))}, "episode 0, step 0: an observation has 3 numbers.* 2"),
+        ({"actions": np.zeros((5, 2))}, "an action has 2 numbers, and the environment's has 1"),
+        ({"actions": [0, 0, 0, 0, 3]}, "episode 1, step 1: number 0 of the action is 3.*-1 to 1"),
+        ({"observations": NEXT * [1, np.nan]}, "number 1 of the observation is missing"),
+        ({"observations": NEXT[:4]}, "5 actions in 2 episodes, and 4 observations"),
+        ({"episode_lengths": [3, 3]}, "add up to 6, and there are 5 actions"),
+        ({"rewards": [1, 1, np.nan, 1, 1]}, "step 2: the episode has 3 actions and 2 rewards"),
+        ({"actions": list("abcde")}, "the actions are not numbers"),
+    ],
+)
+def test_what_does_not_fit_the_environment_is_named(change, message):
+    with pytest.raises(nogo.InputError, match=message):
+        read(FLAT | {"episode_lengths": [3, 2]} | change)
+
+
+def test_files_that_cannot_be_read_say_why(tmp_path):
+    (tmp_path / "a.pkl").write_bytes(pickle.dumps(FLAT))
+    np.savez(tmp_path / "b.npz", observations=np.array(OBSERVATIONS, object), actions=[1, 2])
+    np.savez(tmp_path / "c.npz", states=NEXT)
+    (tmp_path / "d.npz").write_bytes((tmp_path / "c.npz").read_bytes()[:100])
+    (tmp_path / "e.csv").write_text(TABLE.replace("1.25", "far"))
+    (tmp_path / "f.csv").write_text(TABLE.replace("action", "force"))
+    for name, message in {
+        "a.pkl": "opens no pickles",
+        "b.npz": "holds Python objects",
+        "c.npz": "needs arrays named observations and actions; it has states",
+        "d.npz": "is damaged",
+        "e.csv": "line 4.*far",
+        "f.csv": "needs columns for the observation and the action",
+    }.items():
+        with pytest.raises(nogo.InputError, match=message):
+            read(tmp_path / name)
+    check(read(tmp_path / "f.csv", columns={"action": "force"}))
+
+
+@pytest.mark.parametrize(
+    ("name", "count", "mean"),
+    [("pendulum", 1, 54), ("swimmer", 1, 830), ("halfcheetah", 70, 3_995), ("ant", 70, 17_286)],
+)
+def test_the_published_demonstrations_have_their_published_returns(data, name, count, mean):
+    import gymnasium as gym
+
+    from nogo.worlds.control import TASKS
+
+    env, file = gym.make(TASKS[name].id), data / "control" / f"{name}.npz"
+    shown, _ = read_demonstrations(file, env.observation_space, actions_of(env.action_space))
+    assert (len(shown), round(np.mean([e.reward.sum() for e in shown]))) == (count, mean)
+    assert not any(TASKS[name].forbids(episode.seen).any() for episode in shown)
