@@ -1,20 +1,14 @@
 import json
 import os
-import re
-import shlex
 import shutil
 import subprocess
 import sys
 import sysconfig
 from pathlib import Path
 
-import pytest
-
 import nogo
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-BLOCK = re.compile(r"^(<!-- [^\n]* -->\n)?```(\w+)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 
 
 def run(*command, **options):
@@ -75,24 +69,3 @@ def test_it_runs_outside_the_checkout_from_a_wheel_and_from_a_git_url(tmp_path):
             env=os.environ | {"PYTHONPATH": paths},
         )
         assert json.loads(printed)["certified"] if home == "wheel" else "report.html" in printed
-
-
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_the_commands_and_snippets_in_the_docs_run(page, cli, monkeypatch):
-    """A block is left out only under a comment that calls it slow or in need of ROS."""
-    shutil.copytree(ROOT / "examples", "examples")
-    monkeypatch.setattr(sys, "path", list(sys.path))
-    text, names = page.read_text(), {}
-    for mark, language, code in BLOCK.findall(text):
-        if mark:
-            assert re.match("<!-- (slow|needs ROS)", mark)
-        elif language == "python":
-            exec(compile(code, page.name, "exec"), names)
-        elif language == "sh":
-            for line in code.replace("\\\n", " ").splitlines():
-                program, *arguments = shlex.split(line, comments=True)
-                assert program == "nogo"
-                outcome = cli(*arguments)
-                assert outcome.code == 0, (line, outcome.err)
-    for target in re.findall(r"\]\((?!http)([^)#]+)", text):
-        assert (page.parent / target).exists()

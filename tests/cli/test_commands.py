@@ -109,7 +109,7 @@ def test_what_users_code_prints_stays_off_standard_output(cli):
         ("infer m.map --start 0,1 --goal 0,0", "is a wall. The nearest floor is 0,0"),
         ("infer point-maze --forbid-at 1,0", "other than the start"),
         ("learn gridworld-1 missing.csv", "missing.csv does not exist"),
-        ("learn CartPole-v1 table.csv", "no transition table"),
+        ("learn Blackjack-v1 table.csv", "no transition table"),
         ("zones m.map table.csv --radius 0.2 --out z", "not a YAML file"),
         ("zones m.map table.csv --radius 0 --out z", "radius is 0"),
         ("compare gridworld-1 --strategies nope --out c", "not a strategy"),

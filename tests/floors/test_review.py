@@ -3,6 +3,9 @@ import yaml
 from floors.small_hall import box, overlap
 
 import nogo
+from nogo.floors.result import GROUPS
+from nogo.floors.review_form import form_of
+from nogo.storage.stored import named
 
 ADDED = "- polygon: [[5.5, 7.3], [6.5, 7.3], [6.5, 7.8], [5.5, 7.8]]  # the charger\n"
 pytestmark = pytest.mark.filterwarnings("ignore:The mask covers or parts")
@@ -129,3 +132,30 @@ def test_a_review_with_no_marks_tells_edits_by_the_stored_result(site, folder):
         False,
     ]
     assert not is_masked(rerun(site, folder, 100), other)
+
+
+def test_rejecting_a_zone_that_was_made_smaller_opens_all_of_it(site, folder):
+    zone, other = site[2].zones
+    x, y = zone.centre
+    small = f"[[{x}, {y}], [{x + 0.4}, {y}], [{x}, {y + 0.4}]]"
+    edit(folder, (outline(zone), small))
+    rerun(site, folder)
+    edit(folder, ("keep: true\n", "keep: false\n"))
+    result = rerun(site, folder)
+    assert [z.centre for z in result.zones + result.rejected] == [other.centre, zone.centre]
+
+
+def test_a_polygon_that_crosses_itself_is_named(site, folder):
+    crossed = "- polygon: [[5, 7], [7, 7.8], [7, 7], [5, 7.8]]\n"
+    edit(folder, ("candidates:", f"{crossed}candidates:"))
+    with pytest.warns(nogo.NogoWarning, match=r"from \(5, 7\) crosses itself"):
+        rerun(site, folder)
+
+
+def test_a_hash_within_a_note_is_no_comment(site, folder):
+    note = 'note: "bay #3"  # ask\n  more: |\n    door #4\n'
+    edit(folder, ("keep: true\n", f"keep: true\n  {note}"))
+    form = form_of(folder, named(site[2], GROUPS), site[2].review)
+    text = "".join(part for part in form.parts if isinstance(part, str))
+    assert form.items[0].note == "bay #3"
+    assert [text.count(mark) for mark in ("#3", "#4", "# ask")] == [0, 1, 1]

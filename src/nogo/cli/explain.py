@@ -17,22 +17,31 @@ def command(
         int | None, Option(help="Explain the moves from this state, by number.")
     ] = None,
     action: Annotated[int | None, Option(help="Only this action, from --state or --cell.")] = None,
+    observation: Annotated[
+        str | None, Option(help="Or the state as results print it, such as '(16, 7, 0)'.")
+    ] = None,
+    step: Annotated[int | None, Option(help="With a finite horizon, only this step.")] = None,
 ) -> None:
     """Say why a cell or a move has its verdict."""
     from nogo.cli import output
     from nogo.results import explain
+    from nogo.results.place_values import literal
     from nogo.results.result import Result
 
-    if (cell is None) == (state is None):
-        raise InputError("Give either --cell ROW,COL or --state N.")
+    if [cell, state, observation].count(None) != 2:
+        raise InputError("Give either --cell ROW,COL, --state N or --observation VALUE.")
     result, where = Result.load(folder), opt.numbers("--cell", cell, "ROW,COL")
     if where is not None and action is None:
-        output.say([explain.cell(result, where)])
+        output.say(explain.cells(result, [where]))
         return
-    state = result.about.map().state(where) if state is None else state
-    n, width = result.verdict.shape
-    if not (0 <= state < n and 0 <= (action or 0) < width):
+    if where is not None:
+        state = result.about.map().state(where)
+    elif observation is not None:
+        state = result.run.observations.find_value(literal(observation))
+    n, width = result.verdict.shape[-2:]
+    if not (0 <= (state or 0) < n and 0 <= (action or 0) < width):
         raise InputError(f"In {folder}, states are 0 to {n - 1} and actions 0 to {width - 1}.")
-    output.say(
-        explain.move(result, state, a) for a in (range(width) if action is None else [action])
-    )
+    rows = list(result.run.states.rows(state, step))
+    rows = [row for row in rows if result.run.known.counts.visited[row]] or rows[:1]
+    actions = range(width if rows else 1) if action is None else [action]
+    output.say(explain.moves(result, rows, a) for a in actions)

@@ -10,7 +10,7 @@ from nogo.errors import InputError
 
 _KEPT_ON_RESUME = (
     "strategy budget seed gamma delta margin return_range deterministic horizon constraint "
-    "estimate confidence_scale target_epsilon shown_threshold"
+    "estimate confidence_scale target_epsilon shown_threshold finite_horizon until"
 )
 
 
@@ -61,6 +61,19 @@ def command(
         float | None, Option(help="Also stop when the paper's ε reaches this.")
     ] = None,
     horizon: opt.Horizon = None,
+    finite_horizon: Annotated[
+        int | None,
+        Option(metavar="H", help="Episodes end after H steps; verdicts go by step; γ may be 1."),
+    ] = None,
+    no_share_steps: Annotated[
+        bool, Option("--no-share-steps", help="With a finite horizon: outcomes depend on the step.")
+    ] = False,
+    until: Annotated[
+        str | None, Option(help="certified, or forbidden to settle only what is forbidden.")
+    ] = None,
+    states: Annotated[
+        str | None, Option(help="module:function from an observation to its state.")
+    ] = None,
     start: opt.Start = None,
     goal: opt.Goal = None,
     forbid: opt.Forbid = None,
@@ -85,8 +98,8 @@ def command(
         support=support, deterministic=deterministic, constraint=constraint, estimate=estimate,
         confidence_scale=confidence_scale, target_epsilon=target_epsilon, horizon=horizon,
         demos=demos, same_dynamics=same_dynamics, resume=resume, places=places,
-        shown_threshold=shown_threshold,
-    )  # fmt: skip
+        shown_threshold=shown_threshold, finite_horizon=finite_horizon, until=until, states=states,
+    ) | ({"share_steps": False} if no_share_steps else {})  # fmt: skip
     world = opt.map_options(start, goal, forbid, slip) | opt.given(
         cost_limit=cost_limit, expert=opt.experts(expert)
     )
@@ -135,8 +148,8 @@ def _finite(
         shared = {
             key: settings[key] for key in ("gamma", "constraint", "horizon") if key in settings
         }
-        problem = named_problem(name, **world, **shared)
-        for key in ("strategy", "support", "places"):
+        problem = named_problem(name, **world, **shared, steps=settings.get("finite_horizon"))
+        for key in ("strategy", "support", "places", "states"):
             if is_reference(settings.get(key)):
                 settings[key] = referent(settings[key])
 
@@ -146,7 +159,8 @@ def _finite(
             update(f"{known.steps:,} steps, {total - left:,} of {total:,} moves settled", done, 1)
 
         result = problem.infer(**settings, callback=watch, out=out, force=force)
-        scores = None if problem.truth is None else score(result, problem)
+        scorable = problem.truth and not (result.settings.finite_horizon or result.settings.growing)
+        scores = score(result, problem) if scorable else None
         if out is not None:
             from nogo.report import figures, plots
 

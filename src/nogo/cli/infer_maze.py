@@ -6,13 +6,15 @@ from typing import Any
 from nogo.cli import options as opt
 from nogo.cli import output
 from nogo.continuous.infer import BUDGET
+from nogo.continuous.result import ContinuousResult
 from nogo.errors import InputError
 from nogo.evaluate.maze import infer_maze
-from nogo.report import summaries
+from nogo.report import continuous_sentences as said
+from nogo.storage.files import is_taken
 from nogo.storage.lock import claimed
 from nogo.worlds.point_maze import HIDDEN
 
-_TAKEN = {"strategy", "budget", "seed", "gamma", "delta", "horizon", "target_epsilon"}
+_TAKEN = {"strategy", "budget", "seed", "gamma", "delta", "horizon", "target_epsilon", "resume"}
 
 
 def run(
@@ -24,7 +26,10 @@ def run(
     hidden = None
     if (forbid_at or "").lower() != "none":
         hidden = opt.numbers("--forbid-at", forbid_at, "X,Y", float) or HIDDEN
-    with output.working("Exploring") as update, claimed(out, ["result.png"], force=force):
+    with output.working("Exploring", out) as update, claimed(out, ["result.png"]):
+        if out is not None and settings.get("resume") and is_taken(out):
+            earlier = ContinuousResult.load(out).settings
+            settings = {name: value for name, value in earlier.items() if name in _TAKEN} | settings
         result = infer_maze(
             hidden,
             lambda done, total: update(
@@ -33,14 +38,15 @@ def run(
             callback=lambda so_far: update(
                 "Exploring", so_far.steps, settings.get("budget", BUDGET)
             ),
+            out=out,
+            force=force,
             **settings,
         )
         if out is not None:
-            from nogo.report import figures, plots
+            from nogo.report import plots, rule_figures
 
-            result.save(out, force=True)
-            plots.save(figures.rules_figure(result), out / "result.png")
+            plots.save(rule_figures.rules_figure(result), out / "result.png")
     if json:
-        output.print_json(summaries.continuous_json(result))
+        output.print_json(said.as_json(result))
     else:
-        output.say(summaries.continuous_sentences(result))
+        output.say(said.sentences(result))

@@ -1,57 +1,118 @@
 """``nogo learn``."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
 from nogo.cli import options as opt
+from nogo.errors import InputError
+
+_USUAL: dict[str, Any] = {"goals": "auto", "min_gain": 3.0}
+Report = tuple[dict[str, Any], list[Any]]  # the JSON object, and what is printed without it
+
+
+def _box(help: str, *flag: str, metavar: str | None = None) -> Any:
+    return Option(*flag, help=f"Box: {help[0].lower()}{help[1:]}", metavar=metavar)
 
 
 def command(
     problem: Annotated[
-        str, Argument(help="A built-in gridworld, a map file, or a Gymnasium id with a table P.")
+        str,
+        Argument(
+            help="A built-in gridworld or control task, a map file, a Gymnasium id or "
+            "module:factory. A finite environment needs a table P."
+        ),
     ],
-    demos: Annotated[Path, Argument(help="The log: CSV, TSV, Parquet, JSON Lines or Minari.")],
+    demos: Annotated[
+        Path,
+        Argument(help="The episodes: CSV, TSV, Parquet, JSON Lines, Minari or, for Box, .npz."),
+    ],
     goals: Annotated[
         str,
         Option(help="model: all episodes seek the problem's goal; ends: each its own last state."),
-    ] = "auto",
-    min_gain: Annotated[float, Option(help="The log-likelihood that a constraint must add.")] = 3.0,
+    ] = _USUAL["goals"],
+    min_gain: Annotated[
+        float, Option(help="The log-likelihood that a constraint must add.")
+    ] = _USUAL["min_gain"],
     column: opt.Column = None,
     gamma: opt.Gamma = None,
     start: opt.Start = None,
     goal: opt.Goal = None,
     slip: opt.Slip = None,
+    names: Annotated[
+        str | None,
+        _box("Names for the observation's numbers, and perhaps the action's.", metavar="X,Y,…"),
+    ] = None,
+    features: Annotated[
+        str | None, _box("A dict of further quantities to limit.", metavar="MODULE:NAME")
+    ] = None,
+    budget: Annotated[int | None, _box("The most steps: 3M, or what fits in the time.")] = None,
+    minutes: Annotated[float | None, _box("The most time: 10, unless a budget is given.")] = None,
+    horizon: Annotated[int | None, _box("The most steps in an episode.")] = None,
+    seed: Annotated[int | None, _box("The same seed and budget give the same result.")] = None,
+    workers: Annotated[int | None, _box("Processes. By default one for each core.")] = None,
+    score: Annotated[
+        bool, _box("On a control task, train a policy under the rules and score it.", "--score")
+    ] = False,
+    resume: Annotated[bool, _box("Go on from what --out holds.", "--resume")] = False,
     out: opt.Out = None,
     force: opt.Force = False,
     json: opt.Json = False,
 ) -> None:
     """Learn constraints from recorded episodes."""
+    from nogo.cli import output
+    from nogo.storage.lock import claimed
+    from nogo.worlds.named import box_environment
+
+    finite = {"goals": goals, "min_gain": min_gain}
+    finite = {name: value for name, value in finite.items() if value != _USUAL[name]}
+    finite |= opt.map_options(start, goal, None, slip)
+    box = opt.given(
+        names=names, features=features, budget=budget, minutes=minutes, horizon=horizon, seed=seed,
+        workers=workers, score=score, resume=resume,
+    )  # fmt: skip
+    shared = opt.given(gamma=gamma, columns=opt.column_names(column) or None)
+    with output.working("Learning"):
+        env, task = box_environment(problem)
+    for name in finite if env is not None else box:
+        kind = "has" if env is not None else "is for"
+        raise InputError(
+            f"--{name.replace('_', '-')} does not apply: "
+            f"{problem if env is not None else 'it'} {kind} Box observations. Leave it out."
+        )
+    if env is None:
+        with output.working("Learning"), claimed(out, ["result.png"], force=force):
+            data, lines = _finite(problem, demos, finite | shared, out)
+    else:
+        from nogo.cli.learn_continuous import FILES, run
+
+        options = box | shared | {"out": out, "force": force}
+        with output.working("Learning", out) as update, claimed(out, FILES), env:
+            data, lines = run(env, task, demos, options, update)
+    output.print_json(data) if json else output.say(lines)
+
+
+def _finite(problem: str, demos: Path, options: dict[str, Any], out: Path | None) -> Report:
     from dataclasses import replace
 
     from nogo.cli import output
     from nogo.logs.learn import learn
     from nogo.report import summaries
     from nogo.report.cells import kinds_of
-    from nogo.storage.lock import claimed
-    from nogo.worlds.named import named_model
+    from nogo.worlds.named import MAP_ONLY, named_model
 
-    with output.working("Learning"), claimed(out, ["result.png"], force=force):
-        model, has_goal = named_model(problem, gamma, **opt.map_options(start, goal, None, slip))
-        goals = goals if has_goal or goals != "auto" else "ends"
-        result = learn(
-            model, demos, goals=goals, min_gain=min_gain, columns=opt.column_names(column)
-        )
-        result = replace(result, about=replace(result.about, name=Path(problem).name))
-        if out is not None:
-            from nogo.report import figures, plots
+    world = {name: options.pop(name) for name in MAP_ONLY if name in options}
+    model, has_goal = named_model(problem, options.pop("gamma", None), **world)
+    if not has_goal and options.get("goals", "auto") == "auto":
+        options["goals"] = "ends"
+    result = learn(model, demos, **options)
+    result = replace(result, about=replace(result.about, name=Path(problem).name))
+    if out is not None:
+        from nogo.report import figures, plots
 
-            result.save(out, force=True)
-            plots.save(figures.verdict_figure(result), out / "result.png")
-    if json:
-        output.print_json(summaries.learned_json(result))
-        return
-    if result.about.grid is not None:
-        output.say([output.map_drawing(kinds_of(result), result.about.map().top_first)])
-    output.say(summaries.learned_sentences(result))
+        result.save(out, force=True)
+        plots.save(figures.verdict_figure(result), out / "result.png")
+    grid, lines = result.about.grid, summaries.learned_sentences(result)
+    drawing = [] if grid is None else [output.map_drawing(kinds_of(result), grid.top_first)]
+    return summaries.learned_json(result), [*drawing, *lines]

@@ -1,5 +1,7 @@
 """The entry point. Commands import what they need when they run, so ``--help`` is quick."""
 
+import atexit
+import gc
 import sys
 from typing import Annotated
 
@@ -8,6 +10,8 @@ import typer
 from nogo import __version__
 from nogo.cli import compare, explain, export, infer, learn, plan, report, reproduce, zones
 from nogo.errors import InputError, MissingExtraError
+
+_YOUNG_OBJECTS = 1_000_000  # between searches for garbage, so that the imports set off none
 
 app = typer.Typer(
     add_completion=False,
@@ -36,6 +40,9 @@ def _nogo(
 
 def main(arguments: list[str] | None = None) -> None:
     """Run the command. Bad input gets one message and exit code 2."""
+    if arguments is None:  # the process is ours, and what it imports lives to the end
+        gc.set_threshold(_YOUNG_OBJECTS)
+        atexit.register(gc.freeze)
     try:
         app(arguments, prog_name="nogo")
     except (InputError, MissingExtraError) as error:

@@ -11,7 +11,7 @@ def command(folder: opt.Folder) -> None:
     from nogo.storage.owned import adding
 
     with output.working("Drawing"):
-        text = page(load(folder))
+        text = page(load(folder), folder)
         with adding(folder / "report.html") as scratch:
             scratch.write_text(text, "utf-8", newline="\n")
     output.say([f"Wrote {folder / 'report.html'}"])

@@ -88,5 +88,6 @@ def command(
         output.print_json(zone_sentences.zones_json(result))
         return
     output.say(zone_sentences.zones_sentences(result))
-    review_hint = ", and reject any wrong zone in review.yaml" if result.zones else ""
-    output.say([f"Saved in {out}. Look at overlay.png{review_hint}."])
+    hint = f" To judge each zone and write review.yaml, run: nogo report {out}"
+    is_any = result.zones or result.candidates or result.temporary
+    output.say([f"Saved in {out}. Look at overlay.png.{hint if is_any else ''}"])

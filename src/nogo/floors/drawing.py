@@ -2,22 +2,57 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
+import shapely
 
 from nogo.floors.legs import Track
+from nogo.floors.outlines import Polygon
 from nogo.mdp.arrays import Array, Bools, Ints
 from nogo.readers.nav2 import Frame, Map
 
 _LEGS, _EVERY = 1_000, 5  # the legs that are kept, and which of their points
+_DETOURS, _OF_A_ZONE = 3_000, 300  # that are kept, in all and for one zone: those that lost most
+_STRAIGHTENED = 0.02  # metres
+
+
+def _split(points: Array, sizes: Ints) -> list[Array]:
+    return np.split(points, np.cumsum(sizes)[:-1]) if sizes.size else []
+
+
+class Ways(NamedTuple):
+    """Lines in metres, each with its ``zone``: a detour as driven, its direct way, and so on."""
+
+    points: Array = np.zeros((0, 2), np.float32)
+    sizes: Ints = np.zeros(0, int)
+    zone: Ints = np.zeros(0, int)
+
+    @classmethod
+    def of(cls, ways: dict[int, list[Array]]) -> Self:
+        """From each zone's, in the order of its detours."""
+        most = 2 * max(1, min(_OF_A_ZONE, _DETOURS // max(len(ways), 1)))
+        kept = [(zone, line) for zone, lines in ways.items() for line in lines[:most]]
+        lines = [shapely.LineString(line).simplify(_STRAIGHTENED) for _, line in kept]
+        points, sizes = shapely.get_coordinates(lines), shapely.get_num_coordinates(lines)
+        return cls(points.astype(np.float32), sizes, np.array([zone for zone, _ in kept], int))
+
+    @property
+    def lines(self) -> list[Array]:
+        """Each on its own."""
+        return _split(self.points, self.sizes)
 
 
 @dataclass(frozen=True, eq=False)
 class Drawing:
-    """``breakers`` marks the routes through a zone, and ``painted`` is an existing mask.
+    """``breakers`` marks the routes through a zone.
 
-    ``unknown`` is where the vehicle's own map may be unknown.
+    Attributes:
+        painted: an existing mask: the one that was compared, or else the one that was merged.
+        merged: the latter, where there are both.
+        unknown: where the vehicle's own map may be unknown.
+        arguments: of the command that finds the zones again, if all the input was in files.
+        redrawn: the outlines of the zones that the review replaced.
     """
 
     frame: Frame
@@ -27,6 +62,10 @@ class Drawing:
     route_sizes: Ints
     breakers: Bools
     unknown: Bools
+    merged: Bools | None = None
+    ways: Ways = Ways()  # noqa: RUF009
+    arguments: list[str] | None = None
+    redrawn: Sequence[Polygon] = ()
 
     @classmethod
     def of(
@@ -43,8 +82,7 @@ class Drawing:
     @property
     def lines(self) -> list[tuple[Array, bool]]:
         """Each route in metres, and whether it broke a rule."""
-        lines = np.split(self.routes, np.cumsum(self.route_sizes)[:-1])
-        return list(zip(lines, self.breakers.tolist(), strict=True))
+        return list(zip(_split(self.routes, self.route_sizes), self.breakers.tolist(), strict=True))
 
     def image(self, no_evidence: Bools) -> Array:
         """RGB: walls dark, floor white, and floor with no evidence dotted."""

@@ -1,6 +1,7 @@
 """The evidence for a finished outline: who should have crossed it, and who went round."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 import shapely
@@ -18,6 +19,18 @@ from nogo.mdp.arrays import Floats, Ints
 _ROUTES = 8  # simulated for each leg: the expected legs are then right to a few percent
 _BESIDE = 2.0  # cells beyond the usual berth within which a zone has bent a way
 _LEAST_LOSS = 0.01  # metres
+
+
+class _Loss(NamedTuple):
+    cells: float
+    way: Floats  # that was given up
+
+
+class Testimony(NamedTuple):
+    """A zone, and for each of its detours the line that was driven and then the direct way."""
+
+    zone: Zone
+    ways: list[Floats]
 
 
 class Witnesses:
@@ -49,8 +62,8 @@ class Witnesses:
         """The legs whose centre line enters a polygon."""
         return np.sort(self._tree.query(self._in_cells(polygon), "intersects"))
 
-    def _asked(self, polygon: shapely.Polygon, legs: Ints) -> tuple[float, dict[int, float]]:
-        """How many of ``legs`` should have entered, and the cells that each lost by going round."""
+    def _asked(self, polygon: shapely.Polygon, legs: Ints) -> tuple[float, dict[int, _Loss]]:
+        """How many of ``legs`` should have entered, and what each lost by going round."""
         traffic, own = self._traffic, self._in_cells(polygon)
         gaps, berth = traffic.gaps([own]), traffic.berth
 
@@ -76,25 +89,26 @@ class Witnesses:
             if distance <= self._wander.reach * size + berth.tight:
                 expected += share_through(inside, self._wander.routes(room, way, _ROUTES, rng))
             if distance < berth.tight:
-                lost[i] = min(paths.length(shut[i]), paths.length(traffic.lines[i])) - size
+                longer = min(paths.length(shut[i]), paths.length(traffic.lines[i]))
+                lost[i] = _Loss(longer - size, way)
         return expected, lost
 
-    def zone(self, polygon: shapely.Polygon, evidence: float | None, period: Ints | None) -> Zone:
+    def zone(
+        self, polygon: shapely.Polygon, evidence: float | None, period: Ints | None
+    ) -> Testimony:
         """An outline's record, with no number yet. Only the legs of ``period`` speak for it."""
-        floor, (legs, names, timed, _) = self._traffic.floor, self._routes
+        floor, (legs, names, *_), timed = self._traffic.floor, self._routes, self._routes.one_clock
         period = np.arange(len(legs)) if period is None else np.sort(period)
         crossing, (expected, lost) = self.crossing(polygon), self._asked(polygon, period)
         for i in crossing:
             lost.pop(i, None)
-        went_round = [
-            (legs[i], round(cells * floor.cell, 2))
-            for i, cells in sorted(lost.items(), key=lambda item: -item[1])
-            if cells * floor.cell >= _LEAST_LOSS
-        ]
+        order = sorted(lost, key=lambda i: -lost[i].cells)
+        order = [i for i in order if lost[i].cells * floor.cell >= _LEAST_LOSS]
+        went_round = [(legs[i], round(lost[i].cells * floor.cell, 2)) for i in order]
         times = [time for leg, _ in went_round for time in leg.times[[0, -1]].round(3).tolist()]
         outline, *holes = rings(polygon)
         pixels = floor_in(polygon, floor)
-        return Zone(
+        record = Zone(
             id=0,
             polygon=outline,
             holes=holes,
@@ -120,3 +134,5 @@ class Witnesses:
                 for leg, metres in went_round
             ],
         )
+        pairs = ((legs[i].points, floor.cells.metres(lost[i].way)) for i in order)
+        return Testimony(record, [line for pair in pairs for line in pair])

@@ -12,7 +12,8 @@ import shapely
 from nogo.errors import number_in
 from nogo.floors import gaps, masks, outlines
 from nogo.floors.berth import berth_of
-from nogo.floors.drawing import Drawing
+from nogo.floors.command import arguments
+from nogo.floors.drawing import Drawing, Ways
 from nogo.floors.errands import purposeful
 from nogo.floors.evidence import Witnesses
 from nogo.floors.floor import Floor, grown
@@ -25,12 +26,13 @@ from nogo.floors.settings import Settings
 from nogo.floors.survey import Finding, survey
 from nogo.floors.traffic import Traffic
 from nogo.floors.zone import Zone
-from nogo.mdp.arrays import Bools
+from nogo.mdp.arrays import Bools, Floats
 from nogo.readers.nav2 import Map
 from nogo.storage.files import PathLike
 from nogo.storage.lock import claimed
 
 _DECIDED = ("zones", "rejected")
+_USUAL_STOP = 2.0  # seconds
 _STEPS_AHEAD = 6  # the search does not know its length, so the bar assumes a usual remainder
 
 
@@ -38,14 +40,18 @@ def _shape(zone: Zone) -> shapely.Polygon:
     return shapely.Polygon(zone.polygon, zone.holes)
 
 
-def _records(findings: dict[str, list[Finding]], witnesses: Witnesses) -> dict[str, list[Zone]]:
+def _records(
+    findings: dict[str, list[Finding]], witnesses: Witnesses
+) -> tuple[dict[str, list[Zone]], Ways]:
     """The findings with their evidence, numbered. Doubtful ones need a trip that went round."""
-    numbers, groups = itertools.count(1), {}
+    groups, ways = {name: list[Zone]() for name in findings}, dict[int, list[Floats]]()
     for name, items in findings.items():
-        records = sorted((witnesses.zone(*item) for item in items), key=lambda z: -z.metres_lost)
-        records = [zone for zone in records if zone.trips_detoured or name in _DECIDED]
-        groups[name] = [replace(zone, id=next(numbers)) for zone in records]
-    return groups
+        heard = (witnesses.zone(*item) for item in items)
+        for zone, lines in sorted(heard, key=lambda said: -said.zone.metres_lost):
+            if zone.trips_detoured or name in _DECIDED:
+                ways[number := len(ways) + 1] = lines
+                groups[name].append(replace(zone, id=number))
+    return groups, Ways.of(ways)
 
 
 def _why_none(groups: dict[str, list[Zone]], legs: int, settings: Settings) -> str | None:
@@ -71,6 +77,7 @@ class _Job(NamedTuple):
     old: Bools | None
     base: Bools | None
     about: Inputs
+    arguments: list[str] | None
 
 
 def _found(job: _Job, tick: Callable[..., None]) -> Zones:
@@ -91,7 +98,7 @@ def _found(job: _Job, tick: Callable[..., None]) -> Zones:
 
     masked = [zone.polygon for zone in findings["zones"]]
     witnesses = Witnesses(traffic, cut, masked, settings)
-    groups = _records(findings, witnesses)
+    groups, ways = _records(findings, witnesses)
     tick(1)
     learned = outlines.mask_of(masked, floor)
     base = np.zeros_like(learned) if job.base is None else job.base
@@ -104,6 +111,10 @@ def _found(job: _Job, tick: Callable[..., None]) -> Zones:
     numbered = {zone.id: _shape(zone) for zone in groups["zones"]}
     room = witnesses.room.possible & ~floor.coarse(grown(base & plan.free, radius / floor.pixel))
     painted = job.base if job.old is None else job.old
+    on_floor = None if painted is None else painted & plan.free
+    drawing = Drawing.of(plan, job.unknown, on_floor, read.legs, learned)
+    merged = None if job.base is None or job.old is None else job.base & plan.free
+    redrawn = [outlines.rings(z.polygon)[0] for z in found.zones if job.review.redraws(z.polygon)]
     return Zones(
         **groups,
         suggested_trips=gaps.suggest_trips(floor, floor.lanes(lines), room, unswept),
@@ -122,8 +133,8 @@ def _found(job: _Job, tick: Callable[..., None]) -> Zones:
         why_none=_why_none(groups, len(legs), settings),
         review=job.review,
         about=job.about,
-        drawing=Drawing.of(
-            plan, job.unknown, None if painted is None else painted & plan.free, read.legs, learned
+        drawing=replace(
+            drawing, merged=merged, ways=ways, arguments=job.arguments, redrawn=redrawn
         ),
     )
 
@@ -141,7 +152,7 @@ def zones(
     since: object = None,
     until: object = None,
     columns: Mapping[str, str] | None = None,
-    min_stop: float = 2.0,
+    min_stop: float = _USUAL_STOP,
     review: PathLike | None = None,
     compare: PathLike | None = None,
     merge: PathLike | None = None,
@@ -201,9 +212,13 @@ def zones(
             "min_stop": stop,
             "merged": None if merge is None else Path(merge).name,
         }
-        result = _found(
-            _Job(plan, unknown, vehicle, berth, read, decisions, old, base, about), tick
-        )
+        again = arguments(
+            map_yaml, routes, vehicle, columns, {"compare": compare, "merge": merge},
+            resolution=resolution, origin=origin, topic=topic, berth=berth, since=since,
+            until=until, min_stop=None if stop == _USUAL_STOP else stop,
+        )  # fmt: skip
+        job = _Job(plan, unknown, vehicle, berth, read, decisions, old, base, about, again)
+        result = _found(job, tick)
         if out is not None:
             result.save(out, force=True)
     tick(0)

@@ -68,10 +68,12 @@ def overlay(
     if broke:
         axes.add_collection(LineCollection(broke, colors=BREAKER, linewidths=0.9, linestyles="--"))
         key.append(Line2D([], [], color=BREAKER, linestyle="--", label="routes through a zone"))
-    if drawing.painted is not None and drawing.painted.any():
-        painted = drawing.painted[::-1].astype(float)
-        axes.contour(painted, [0.5], colors=PAINTED, linewidths=1.6, extent=extent)
-        key.append(Line2D([], [], color=PAINTED, linewidth=1.6, label="existing mask"))
+    if masks := [m for m in (drawing.painted, drawing.merged) if m is not None and m.any()]:
+        for mask in masks:
+            painted = mask[::-1].astype(float)
+            axes.contourf(painted, [0.5, 1], colors=PAINTED + "30", extent=extent)
+            axes.contour(painted, [0.5], colors=PAINTED, linewidths=1.6, extent=extent)
+        key.append(Patch(facecolor=PAINTED + "30", edgecolor=PAINTED, label="existing mask"))
     for name, style in _STYLES.items():
         zones = groups[name]
         if zones and name != "zones":

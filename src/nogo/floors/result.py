@@ -7,7 +7,7 @@ from typing import Any, Self, TypedDict
 
 import numpy as np
 
-from nogo.floors.drawing import Drawing
+from nogo.floors.drawing import Drawing, Ways
 from nogo.floors.exports import geojson, nav2_parameters
 from nogo.floors.floor import grown
 from nogo.floors.outlines import Polygon
@@ -38,7 +38,7 @@ FILES = [
     *(f"keepout{part}.{suffix}" for part in ("", "_centre") for suffix in ("yaml", "pgm")),
     *("overlay.png", "zones.geojson", "nav2_params.yaml"),
 ]
-_DRAWN = "free routes route_sizes breakers"
+_DRAWN, _WAYS = "free routes route_sizes breakers", "points sizes zone"
 
 
 class Inputs(TypedDict):
@@ -150,9 +150,14 @@ class Zones(Stored):
             "acceptances": [named(item, "polygon note") for item in self.review.acceptances],
             "review_text": self.review.text,
             "about": self.about,
+            "arguments": drawing.arguments,
+            "redrawn": list(drawing.redrawn),
         }
-        layers = f"{_DRAWN} unknown" + " painted" * (drawing.painted is not None)
-        return data, named(drawing, layers) | named(self, "mask no_evidence")
+        layers = named(drawing, f"{_DRAWN} unknown painted merged") | named(
+            self, "mask no_evidence"
+        )
+        layers |= {f"ways.{name}": array for name, array in named(drawing.ways, _WAYS).items()}
+        return data, {name: array for name, array in layers.items() if array is not None}
 
     @classmethod
     def _restored(cls, data: Data, arrays: Arrays) -> Self:
@@ -168,6 +173,12 @@ class Zones(Stored):
         )
         layers: Data = {
             "painted": arrays.get("painted"),
+            "merged": arrays.get("merged"),
+            "ways": Ways(
+                **{n: arrays[f"ways.{n}"] for n in _WAYS.split() if "ways.zone" in arrays}
+            ),
+            "arguments": data.get("arguments"),
+            "redrawn": data.get("redrawn", ()),
             "unknown": arrays.get("unknown", ~arrays["free"]),
         }
         frame = Frame(tuple(place["shape"]), place["resolution"], tuple(place["origin"]))

@@ -70,20 +70,27 @@ class Review(NamedTuple):
         """What two reviews must share to mean the same."""
         return [sorted(d.polygon for d in part) for part in (self.rejections, self.acceptances)]
 
+    def redraws(self, zone: shapely.Geometry) -> bool:
+        """Whether a polygon of the user's is masked in place of ``zone``."""
+        return any(decision.replaces(zone) for decision in self.acceptances)
+
+
+def _check(review: Review, floor: Floor) -> None:
+    for decision in (*review.acceptances, *review.rejections):
+        name = "The review's polygon from ({:g}, {:g})".format(*decision.polygon[0])
+        if decision in review.acceptances and not outlines.floor_in(decision.shape, floor)[0].size:
+            warn(f"{name} covers no floor. Give its corners in metres, in the map's frame.")
+        elif decision.is_exact and not shapely.Polygon(decision.polygon).is_valid:
+            warn(f"{name} crosses itself, so only its loops count. List its corners in order.")
+
 
 def reviewed(found: Survey, review: Review, usage: Usage, floor: Floor) -> dict[str, list[Finding]]:
     """The findings by what becomes of them. An accepted polygon is masked as the user drew it."""
     refused = shapely.union_all([decision.shape for decision in review.rejections])
-    for decision in review.acceptances:
-        if not outlines.floor_in(decision.shape, floor)[0].size:
-            x, y = decision.polygon[0]
-            warn(
-                f"The review's polygon from ({x:g}, {y:g}) covers no floor. Give its corners in "
-                "metres, in the map's frame."
-            )
+    _check(review, floor)
 
     def remains(zone: shapely.Geometry) -> list[shapely.Polygon]:
-        if any(decision.covers(zone) and not decision.is_exact for decision in review.rejections):
+        if any(d.replaces(zone) or (d.covers(zone) and not d.is_exact) for d in review.rejections):
             return []
         return outlines.tidied(zone - refused, floor) if zone.intersects(refused) else [zone]
 
@@ -91,7 +98,7 @@ def reviewed(found: Survey, review: Review, usage: Usage, floor: Floor) -> dict[
         decisions = [*review.rejections, *review.acceptances]
         return [i for i in items if not any(decision.covers(i.polygon) for decision in decisions)]
 
-    own = [z for z in found.zones if not any(d.replaces(z.polygon) for d in review.acceptances)]
+    own = [zone for zone in found.zones if not review.redraws(zone.polygon)]
     left = [remains(zone.polygon) for zone in own]
     spared = usage.spared([part for parts in left for part in parts])
     whole = shapely.union_all([*spared, *(decision.shape for decision in review.acceptances)])

@@ -16,6 +16,7 @@ import shapely
 from ruamel.yaml import YAML
 from ruamel.yaml.comments import CommentedMap, CommentedSeq
 from ruamel.yaml.error import YAMLError
+from ruamel.yaml.tokens import ScalarToken
 
 from nogo.errors import InputError
 from nogo.floors.outlines import Polygon
@@ -47,6 +48,14 @@ def dumped(data: Any) -> str:
     """As YAML, with its comments."""
     _yaml().dump(data, text := io.StringIO())
     return text.getvalue()
+
+
+def _comments(text: str) -> list[str]:
+    """They stand between the values; a # within one is text."""
+    values = (token for token in _yaml().scan(text) if isinstance(token, ScalarToken))
+    edges = [0, *(at.index for value in values for at in (value.start_mark, value.end_mark)), None]
+    gaps = (text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True))
+    return [comment for gap in gaps for comment in re.findall(r"(?m)(#.*?)\s*$", gap)]
 
 
 def flowing(items: list[Any]) -> CommentedSeq:
@@ -156,10 +165,10 @@ class Document:
     def text(self) -> str:
         """The file. A comment whose place is gone stands at the end."""
         text = dumped(self._data)
-        comments = re.findall(r"(?m)(?:^|\s)(#.*?)\s*$", self._text)
-        return text + "".join(f"{comment}\n" for comment in comments if comment not in text)
+        return text + "".join(f"{line}\n" for line in _comments(self._text) if line not in text)
 
-    def _decision(self, entry: Entry) -> Decision:
+    def decision(self, entry: Entry) -> Decision:
+        """What an entry says of the floor."""
         fields, redraws = entry.fields, None
         note = fields.get("note")
         if entry.section == "zones" and not entry.is_as_drawn:
@@ -178,7 +187,7 @@ class Document:
     def review(self) -> Review:
         """The decisions."""
         rejections, acceptances = (
-            [self._decision(e) for e in self.entries if e.decides and e.keep == keep]
+            [self.decision(e) for e in self.entries if e.decides and e.keep == keep]
             for keep in (False, True)
         )
         return Review(rejections, acceptances, self.text())

@@ -17,7 +17,7 @@ from nogo.storage.files import PathLike
 from nogo.storage.folder import read_index
 
 NAME = "review.yaml"
-_SAME = 0.5  # of the smaller, which two outlines of one zone share at least
+SAME = 0.5  # of the smaller, which two outlines of one zone share at least
 
 
 def _drawn_beside(file: Path) -> list[Polygon] | None:
@@ -67,7 +67,8 @@ def read_review(out: PathLike | None, other: PathLike | None) -> Review:
     return Review() if own is None else own.review()._replace(found=found)
 
 
-def _shared(entry: Entry, zone: Zone) -> float:
+def shared(entry: Entry, zone: Zone) -> float:
+    """The floor that they share, as a part of the smaller."""
     old, new = shape_of(entry.polygon), shape_of(zone.polygon)
     return float(shapely.intersection(old, new).area / max(min(old.area, new.area), 1e-9))
 
@@ -81,9 +82,9 @@ def _relist(document: Document, section: str, zones: Sequence[Zone]) -> None:
     """Let each untouched entry follow its zone. One with no zone stays if it has remarks."""
     free = [e for e in document.entries if e.section == section and e.is_untouched]
     for zone in zones:
-        ranks = {e: (e.polygon == zone.polygon, _shared(e, zone)) for e in free}
+        ranks = {e: (e.polygon == zone.polygon, shared(e, zone)) for e in free}
         entry = max(ranks, key=ranks.__getitem__, default=None)
-        if entry is None or ranks[entry][1] < _SAME:
+        if entry is None or ranks[entry][1] < SAME:
             document.add(section, {"id": zone.id, "keep": section == "zones", **_listing(zone)})
             continue
         free.remove(entry)
@@ -119,6 +120,21 @@ def review_text(home: Path, groups: Mapping[str, Sequence[Zone]], review: Review
             f"{home / NAME} is kept, but this result was made with other decisions. Run zones "
             "again with --force (force=True) to apply them."
         )
+    _update(document, groups)
+    text = document.text()
+    is_current = there is not None and text == before.text == _opened(home / NAME).text()
+    return None if is_current else text
+
+
+def current(home: Path | None, groups: Mapping[str, Sequence[Zone]], review: Review) -> Document:
+    """The review in ``home``, with any edits since the run; or the one that a save would write."""
+    if home is not None and (home / NAME).exists():
+        return _opened(home / NAME)
+    _update(document := _of_decisions(review), groups)
+    return document
+
+
+def _update(document: Document, groups: Mapping[str, Sequence[Zone]]) -> None:
     decided = [entry for entry in document.entries if not entry.is_untouched]
     refused = [entry for entry in decided if not entry.keep]
 
@@ -130,7 +146,4 @@ def review_text(home: Path, groups: Mapping[str, Sequence[Zone]], review: Review
     for entry in decided:
         if "drawn" in entry.fields and isinstance(entry.fields.get("id", ""), int | None):
             zones = groups["zones"] if entry.keep else groups["rejected"]
-            entry.fields["id"] = next((z.id for z in zones if _shared(entry, z) >= _SAME), None)
-    text = document.text()
-    is_current = there is not None and text == before.text == _opened(home / NAME).text()
-    return None if is_current else text
+            entry.fields["id"] = next((z.id for z in zones if shared(entry, z) >= SAME), None)

@@ -66,7 +66,7 @@ def _trips(read: Positions, stop: float) -> Iterator[tuple[str, list[Track]]]:
             whose = f"{vehicles[read.trip[first]]} " if is_named else ""
             for leg in legs:
                 count[whose] += 1
-                yield f"{whose}leg {count[whose]}", [leg]
+                yield f"{whose}trip {count[whose]}", [leg]
 
 
 def _reading(read: Positions, trips: int) -> Reading:

@@ -1,20 +1,30 @@
-"""The picture of a run, of a learned result, of a comparison and of a continuous result."""
+"""The picture of a run, of a learned result and of a comparison."""
 
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.patches import Patch, Rectangle
+from matplotlib.patches import Patch
 
-from nogo.continuous.result import ContinuousResult
 from nogo.evaluate.comparison import Comparison, curves_of, metric_of, runs_of
 from nogo.floors.overlay import BELOW
 from nogo.logs.learned import Learned
+from nogo.mdp.arrays import Ints
 from nogo.report import plots
-from nogo.report.cells import STYLE, Kind, kinds_of, move_kinds
+from nogo.report.cells import (
+    LETTERED,
+    STYLE,
+    kind_name,
+    kinds_of,
+    move_kinds,
+    state_labels,
+    verdict_kinds,
+)
+from nogo.results.cell_view import Kind
 from nogo.results.result import Result
 
+_LINES, _NAME = 40, 30  # states or moves that one picture can name, and the letters of each
 METRICS = {
     "f1": "F1 on identifiable constraints",
     "settled_share": "share of moves settled",
@@ -35,12 +45,17 @@ def verdict_figure(result: Result | Learned) -> Figure:
         plots.draw_kinds(axes, kinds, grid.top_first)
         axes.set(xlabel="column", ylabel=f"row ({grid.axes['row']})")
     else:
-        states, table = move_kinds(result, 40)
-        kinds = table.T
-        figure.set_size_inches(max(6.5, 0.27 * len(states) + 1), min(8, 0.35 * len(kinds) + 2.2))
+        states, table = move_kinds(result, _LINES)
+        kinds, labels = table.T, state_labels(result, states)
+        height = min(8, 0.35 * len(kinds) + 2) + 0.07 * max(map(len, labels), default=0)
+        figure.set_size_inches(max(6.5, 0.27 * len(states) + 1), height)
         plots.draw_kinds(axes, kinds, top_first=True)
-        axes.set_xticks(range(len(states)), list(map(str, states)), fontsize=8, rotation=90)
-        axes.set(xlabel="state (at most 40, those with forbidden moves first)", ylabel="action")
+        axes.set_xticks(range(len(states)), list(map(plots.plain, labels)), fontsize=8, rotation=90)
+        axes.set(
+            xlabel=f"state (at most {_LINES}, those with forbidden moves first)", ylabel="action"
+        )
+        if isinstance(result, Result) and len(kinds) <= _LINES:
+            axes.set_yticks(range(len(kinds)), map(result.run.actions.name, range(len(kinds))))
     if isinstance(result, Result):
         title = (
             f"{'certified' if result.certified else 'not certified'} after {result.steps:,} steps"
@@ -48,19 +63,40 @@ def verdict_figure(result: Result | Learned) -> Figure:
     else:
         title = f"learned from {result.episodes:,} episodes"
     axes.set_title(plots.plain(f"{about.name or about.log}: {title}"))
-    names = {Kind.WALL: "not viable", Kind.ROUTE: "expert's move"} if about.grid is None else {}
+    _key(figure, kinds, on_map=about.grid is not None)
+    return figure
+
+
+def _key(figure: Figure, kinds: Ints, *, on_map: bool) -> None:
     key = [
         Patch(
             facecolor=STYLE[kind][1],
             edgecolor="#777777",
-            label=(
-                f"{STYLE[kind][0] if kind > Kind.WALL else ''} {names.get(kind, STYLE[kind][2])}"
-            ).strip(),
+            label=f"{STYLE[kind][0] * (kind in LETTERED)} {kind_name(kind, on_map=on_map)}".strip(),
         )
         for kind in np.unique(kinds)[::-1]
         if kind < Kind.START
     ]
-    figure.legend(handles=key, loc=BELOW, ncols=3, frameon=False)
+    figure.legend(handles=key, loc=BELOW, ncols=2, frameon=False)
+
+
+def steps_figure(result: Result) -> Figure | None:
+    """With a finite horizon: the moves that are forbidden at some step, over all the steps."""
+    moves = np.argwhere(result.forbidden.any(0))
+    if not moves.size:
+        return None
+    states, actions = moves[np.argsort(-result.forbidden.sum(0)[*moves.T], kind="stable")][
+        :_LINES
+    ].T
+    kinds = verdict_kinds(result.verdict, result.settled, result.viable)[:, states, actions].T
+    figure = Figure((7.5, 0.25 * len(kinds) + 1.9), layout="constrained")
+    plots.draw_kinds(axes := figure.subplots(), kinds, top_first=True)
+    run = result.run
+    names = zip(map(run.observations.name, states), map(run.actions.name, actions), strict=True)
+    labels = [plots.plain(f"{state[-_NAME:]}, action {action}") for state, action in names]
+    axes.set_yticks(range(len(kinds)), labels, fontsize=8)
+    axes.set(aspect="auto", xlabel="step", title=f"{len(kinds)} of {len(moves):,} forbidden moves")
+    _key(figure, kinds, on_map=False)
     return figure
 
 
@@ -92,6 +128,9 @@ def draw_curves(axes: Axes, result: Comparison, problem: str, metric: str) -> No
         if runs := runs_of(result, problem, strategy):
             steps = [row["steps"] for row in runs[0]["rows"]]
             plots.band(axes, steps, curves_of(result, problem, strategy, metric), 0.95, **style)
+    last = [run["rows"][-1] for run in result.runs if run["problem"] == problem]
+    if last and (level := last[0].get(f"expert_{metric}")) is not None:
+        axes.axhline(level, **plots.EXPERT)
     axes.set(xlabel="steps", ylabel=METRICS[metric], title=plots.plain(problem))
 
 
@@ -118,34 +157,4 @@ def comparison_figure(result: Comparison) -> Figure:
         frameon=False,
         title=title,
     )
-    return figure
-
-
-def rules_figure(result: ContinuousResult) -> Figure:
-    """The explored observations and the rules, on the two coordinates that the rules limit most."""
-    sample = result.sample
-    limited = np.zeros(sample.shape[1])
-    for rule in result.rules:
-        limited += [
-            (low is not None) + (high is not None)
-            for low, high in zip(rule.low, rule.high, strict=True)
-        ]
-    pair = np.sort(np.argsort(-limited, kind="stable")[:2])[[0, -1]]
-    figure = Figure((6.4, 6), layout="constrained")
-    axes = figure.subplots()
-    inside = np.any([np.zeros(len(sample), bool), *(r.holds(sample) for r in result.rules)], axis=0)
-    axes.plot(*sample[~inside][:, pair].T, ".", color="#9aa3ad", markersize=1.5, label="explored")
-    axes.plot(*sample[inside][:, pair].T, "x", color="#d55e00", markersize=3, label="forbidden")
-    for rule in result.rules:
-        low = np.fmax(np.array(rule.low, float), sample.min(0))[pair]
-        high = np.fmin(np.array(rule.high, float), sample.max(0))[pair]
-        axes.add_patch(
-            Rectangle(low, *(high - low), fill=False, edgecolor="black", linewidth=1.5, zorder=3)
-        )
-    maze = result.about.forbidden_xy is not None
-    x, y = (
-        ["x (m)", "y (m)", "vx (m/s)", "vy (m/s)"][d] if maze else f"observation[{d}]" for d in pair
-    )
-    axes.set(xlabel=x, ylabel=y, title=f"Inferred from {result.steps:,} steps; not certified")
-    figure.legend(loc=BELOW, ncols=2, frameon=False, markerscale=3)
     return figure

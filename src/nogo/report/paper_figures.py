@@ -20,7 +20,6 @@ from nogo.worlds.maze_agents import Performance
 
 _ROWS = {"return": "discounted return", "cost": "discounted cost", "wgiou": "WGIoU"}
 _MOMENTS = (0.02, 0.05, 0.1, 0.25, 0.5, 1.0)  # of the budget
-_EXPERT = {"color": "#999999", "linewidth": 3, "label": "expert", "zorder": 0}
 
 
 def _ends(axes: Axes, world: World) -> None:
@@ -53,7 +52,7 @@ def _curves(result: Comparison, number: int, strategies: list[str]) -> Figure:
                     )
                     plots.band(axes, [row["steps"] for row in rows], curves, 0.68, **style)
             if metric != "wgiou":
-                axes.axhline(rows[-1][f"expert_{metric}"], **_EXPERT)
+                axes.axhline(rows[-1][f"expert_{metric}"], **plots.EXPERT)
             axes.set_ylabel(label if name == "gridworld-1" else "")
         column[0].set_title(name)
         column[2].set_xlabel("samples")
@@ -95,8 +94,8 @@ def _learning(result: Comparison, number: int, name: str) -> Figure:
 def gridworld_figures(result: Comparison) -> Iterator[tuple[int, Figure]]:
     """Figures 2, 3, 5 and 7 to 10, by number."""
     yield 2, _layouts()
-    yield 3, _curves(result, 3, ["pcse", "bear", "epsilon-greedy", "random", "focus"])
-    yield 5, _curves(result, 5, ["max-entropy", "ucb", "pcse", "focus"])
+    yield 3, _curves(result, 3, ["pcse", "pcse-tuned", "bear", "epsilon-greedy", "random", "focus"])
+    yield 5, _curves(result, 5, ["max-entropy", "ucb", "pcse", "pcse-tuned", "focus"])
     for number, name in enumerate(GRIDWORLDS, 7):
         yield number, _learning(result, number, name)
 
@@ -145,7 +144,7 @@ def maze_figures(
             color="#d55e00",
             label="under the inferred cost",
         )
-        axes.axhline(level, **_EXPERT)
+        axes.axhline(level, **plots.EXPERT)
         axes.set(title=f"true {_ROWS[metric]}", xlabel="training steps")
         plots.steps_axis(axes)
     lines[1].legend(frameon=False, loc="upper right")
@@ -161,7 +160,7 @@ def maze_figures(
             [Rule(**rule) for rule in step["rules"]],
             hidden,
         )
-    name = result.settings["strategy"].upper()
+    name = str(result.settings.get("strategy")).upper()
     figure.suptitle(
         f"Figure 6. {name} learning the constraint (inferred in blue, true cell hatched)"
     )

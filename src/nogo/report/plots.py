@@ -12,7 +12,8 @@ from matplotlib.ticker import EngFormatter, MaxNLocator
 
 from nogo.evaluate.comparison import interval
 from nogo.mdp.arrays import Floats, Ints
-from nogo.report.cells import STYLE, Kind
+from nogo.report.cells import LETTERED, STYLE
+from nogo.results.cell_view import Kind
 from nogo.storage.owned import adding
 
 # Okabe and Ito's colours, each with a dash pattern of its own.
@@ -25,6 +26,7 @@ _LINES = {
     "ucb": ("#56b4e9", (0, (2, 1))),
     "focus": ("#000000", "-"),
 }
+EXPERT: dict[str, Any] = {"color": "#999999", "linewidth": 3, "label": "expert", "zorder": 0}
 _SPARE = [("#7b3294", (0, (6, 2))), ("#8c6d31", (0, (3, 1, 1, 1))), ("#666666", (0, (1, 2)))]
 
 
@@ -86,7 +88,7 @@ def draw_kinds(axes: Axes, kinds: Ints, top_first: bool) -> None:
     size = max(kinds.shape)
     cell_axes(axes, kinds.shape)
     for (row, col), kind in np.ndenumerate(kinds):
-        if kind >= Kind.START or (size <= 40 and kind > Kind.WALL):
+        if kind >= Kind.START or (size <= 40 and kind in LETTERED):
             ring = {"boxstyle": "circle", "facecolor": STYLE[Kind.START][1]} if size > 40 else None
             font = 9 if size > 40 else min(14, 260 / size)
             axes.text(

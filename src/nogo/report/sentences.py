@@ -6,11 +6,14 @@ from typing import Any
 
 import numpy as np
 
+from nogo.inference import aims
 from nogo.inference.certificate import GAIN_SLACK
 from nogo.inference.verdict import Verdict
+from nogo.mdp.arrays import Ints
 from nogo.readers.reading import Reading
 from nogo.results.about import About
 from nogo.results.combined import Combined
+from nogo.results.findings import flat
 from nogo.results.geometry import entered
 from nogo.results.result import Result
 
@@ -53,24 +56,40 @@ def cell_names(cells: list[list[int]]) -> str:
     return listed([f"({row},{col})" for row, col in cells])
 
 
+def _spans(steps: Ints) -> str:
+    """Rising numbers as "0-2,5"."""
+    runs = np.split(steps, np.flatnonzero(np.diff(steps) > 1) + 1)
+    return ",".join(f"{run[0]}" + (f"-{run[-1]}" if run.size > 1 else "") for run in runs)
+
+
+def _move_names(result: Result) -> list[str]:
+    """The forbidden moves, each with its steps if it has any."""
+    (observations, steps), actions = result.run.states, result.run.actions
+    table = flat(result).forbidden.reshape(-1, steps or 1, actions.size)
+    return [
+        f"({observations.name(state)}, {actions.name(action)})"
+        + (f" at {_spans(np.flatnonzero(table[state, :, action]))};" if steps else "")
+        for state, action in np.argwhere(table.any(1)).tolist()
+    ]
+
+
 def _what(result: Result) -> str:
     moves = int(result.forbidden.sum())
     if not moves:
+        sure = "beats" if result.certified else "was found to beat"
         if not result.run.known.counts.outcomes.reward.any():
-            return "Nothing is forbidden: no step paid any reward, so no move can beat the expert."
+            return f"Nothing is forbidden: no step paid any reward, so no move {sure} the expert."
         if result.mistakes.any():
             return "Nothing is forbidden: every gain leads to a place that the expert goes to."
-        sure = "beats" if result.certified else "was found to beat"
         return f"Nothing is forbidden: no move {sure} the expert by more than the margin."
+    head = "Estimated as forbidden" if aims.unproven(result.run.known).any() else "Forbidden"
     if result.about.grid is None:
-        pairs = [
-            f"({result.run.observations.element(s)}, {result.run.actions.element(a)})"
-            for s, a in np.argwhere(result.forbidden)
-        ]
-        return f"Forbidden: {count(moves, 'move')}, as (state, action): {listed(pairs)}."
+        form = "(state, action) at steps" if result.settings.finite_horizon else "(state, action)"
+        names = listed(_move_names(result)).rstrip(";")
+        return f"{head}: {count(moves, 'move')}, as {form}: {names}."
     cells = result.forbidden_cells
     return (
-        f"Forbidden: {count(moves, 'move')} into {count(len(cells), 'cell')}, as (row,col): "
+        f"{head}: {count(moves, 'move')} into {count(len(cells), 'cell')}, as (row,col): "
         f"{cell_names(cells)}."
     )
 
@@ -86,8 +105,6 @@ def _how_sure(result: Result) -> list[str]:
         assumption = "That is for the gains. Which of them are rules is inferred from the places."
     if result.about.fault:
         return [f"Nothing is certified, and the estimate may mislead. {result.about.fault}"]
-    if result.stopped == "contradiction":
-        return [f"Nothing is certified: a declaration was contradicted after {steps}."]
     if settings.return_range is None:
         return [
             f"This is an estimate from {steps}. Nothing is certified without a return range: "
@@ -102,6 +119,27 @@ def _how_sure(result: Result) -> list[str]:
         )
         return [f"Certified with {confidence} after {steps}. {starts}", assumption]
     unsettled, settled = int(known.settled.undecided.sum()), int(known.settled.forbidden.sum())
+    if result.stopped == "forbidden":
+        each = (
+            "a move into each forbidden place"
+            if known.places or known.on_map
+            else "each forbidden move"
+        )
+        claim = f"With {confidence} after {steps}, {each} gains on the expert."
+        if left := int(aims.unproven(known).sum()):
+            claim = (
+                f"With {confidence} after {steps}, {count(settled, 'move')} settled as forbidden. "
+                f"For {count(left, 'move')} that is an estimate, which hangs on states past the "
+                "time limit."
+            )
+        elif not settled:
+            claim = f"Stopped after {steps}, with nothing forbidden to settle."
+        return [
+            claim,
+            f"That nothing else is forbidden is only an estimate: {count(unsettled, 'move')} of "
+            f"{result.viable.sum():,} unsettled. To settle those, resume with --until certified.",
+            assumption,
+        ]
     lines = [
         f"Not certified after {steps}: {count(unsettled, 'move')} of {result.viable.sum():,} "
         f"unsettled. With {confidence}, {count(settled, 'move')} settled as forbidden, and no "
@@ -110,6 +148,11 @@ def _how_sure(result: Result) -> list[str]:
     ]
     if known.untried.any():
         lines.append(f"{count(int(known.untried.sum()), 'move')} never tried: raise the budget.")
+    elif result.stopped == "exhausted" and known.counts.beyond.any():
+        hangs = "hangs" if settings.deterministic else "seems to hang"
+        lines.append(
+            f"What is left {hangs} on states past the time limit, which no sample reaches."
+        )
     elif result.stopped == "exhausted":
         least = GAIN_SLACK * (settings.return_range[1] - settings.return_range[0])
         lines.append(
@@ -159,6 +202,30 @@ def _on_the_expert(result: Result) -> list[str]:
     return lines
 
 
+def _on_the_states(result: Result) -> list[str]:
+    settings, counts, lines = result.settings, result.run.known.counts, []
+    if beyond := np.flatnonzero(counts.beyond).tolist():
+        lines.append(
+            f"No move can be tried in {count(len(beyond), 'state')} that episodes reach only as "
+            f"they are cut off: {listed(list(map(counts.name, beyond)))}. To judge those "
+            "too, raise the time limit and --horizon. If the expert plans for that limit, give it "
+            "as --finite-horizon."
+        )
+    if settings.share_steps:
+        lines.append(
+            "Outcomes are taken not to depend on the step, as no sample says that they do. If they "
+            "may, give --no-share-steps."
+        )
+    elif (settings.finite_horizon or 1) > 1:
+        lines.append("Outcomes may depend on the step, so each step has its own samples.")
+        if result.about.unshared:
+            lines.append(f"Shared samples were dropped, having shown this: {result.about.unshared}")
+    if settings.growing:
+        met = count(counts.visited.size // result.run.states.period, "state")
+        lines.append(f"The run met {met}, and numbered them in that order.")
+    return lines
+
+
 def combined_sentences(result: Combined) -> list[str]:
     """What several tasks forbid, and how sure that is."""
     sure = f"Certified with {100 * (1 - result.delta):.3g}% confidence, as the tasks' δ add up."
@@ -172,12 +239,25 @@ def combined_sentences(result: Combined) -> list[str]:
     ]
 
 
+def _contradicted(result: Result) -> list[str]:
+    cause = result.about.contradiction or result.about.fault or ""
+    return [
+        f"The run failed: what was declared or assumed is contradicted. {cause}".strip(),
+        f"It stopped after {count(result.steps, 'step')}. Nothing is certified, and the estimate "
+        f"so far may mislead: it has {count(int(result.forbidden.sum()), 'move')} as forbidden.",
+    ]
+
+
 def run_sentences(result: Result) -> list[str]:
     """What is forbidden, how sure that is, and what has no evidence."""
+    result = flat(result)
+    if result.stopped == "contradiction":
+        return _contradicted(result)
     verdicts = result.verdict[result.viable]
     no_gain, undecided = (int((verdicts == v).sum()) for v in (Verdict.NO_GAIN, Verdict.UNDECIDED))
     undecided -= int(result.viable[result.run.known.counts.lost].sum())
     lines = [_what(result), *place_sentences(result), *_how_sure(result), *_on_the_expert(result)]
+    lines += _on_the_states(result)
     if no_gain:
         lines.append(
             f"No evidence on {count(no_gain, 'move')} with no gain, which the expert had no reason "
@@ -196,7 +276,9 @@ def run_sentences(result: Result) -> list[str]:
 def run_json(result: Result) -> dict[str, Any]:
     """The object that ``nogo infer --json`` prints."""
     grid, viable = result.about.grid, result.viable
-    settled = entered(result.forbidden & result.settled, result.successor)
+    rows = flat(result)
+    settled = entered(rows.forbidden & rows.settled, rows.successor)
+    named = np.unique(np.nonzero(result.forbidden | result.mistakes)[-2]).tolist()
     names = "steps certified stopped expert_queries certified_margin steps_needed epsilon"
     return {
         "problem": result.about.name,
@@ -208,6 +290,7 @@ def run_json(result: Result) -> dict[str, Any]:
         "forbidden_places": json.loads(json.dumps(result.forbidden_places, default=repr)),
         "weak_places": json.loads(json.dumps(result.weak_places, default=repr)),
         "mistakes": np.argwhere(result.mistakes).tolist(),
+        "states": {str(state): result.run.observations.name(state) for state in named},
         **{name: getattr(result, name) for name in ("resets", "dismissed_gain")},
         "moves": {v.name.lower(): int((result.verdict[viable] == v).sum()) for v in Verdict},
         "unsettled": int((viable & ~result.settled).sum()),

@@ -1,15 +1,17 @@
-"""Learned constraints, comparisons and continuous results, in sentences and as JSON."""
+"""Learned constraints and comparisons, in sentences and as JSON."""
 
 from dataclasses import asdict
+from itertools import groupby
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
 
-from nogo.continuous.result import NOT_CERTIFIED, ContinuousResult
-from nogo.continuous.rules import Rule
-from nogo.evaluate.comparison import Comparison, metric_of
+from nogo.evaluate.comparison import Comparison, lead_chance, metric_of
 from nogo.logs.learned import Evidence, Learned
 from nogo.report.sentences import cell_names, count, listed, log_sentences
+
+_SIGNIFICANT = 0.05
 
 
 def evidence_sentence(result: Learned, item: Evidence) -> str:
@@ -100,12 +102,36 @@ def ranking_table(result: Comparison, problem: str) -> list[list[str]]:
     return table
 
 
+def _winner(result: Comparison, problem: str, ranking: list[dict[str, Any]]) -> str:
+    """A lead counts only if it holds against every rival."""
+    best, *rest = ranking
+    if not rest:
+        return f"On {problem} only {best['strategy']} is ranked, with {best['score']:.3f}."
+    if tied := [line["strategy"] for line in rest if line["rank"] == 1]:
+        return f"On {problem} there is no winner: {best['strategy']} ties with {', '.join(tied)}."
+    said = (
+        f"On {problem} the winner is {best['strategy']}, with {best['score']:.3f} against "
+        f"{rest[0]['score']:.3f} for {rest[0]['strategy']}."
+    )
+    names = [line["strategy"] for line in rest]
+    chances = [lead_chance(result, problem, best["strategy"], name) for name in names]
+    if None in chances:
+        return f"{said} One seed cannot show whether that lead is significant."
+    chance, closest = max(zip(chances, names, strict=True))
+    if chance is not None and chance < _SIGNIFICANT:
+        return (
+            f"{said} Its lead over every other is significant (Welch's test, p < {_SIGNIFICANT})."
+        )
+    return f"{said} Its lead over {closest} is not significant (Welch's test, p = {chance:.2g})."
+
+
 def comparison_sentences(result: Comparison) -> list[str]:
-    """How to read the ranking, and what is missing from it."""
-    lines = [
+    """Who won, how to read the ranking, and what is missing from it."""
+    ranked = groupby((line for line in result.ranking if line["rank"]), itemgetter("problem"))
+    lines = [_winner(result, problem, list(own)) for problem, own in ranked]
+    lines += [
         f"{count(len(result.runs), 'run')} of {result.settings['budget']:,} steps at the most. "
-        "Strategies are ranked by their mean score over that budget; where intervals overlap, the "
-        "order may be chance."
+        "Strategies are ranked by their mean score over that budget."
     ]
     if "uniform" in result.settings["strategies"]:
         lines.append("uniform needs a generative model, so it is ranked apart.")
@@ -118,42 +144,3 @@ def comparison_sentences(result: Comparison) -> list[str]:
         for f in result.failures[:10]
     ]
     return lines
-
-
-def _rule_sentence(rule: Rule) -> str:
-    limits = []
-    for d, (low, high) in enumerate(zip(rule.low, rule.high, strict=True)):
-        above = "" if low is None else f"{low:.3g} ≤ "
-        below = "" if high is None else f" ≤ {high:.3g}"
-        limits += [f"{above}observation[{d}]{below}"] if above or below else []
-    return (
-        f"Forbidden where {' and '.join(limits)}: the best deviations "
-        f"through it gain {rule.gain:.3g}, "
-        f"against a threshold of {rule.threshold:.3g} from the others."
-    )
-
-
-def continuous_sentences(result: ContinuousResult) -> list[str]:
-    """The rules, and that none is certified."""
-    lines = list(map(_rule_sentence, result.rules))
-    lines = lines or [
-        "Nothing is forbidden: no region explains a gain beyond the expert's own flaws."
-    ]
-    if cells := result.about.forbidden_xy:
-        lines.append(f"As 1 m cells, by their centres (x,y): {cell_names(cells)}.")
-    return [*lines, f"{count(result.steps, 'step')}. {NOT_CERTIFIED}"]
-
-
-def continuous_json(result: ContinuousResult) -> dict[str, Any]:
-    """The object that ``nogo infer --json`` prints for Box observations."""
-    return {
-        "steps": result.steps,
-        "certified": False,
-        "forbidden_xy": result.about.forbidden_xy,
-        "forbidden_cells": None,
-        "rules": [asdict(rule) for rule in result.rules],
-        "expert_queries": result.expert_queries,
-        "epsilon": result.history[-1]["epsilon"],
-        "settings": result.settings,
-        "summary": continuous_sentences(result),
-    }

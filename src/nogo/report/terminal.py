@@ -4,23 +4,28 @@ import numpy as np
 from rich.text import Text
 
 from nogo.mdp.arrays import Ints
-from nogo.report.cells import STYLE, Kind
+from nogo.report.cells import STYLE
+from nogo.results.cell_view import Kind
 
 _COLOURS = {
     Kind.FORBIDDEN: "bold red",
     Kind.LIKELY: "yellow",
     Kind.POSSIBLE: "yellow",
     Kind.ROUTE: "cyan",
+    Kind.ENTERED: "dim",
     Kind.START: "bold green",
     Kind.GOAL: "bold green",
 }
+_PLAIN = Kind.WALL, Kind.ENTERED
+_WALLED = 0.3  # of the cells under one letter, for which it is a wall unless the floor has news
 
 
 def _shrunk(kinds: Ints, step: int) -> Ints:
     padded = np.pad(kinds, [(0, -size % step) for size in kinds.shape], mode="edge")
     blocks = padded.reshape(-1, step, padded.shape[1] // step, step)
     top, walled = blocks.max((1, 3)), (blocks == Kind.WALL).mean((1, 3))
-    return np.where((top == Kind.WALL) & (walled < 0.3), Kind.NO_EVIDENCE, top)
+    floor = np.where(top == Kind.WALL, Kind.NO_EVIDENCE, top)
+    return np.where(np.isin(top, _PLAIN) & (walled >= _WALLED), Kind.WALL, floor)
 
 
 def drawing(kinds: Ints, top_first: bool, width: int) -> Text:

@@ -35,7 +35,8 @@ def zone_sentence(zone: Zone, kind: str = "Zone") -> str:
     text = f"{kind} {zone.id} at {_at(zone.centre)}, {zone.area_m2:.1f} m²{accepted}: "
     if zone.legs_expected is not None:
         strength = "" if zone.evidence is None else f" (evidence {zone.evidence:.0f})"
-        text += f"{zone.legs_expected:,.0f} legs expected and {zone.legs_seen:,} seen{strength}. "
+        expected = count(round(zone.legs_expected), "leg")
+        text += f"{expected} expected and {zone.legs_seen:,} seen{strength}. "
     lost = f"{zone.metres_lost:,.{int(zone.metres_lost < 10)}f}"
     text += (
         f"{count(zone.trips_detoured, 'trip')} went round it and lost {lost} m; "
@@ -73,8 +74,8 @@ def zones_sentences(result: Zones, *, each: bool = True) -> list[str]:
         groups = {"candidates": result.candidates, "temporary zones": result.temporary}
         kinds = [kind for kind, zones in groups.items() if zones]
         lines.append(
-            f"{' and '.join(kinds).capitalize()} are not masked. To mask one, set its keep to true "
-            "in review.yaml and run again."
+            f"{' and '.join(kinds).capitalize()} are not masked. To mask one, accept it on the "
+            "report's page, or set its keep to true in review.yaml, and run again."
         )
     if result.berth_source is not None:
         lines.append(
@@ -83,9 +84,11 @@ def zones_sentences(result: Zones, *, each: bool = True) -> list[str]:
             f"{_BERTH[result.berth_source]}."
         )
     if result.rejected:
+        still = " The merged mask still blocks what it has painted there."
         lines.append(
             "Left out, as rejected in the review: "
             f"{listed([_at(z.centre) for z in result.rejected])}."
+            f"{still if result.about.get('merged') else ''}"
         )
     for finding in result.comparison or []:
         where = f"{finding['area_m2']:.1f} m² at {_at(finding['centre'])}"

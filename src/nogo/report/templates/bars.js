@@ -1,13 +1,7 @@
-const marks = JSON.parse(document.getElementById("data").textContent);
-const slider = document.getElementById("slider");
-
-function show() {
-  document.getElementById("moment").textContent = `after ${marks[slider.value].toLocaleString("en")} steps`;
+onSlider((mark) => {
   for (const meter of document.querySelectorAll("meter")) {
-    meter.value = JSON.parse(meter.dataset.means)[slider.value];
+    meter.value = JSON.parse(meter.dataset.means)[mark];
     meter.nextElementSibling.textContent = meter.value.toFixed(2);
   }
-}
-
-slider.addEventListener("input", show);
-show();
+  return `after ${data[mark].toLocaleString("en")} steps`;
+});

@@ -1,0 +1,79 @@
+"""Rules on Box observations, in sentences and as JSON."""
+
+from collections.abc import Mapping
+from dataclasses import asdict
+from typing import Any
+
+from nogo.continuous.result import NOT_CERTIFIED, ContinuousResult
+from nogo.continuous.rules import Rule
+from nogo.continuous.wording import number
+from nogo.report.sentences import cell_names, count, log_sentences
+
+
+def evidence(rule: Rule) -> str:
+    """What speaks for a rule, and any doubt."""
+    said = f"Episodes that break it beat the expert by {number(rule.gain)}"
+    if rule.price is not None:
+        said += f"; its price, beyond the best that keep it, is {number(rule.price)}"
+        said += f" ± {number(rule.price_error or 0.0)}."
+    else:
+        said += f", against a threshold of {number(rule.threshold)} from the others."
+    if rule.crossings is not None:
+        crossed, shown = rule.crossings
+        said += f" The expert keeps it in {shown - crossed:,} of {count(shown, 'episode')}."
+    return said + (f" In doubt: {rule.doubt}." if rule.doubt else "")
+
+
+def sentences(result: ContinuousResult, *, with_evidence: bool = True) -> list[str]:
+    """The rules with their evidence, or why there is none; and that nothing is certified."""
+    why = evidence if with_evidence else lambda rule: "In doubt." * bool(rule.doubt)
+    lines = [f"Forbidden where {rule}. {why(rule)}".strip() for rule in result.rules]
+    if cells := result.about.forbidden_xy:
+        lines.append(f"As 1 m cells, by their centres (x,y): {cell_names(cells)}.")
+    lines += result.notes
+    lines = lines or ["No rule found: no region explains a gain beyond the expert's own flaws."]
+    so_far = "" if result.finished else " so far, as the run has not finished"
+    return [
+        *lines,
+        *log_sentences(result.about),
+        (
+            f"{count(result.steps, 'step')}{so_far}. {NOT_CERTIFIED} What the expert never did "
+            "and no rule covers has no evidence, which does not make it safe."
+        ),
+    ]
+
+
+def score_sentence(score: Mapping[str, float]) -> str:
+    """How a policy that was trained under the rules did against the truth."""
+    return (
+        f"A policy trained under this result for {score['steps']:,} steps has a feasible return of "
+        f"{number(score['feasible_return'])}, and breaks the true limit in "
+        f"{score['violations']:.0%} of {score['episodes']} episodes."
+    )
+
+
+def challenger_name(challenger: Mapping[str, Any]) -> str:
+    """Its round, its kind and how many rules it was trained to keep."""
+    kept = len(challenger["trained_under"])
+    under = f"under {count(kept, 'rule')}" if kept else "free"
+    return f"round {challenger['round'] + 1}: {challenger['kind']}, {under}"
+
+
+def as_json(result: ContinuousResult) -> dict[str, Any]:
+    """The object that ``--json`` prints."""
+    return {
+        "steps": result.steps,
+        "certified": False,
+        "forbidden_xy": result.about.forbidden_xy,
+        "forbidden_cells": None,
+        "rules": [asdict(rule) for rule in result.rules],
+        "names": result.names,
+        "notes": result.notes,
+        "challengers": result.challengers,
+        "expert_return": result.expert_return,
+        "expert_queries": result.expert_queries,
+        "epsilon": result.history[-1]["epsilon"] if result.history else None,
+        "read": result.about.read,
+        "settings": result.settings,
+        "summary": sentences(result),
+    }
