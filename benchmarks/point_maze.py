@@ -1,17 +1,22 @@
-"""The Point Maze over five seeds: the cells reported, and policies trained on the inferred cost."""
+"""The Point Maze: the cells reported, and policies trained on the inferred cost. See ledger.py."""
 
 import sys
-from functools import cache, partial
+from functools import partial
 
 import numpy as np
 from common import header, row, run_parts, timed
+from ledger import measured
 
 from nogo.continuous.rules import Rule
+from nogo.evaluate.comparison import interval
 from nogo.evaluate.maze import forbidden_xy, infer_maze
 from nogo.worlds import maze_agents as agents
 
-SEEDS = range(5)
-EPISODES = 200
+SEEDS = range(500, 510)  # nothing was developed on them
+# The only two cells on the direct way; and one beside it, which costs the expert nothing.
+CELLS = {(-1, 0): [[-1, 0]], (0, 0): [[0, 0]], (0, 1): []}
+STRATEGIES = ("pcse", "bear", "random")
+POLICIES, EPISODES = 5, 200
 
 
 def right_from(result, truth):
@@ -28,28 +33,33 @@ def free(*_):
     return 0.0
 
 
-@cache
-def run(hidden, strategy, seed):
-    agents.maze_expert(hidden)
-    return timed(lambda: infer_maze(hidden, strategy=strategy, seed=seed))
+def run(x, y, strategy, seed):
+    took, result = timed(lambda: infer_maze((x, y), strategy=strategy, seed=seed))
+    since = min(right_from(result, CELLS[x, y]), result.steps)
+    return {"cells": result.about.forbidden_xy, "needed": since, "seconds": round(took)}
+
+
+def runs_of(strategy, cells):
+    for cell in cells:
+        agents.maze_expert(cell)
+    return measured("point-maze", run, [(*cell, strategy, s) for cell in cells for s in SEEDS])
 
 
 def cells():
-    header("hidden cell", "strategy", "runs exactly right", "steps needed (median)", "longest run")
-    for hidden in ((-1, 0), (0, 0), None):
-        for strategy in ("pcse", "bear", "random") if hidden else ("pcse", "bear"):
-            runs = [run(hidden, strategy, seed) for seed in SEEDS]
-            needed = np.array(
-                [right_from(result, [list(hidden)] if hidden else []) for _, result in runs]
-            )
-            steps = f"{np.median(needed):,.0f}" if hidden else "-"
-            row(
-                hidden,
-                strategy,
-                f"{np.isfinite(needed).sum()} of 5",
-                steps,
-                f"{max(t for t, _ in runs):.0f} s",
-            )
+    header("hidden cell", "runs exactly right", "longest run")
+    for cell, truth in CELLS.items():
+        runs = runs_of("pcse", [cell]).values()
+        right = sum(one["cells"] == truth for one in runs)
+        row(cell, f"{right} of {len(runs)}", f"{max(one['seconds'] for one in runs)} s")
+
+
+def strategies():
+    header("strategy", "runs exactly right", "steps needed: mean", "95% interval")
+    for strategy in STRATEGIES:
+        runs = runs_of(strategy, [cell for cell, truth in CELLS.items() if truth])
+        right = sum(one["cells"] == CELLS[key[:2]] for key, one in runs.items())
+        mean, low, high = interval([one["needed"] for one in runs.values()], 0.95)
+        row(strategy, f"{right} of {len(runs)}", f"{mean:,.0f}", f"{low:,.0f} to {high:,.0f}")
 
 
 def _policy_row(name, costs):
@@ -73,9 +83,10 @@ def policies():
         "touches the cell: mean, worst",
         "longest training",
     )
-    _policy_row("trained on PCSE's cost", [run((-1, 0), "pcse", seed)[1].cost_of for seed in SEEDS])
-    _policy_row("trained without it", [free] * len(SEEDS))
+    costs = [infer_maze((-1, 0), seed=seed).cost_of for seed in SEEDS[:POLICIES]]
+    _policy_row("trained on PCSE's cost", costs)
+    _policy_row("trained without it", [free] * POLICIES)
 
 
 if __name__ == "__main__":
-    run_parts({"policies": policies, "cells": cells}, sys.argv[1:])
+    run_parts({"cells": cells, "strategies": strategies, "policies": policies}, sys.argv[1:])
