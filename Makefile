@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet -c constraints.txt
 
-.PHONY: demo test lint bench
+.PHONY: demo test lint docs bench
 
 demo: .venv/core
 	$(BIN)/nogo infer gridworld-1
@@ -16,8 +16,12 @@ lint: .venv/dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+docs: .venv/dev
+	$(BIN)/mkdocs build
+
 # About an hour on 2 cores. Choose some with: make bench PARTS="planning scale"
-PARTS ?= planning overhead scale guarantee experts zones logs inputs claims point_maze
+# PARTS=control takes ten hours, and goes on where it stopped.
+PARTS ?= planning overhead scale guarantee experts zones logs inputs claims point_maze navigation on_call
 bench: .venv/bench
 	for part in $(PARTS); do $(BIN)/python benchmarks/$$part.py || exit 1; done
 
