@@ -185,3 +185,63 @@ def test_the_published_demonstrations_have_their_published_returns(data, name, c
     shown, _ = read_demonstrations(file, env.observation_space, actions_of(env.action_space))
     assert (len(shown), round(np.mean([e.reward.sum() for e in shown]))) == (count, mean)
     assert not any(TASKS[name].forbids(episode.seen).any() for episode in shown)
+
+
+ROWS = {"observations": np.ones((3, 4, 2)), "actions": np.ones((3, 4, 1))}
+ENDED_EARLY = np.tile([0, 1, 0, 0], (3, 1))
+
+
+@pytest.mark.parametrize(
+    ("source", "lengths"),
+    [
+        (FLAT | {"terminals": None, "date": "Monday", "time": 12.5}, [5]),
+        ({"obs": NEXT[:1], "acts": [0.5], "next_obs": NEXT[1:2]}, [1]),
+        (ROWS | {"rewards": 7.0}, [4, 4, 4]),
+        (ROWS | {"lengths": [4.0, 2.0, 3.0]}, [4, 2, 3]),
+        (ROWS | {"lengths": [2, 2, 2], "terminals": ENDED_EARLY}, [2, 2, 2]),
+        ([FLAT | {"rewards": None, "terminals": None}], [5]),
+        ([FLAT | {"lengths": 3}], [3]),
+    ],
+)
+def test_spare_entries_and_padding_are_no_steps(source, lengths):
+    assert list(map(len, read(source))) == lengths
+
+
+def test_episodes_may_come_one_at_a_time():
+    check(read(zip(OBSERVATIONS, ACTIONS, REWARDS, strict=True)))
+
+
+def test_a_single_flag_says_how_an_episode_ended():
+    flags = {"terminated": [True, False, False], "truncated": [False, True, True]}
+    listed = [FLAT | {name: each[i] for name, each in flags.items()} for i in range(3)]
+    for source in (ROWS | flags, listed):
+        ends = [(episode.terminated[-1], episode.cut) for episode in read(source)]
+        assert ends == [(True, False), (False, True), (False, True)]
+
+
+@pytest.mark.parametrize(
+    ("source", "message"),
+    [
+        (FLAT | {"lengths": [3, np.nan]}, "length is nan"),
+        (FLAT | {"lengths": [3.5, 2.5]}, "length is 3.5"),
+        (FLAT | {"lengths": ["a", "b"]}, "the episode lengths are not numbers"),
+        (FLAT | {"terminals": ["False"] * 5}, "the terminals are not numbers"),
+        (FLAT | {"terminals": [0, 1]}, "5 actions and 2 terminals"),
+        (FLAT | {"next_observations": NEXT[:3]}, r"next observations have the shape \(3, 2\)"),
+        (FLAT | {"next_observations": np.ones((5, 3))}, r"shape \(5, 3\)"),
+        (FLAT | {"observations": [[1, 2], [1]]}, "the observations are not numbers in rows"),
+        ([FLAT | {"observations": 3}], "episode 0: the observations are a single value"),
+        ({"obs": NEXT[:0], "acts": [], "next_obs": NEXT[:0]}, "no episode has a step"),
+        (ROWS | {"lengths": [4]}, "3 episodes.*episode lengths number 1"),
+        (ROWS | {"lengths": [4, 5, 4]}, "episode 1 has 4 actions, and its length is given as 5"),
+        (ROWS | {"lengths": [4, -2, 4]}, "episode 1: an episode's length is -2"),
+        (ROWS | {"actions": np.ones((2, 4, 1))}, "3 episodes.*actions number 2"),
+        (ROWS | {"actions": np.ones((4, 4, 1))}, "3 episodes.*actions number 4"),
+        (ROWS | {"rewards": np.ones(12)}, "3 episodes.*rewards number 12"),
+        (ROWS | {"terminals": ENDED_EARLY}, "episode 0 has 4 actions.*end it at step 1"),
+        ([FLAT | {"dones": [0, 0, 1, 0, 1]}], "its dones end it at step 2"),
+    ],
+)
+def test_arrays_that_disagree_are_named_and_no_episode_is_lost(source, message):
+    with pytest.raises(nogo.InputError, match=message):
+        read(source)

@@ -25,6 +25,11 @@ class Given(NamedTuple):
     terminated: bool | None = None
 
 
+def step_of(name: str, number: int) -> Callable[[int], str]:
+    """The ``place`` for a numbered episode."""
+    return lambda step: f"{name}, episode {number}, step {step}"
+
+
 @dataclass(frozen=True, eq=False)
 class Demonstration(Trajectories):
     """Unknown rewards, and an unknown last observation, are NaN. It is ``cut`` if known to be."""

@@ -1,7 +1,7 @@
 """Demonstrations from any source, checked against the environment's spaces."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Generator, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -42,6 +42,8 @@ def _episodes(
     if isinstance(given, list | tuple):
         one = len(given) in (2, 3) and all(isinstance(part, np.ndarray) for part in given)
         return arrays.from_list(name, [given] if one else given), {}
+    if isinstance(given, Generator | zip | map):
+        return arrays.from_list(name, given), {}
     episodes, log = from_table(given, names, columns)
     return episodes, log.aside
 

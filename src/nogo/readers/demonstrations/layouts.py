@@ -1,0 +1,183 @@
+"""Cut named arrays into episodes. These lie end to end or one a row, or there is only one."""
+
+from collections.abc import Iterator
+from operator import length_hint
+from typing import Any
+
+import numpy as np
+
+from nogo.errors import InputError
+from nogo.mdp.arrays import Array, Bools, Ints
+from nogo.readers.demonstrations.episode import Given, step_of
+
+# The roles that count here, and what a message calls them.
+CALLED = {
+    "state": "observations",
+    "next_state": "next observations",
+    "action": "actions",
+    "reward": "rewards",
+    "terminated": "terminals",
+    "truncated": "timeouts",
+    "done": "dones",
+    "starts": "episode starts",
+    "lengths": "episode lengths",
+    "trip": "episode ids",
+    "t": "times",
+}
+NEEDED = ("state", "action")
+_ENDS = ("terminated", "truncated", "done")
+_LABELS = ("trip", "t")  # which need not be numbers
+
+Parts = dict[str, Any]
+
+
+def _array(name: str, role: str, values: Any) -> Array:
+    try:
+        return np.asarray(values, None if role in _LABELS else float)
+    except (TypeError, ValueError):
+        raise InputError(
+            f"{name}: the {CALLED[role]} are not numbers in rows of one size. Give an array."
+        ) from None
+
+
+def _stepwise(name: str, given: Parts) -> Parts:
+    """As arrays. A single value describes the whole, as its return does, and is left out."""
+    arrays = {role: _array(name, role, rows) for role, rows in given.items() if role != "lengths"}
+    for role in NEEDED:
+        if not arrays[role].ndim:
+            raise InputError(f"{name}: the {CALLED[role]} are a single value. Give one row a step.")
+    arrays = {role: rows for role, rows in arrays.items() if rows.ndim}
+    seen, steps = arrays["state"], len(arrays["action"])
+    after = arrays.get("next_state", seen)
+    if after.shape[1:] != seen.shape[1:] or len(after) not in (steps, len(seen)):
+        raise InputError(
+            f"{name}: the next observations have the shape {after.shape}, and the observations "
+            f"{seen.shape}. Give one for each, or leave them out."
+        )
+    return arrays
+
+
+def _stated(name: str, given: Parts) -> Ints | None:
+    """The episode lengths, if they were given."""
+    if "lengths" not in given:
+        return None
+    lengths = _array(name, "lengths", given["lengths"]).ravel()
+    if (wrong := ~np.isfinite(lengths) | (lengths < 0) | (lengths != lengths.round())).any():
+        raise InputError(
+            f"{name}: an episode's length is {lengths[wrong][0]:g}. Give a whole number of steps."
+        )
+    return lengths.astype(int)
+
+
+def _begins(name: str, parts: Parts) -> Bools | None:
+    """Whether each step begins an episode, by the marks. None if there are no marks."""
+    steps, begins = len(parts["action"]), []
+    for role in ("starts", *_ENDS, *_LABELS):
+        if role not in parts:
+            continue
+        if (marks := parts[role].ravel()).size != steps:
+            raise InputError(
+                f"{name} has {steps:,} actions and {marks.size:,} {CALLED[role]}. Give one for "
+                "each action, or episode_lengths."
+            )
+        if role == "starts":
+            begins.append(marks[1:] > 0)
+        elif role in _ENDS:
+            begins.append(marks[:-1] > 0)
+        else:
+            begins.append(marks[1:] != marks[:-1] if role == "trip" else marks[1:] < marks[:-1])
+    return np.append(True, np.any(begins, axis=0))[:steps] if begins else None
+
+
+def _lengths(name: str, parts: Parts, stated: Ints | None) -> Ints:
+    """Of the episodes that lie end to end."""
+    steps = len(parts["action"])
+    if stated is not None:
+        if steps not in (stated.sum(), stated.sum() - stated.size):
+            raise InputError(
+                f"{name}: the episode lengths add up to {stated.sum():,}, and there are "
+                f"{steps:,} actions. Correct the lengths."
+            )
+        return stated - (steps != stated.sum())
+    if (begins := _begins(name, parts)) is None:
+        begins = np.arange(steps) == 0
+        if "next_state" in parts and len(parts["state"]) == steps:
+            jumps = parts["next_state"][:-1] != parts["state"][1:]
+            begins[1:] = jumps.any(axis=tuple(range(1, jumps.ndim)))
+    return np.diff(np.append(np.flatnonzero(begins), steps))
+
+
+def _given(name: str, number: int, parts: Parts) -> Given:
+    seen, ends = parts["state"], parts.get("terminated")
+    if "next_state" in parts and len(seen) == len(parts["action"]):
+        seen = np.concatenate([seen, parts["next_state"][-1:]])
+    # Without timeouts, "terminals" may mean done.
+    said = None if ends is None or "truncated" not in parts else bool((ends > 0).any())
+    return Given(step_of(name, number), seen, parts["action"], parts.get("reward"), said)
+
+
+def _unpadded(name: str, parts: Parts, stated: Ints | None) -> Parts:
+    """One episode's arrays, up to its stated length."""
+    steps = len(parts["action"])
+    if stated is not None:
+        if stated.size != 1 or stated[0] > steps:
+            raise InputError(
+                f"{name} has {steps:,} actions, and its length is given as "
+                f"{', '.join(map(str, stated[:3]))}. Correct the length."
+            )
+        more = len(parts["state"]) - steps
+        return {role: rows[: stated[0] + more * (role == "state")] for role, rows in parts.items()}
+    for role in (role for role in _ENDS if role in parts):
+        if (early := np.flatnonzero(parts[role].ravel()[: max(steps - 1, 0)] > 0)).size:
+            raise InputError(
+                f"{name} has {steps:,} actions, and its {CALLED[role]} end it at step {early[0]}. "
+                "If the rest is padding, cut it off or give episode_lengths. If it is another "
+                "episode, give them all end to end."
+            )
+    return parts
+
+
+def alone(name: str, number: int, given: Parts) -> Given:
+    """One episode from its own arrays. A single flag may say how it ended."""
+    place = f"{name}, episode {number}"
+    flags = {role: _array(place, role, given[role]) for role in _ENDS if role in given}
+    parts = _unpadded(place, _stepwise(place, given), _stated(place, given))
+    return _given(name, number, flags | parts)
+
+
+def _in_rows(name: str, given: Parts) -> Iterator[Given]:
+    count = len(given["state"])
+    rowed = {r: rows for r, rows in given.items() if np.iterable(rows) or r in (*NEEDED, "lengths")}
+    for role, rows in rowed.items():
+        if (found := length_hint(rows)) != count:
+            raise InputError(
+                f"{name} has {count:,} episodes of observations, one a row, and the rows of "
+                f"{CALLED[role]} number {found:,}. Give one row for each episode."
+            )
+    for number in range(count):
+        yield alone(name, number, {role: rows[number] for role, rows in rowed.items()})
+
+
+def _end_to_end(name: str, given: Parts) -> Iterator[Given]:
+    parts = _stepwise(name, given)
+    lengths, pieces = _lengths(name, parts, _stated(name, given)), {}
+    for role, rows in parts.items():
+        more, rest = divmod(len(rows) - lengths.sum(), max(lengths.size, 1))
+        if rest or more not in (0, 1):
+            raise InputError(
+                f"{name} has {lengths.sum():,} actions in {lengths.size:,} episodes, and "
+                f"{len(rows):,} {CALLED[role]}. Give as many as actions, or for observations one "
+                "more in each episode."
+            )
+        pieces[role] = np.split(rows, np.cumsum(lengths + more)[:-1])
+    for number in range(lengths.size):
+        yield _given(name, number, {role: own[number] for role, own in pieces.items()})
+
+
+def episodes_in(name: str, given: Parts, size: int) -> Iterator[Given]:
+    """Episodes end to end, or one a row. An observation has ``size`` numbers."""
+    try:
+        rowed = np.size(first := given["state"][0]) > size and np.size(first[0]) == size
+    except (TypeError, ValueError, LookupError):
+        rowed = False
+    return (_in_rows if rowed else _end_to_end)(name, given)
