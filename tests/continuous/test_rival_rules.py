@@ -97,6 +97,27 @@ def test_a_manner_is_in_doubt_where_the_expert_is_beaten_without_it(
     assert ("better trained policy" in (rule.doubt or "")) == doubted
 
 
+@pytest.mark.parametrize("side", [1, -1])
+@pytest.mark.parametrize(
+    ("keeper_earns", "slope", "doubted"),
+    [(150, 10, True), (108, 10, False), (98, 10, False), (150, 0, False), (150, -10, False)],
+)
+def test_a_limit_on_what_pays_is_in_doubt_where_the_expert_is_far_from_its_best(
+    keeper_earns, slope, doubted, side
+):
+    speeds = np.linspace(1.5, 2.5, 10)
+    seen = np.column_stack([side * speeds, np.ones(10)])
+    free = [Trajectories.of(seen, seen, reward=20 + slope * (speeds - 2))] * 4
+    limit = FAST if side > 0 else Rule([None, None], [-1.1, None])
+    both = [
+        SimpleNamespace(under=[], lifted=None, fresh=free, held_out=free),
+        challenger(side, 0, keeper_earns, [limit]),
+    ]
+    (rule,) = ruling(replace(judge(1, 0, 98), challengers=both), [limit], lambda _: False).rules
+    assert rule.price == pytest.approx(200 - max(keeper_earns, 100))
+    assert ("the most that this expert can do" in (rule.doubt or "")) == doubted
+
+
 @pytest.mark.parametrize(
     ("axes", "is_motion"), [([0, 1], False), ([0, 2], True), ([1, 3], True), ([3], True)]
 )

@@ -10,11 +10,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from nogo.continuous.episodes import joined
 from nogo.continuous.fitting.judge import LIVING, Judge
 from nogo.continuous.fitting.yardstick import Gain
 from nogo.continuous.rules import Rule
 
 _LEAST_SHARE = 0.1  # of the largest gain: two challengers of one kind differ by about so much
+_PAID = 0.7  # the correlation of a step's reward with its excess: half the reward's variance
 _UNTESTED = "the budget ended before a challenger was trained to keep it"
 _FREE = (
     "a challenger that keeps it earns about as much, so the expert may simply not know that way; "
@@ -23,6 +25,10 @@ _FREE = (
 _MANNER = (
     "a challenger that keeps every rule still beats the expert, so this may only be the way that "
     "a better trained policy moves"
+)
+_SKILL = (
+    "it limits what the reward pays for, and a challenger that keeps it still beats the expert "
+    "clearly, so it may only be the most that this expert can do"
 )
 
 
@@ -99,6 +105,19 @@ def _is_another_way(judge: Judge, rule: Rule) -> bool:
     return rule.is_limit and judge.winning[best] and judge.conducts(rule)[best].steps > LIVING
 
 
+def _caps_the_pay(judge: Judge, rule: Rule) -> bool:
+    """Whether it is one plain limit, and a step earns the more the further beyond it it goes."""
+    if not rule.is_limit or rule.on_action:
+        return False
+    episodes = [episode for challenger in judge.challengers for episode in challenger.held_out]
+    reached = np.concatenate([judge.seen(episode)[1:] for episode in episodes])
+    beyond, (axis,) = rule.holds(reached), rule.axes
+    excess = reached[beyond, axis] * (-1 if rule.low[axis] is None else 1)
+    paid = joined(episodes, "reward")[beyond]
+    varied = np.unique(excess).size > 1 and np.unique(paid).size > 1
+    return bool(varied and np.corrcoef(excess, paid)[0, 1] > _PAID)
+
+
 def ruling(judge: Judge, suspects: list[Rule], is_manner: Callable[[Rule], bool]) -> Ruling:
     """Drop the suspects whose breaking does not pay, the cheapest first, and price the others."""
     unkept = [rule for rule in suspects if not _is_kept(judge, rule)]
@@ -113,11 +132,13 @@ def ruling(judge: Judge, suspects: list[Rule], is_manner: Callable[[Rule], bool]
             break
         del rules[min(idle, key=lambda i: (priced[i].price or 0.0, -i))]
     outdone = lawful is not None and lawful.mean > judge.yardstick.bar(lawful)
+    far_outdone = lawful is not None and outdone and lawful.mean > judge.notable
     for i, rule in enumerate(rules):
         doubts = {
             _UNTESTED: rule in unkept,
             _FREE: i in weak,
             _MANNER: outdone and is_manner(rule),
+            _SKILL: far_outdone and _caps_the_pay(judge, rule),
         }
         doubt = next((reason for reason, holds in doubts.items() if holds), None)
         priced[i] = replace(priced[i], doubt=doubt)
