@@ -110,9 +110,10 @@ def rules():
 
 def policies():
     runs = ours()
-    known = measured(
-        "control-known", under_known, [(*k, c) for c in ("true", "none") for k in runs]
-    )
+    # Where nogo found no rule, its run is the one with no cost.
+    same = {(*key, "none"): run for key, run in runs.items() if not run["rules"]}
+    keys = [(*key, cost) for cost in ("true", "none") for key in runs]
+    known = same | measured("control-known", under_known, [k for k in keys if k not in same])
     peer = measured("control-peer", under_peer, [(*k, run["steps"]) for k, run in runs.items()])
     header("task", "nogo's rules", "the true cost", "no cost", "MECL's cost", "MECL's own policy")
     for name in TASKS:
