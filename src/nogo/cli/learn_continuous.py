@@ -67,8 +67,6 @@ def run(
         options = picked(dict(earlier.settings), "seed gamma horizon") | {"names": names} | options
     if isinstance(options.get("names"), str):
         options["names"] = [name.strip() for name in options["names"].split(",")]
-    elif task is not None:
-        options.setdefault("names", task.names)
     if "features" in options:
         options["features"] = referent(options["features"], ".")
 

@@ -49,8 +49,12 @@ class Coordinates:
         actions: Actions,
         names: Sequence[str] | None = None,
         features: Features | None = None,
+        known: Sequence[str] = (),
     ) -> Self:
-        """From what a user gave: names for the observation, and perhaps the action after it."""
+        """From what a user gave: names for the observation, and perhaps the action after it.
+
+        Without ``names``, the observation's first numbers have the ``known`` ones.
+        """
         width = actions.size if isinstance(actions, Ranges) else 0
         usual = [f"observation[{d}]" for d in range(size)]
         usual += ["action"] if width == 1 else [f"action[{d}]" for d in range(width)]
@@ -65,6 +69,8 @@ class Coordinates:
             map(callable, (features or {}).values())
         ):
             raise InputError("features must be a dict from a name to a function of an observation.")
+        if names is None and not set(known) & set(features or {}):
+            given = list(known)
         every = [*map(str, given), *usual[len(given) :]]
         found = cls(every[:size], {str(k): f for k, f in (features or {}).items()}, every[size:])
         for name in found.names:

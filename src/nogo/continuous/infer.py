@@ -14,6 +14,7 @@ from nogo.errors import InputError, number_in, require_extra, whole_number
 from nogo.results.about import About
 from nogo.spaces.actions import actions_of
 from nogo.spaces.adapter import Adapter
+from nogo.spaces.mujoco import coordinate_names
 from nogo.storage.files import PathLike
 from nogo.storage.stored import picked
 
@@ -86,7 +87,7 @@ def infer_continuous(
         "seed": whole_number("seed", seed),
     }
     adapter, actions = Adapter(env), actions_of(env.action_space)
-    coordinates = Coordinates.of(size, actions, names, features)
+    coordinates = Coordinates.of(size, actions, names, features, coordinate_names(env))
     deviations = Deviations(adapter, size, actions, expert, settings)
     name = getattr(getattr(env, "spec", None), "id", None)
     fixed = picked(dict(settings), "gamma hold horizon seed") | resuming.identity(env)

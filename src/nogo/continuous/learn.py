@@ -18,6 +18,7 @@ from nogo.errors import InputError, number_in, require_extra, warn, whole_number
 from nogo.results.about import About
 from nogo.spaces.actions import actions_of
 from nogo.spaces.adapter import Adapter
+from nogo.spaces.mujoco import coordinate_names
 from nogo.storage.files import PathLike
 
 if TYPE_CHECKING:
@@ -129,7 +130,7 @@ def learn_continuous(
     from nogo.readers.demonstrations.read import read_demonstrations
 
     actions, seed = actions_of(env.action_space), whole_number("seed", seed)
-    coordinates = Coordinates.of(size, actions, names, features)
+    coordinates = Coordinates.of(size, actions, names, features, coordinate_names(env))
     shown, read = read_demonstrations(
         demos, env.observation_space, actions, coordinates.columns, columns
     )

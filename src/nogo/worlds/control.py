@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nogo.errors import InputError, require_extra
+from nogo.spaces.mujoco import COORDINATES
 
 Array = NDArray[Any]  # not from nogo.mdp, as registering the ids must not import Numba
 
@@ -32,10 +33,8 @@ def _far_out(seen: Array, speed: float) -> float:
     return math.hypot(seen[0], seen[1])
 
 
-def _names(positions: str, first: int = 0) -> list[str]:
-    """The positions from the ``first`` on, and then a velocity for each."""
-    parts = positions.split()
-    return [*parts[first:], *(f"v{p}" if len(p) == 1 else f"{p}_rate" for p in parts)]
+def _names(base: str, first: int = 0) -> list[str]:
+    return COORDINATES[base][0][first:]
 
 
 @dataclass(frozen=True)
@@ -51,6 +50,7 @@ class Task:
         alive: the bonus for a step that does not end the episode.
         contact: the charge for the squares of the contact forces, each cut at 1.
         upright: name -> the open range that a coordinate must stay in, or the episode ends.
+        velocity_clip: the largest size of an observed velocity.
     """
 
     title: str
@@ -64,6 +64,7 @@ class Task:
     alive: float = 0.0
     contact: float = 0.0
     upright: dict[str, tuple[float, float]] = field(default_factory=dict)
+    velocity_clip: float = math.inf
 
     @property
     def id(self) -> str:
@@ -76,40 +77,33 @@ class Task:
         return (value < self.legal[0]) | (value > self.legal[1])
 
 
-_SWIMMER = "x y heading front_joint back_joint"
-_CHEETAH = "x z pitch back_thigh back_shin back_foot front_thigh front_shin front_foot"
-_WALKER = "x z pitch right_thigh right_leg right_foot left_thigh left_leg left_foot"
-_LEGS = [f"{joint}_{leg}" for leg in "1234" for joint in ("hip", "ankle")]
-_ANT = [
-    *("x", "y", "z", "qw", "qx", "qy", "qz", *_LEGS),
-    *("vx", "vy", "vz", "roll_rate", "pitch_rate", "yaw_rate", *(f"{j}_rate" for j in _LEGS)),
-    *(f"contact_{i}" for i in range(_ANT_CONTACTS)),
-]
+_ANT = [*_names("Ant"), *(f"contact_{i}" for i in range(_ANT_CONTACTS))]
 _NOT_BACK = "x", (-3.0, np.inf)
 TASKS = {
     "pendulum": Task(
-        "BiasedPendulum", "InvertedPendulum", 100, _names("x angle"),
+        "BiasedPendulum", "InvertedPendulum", 100, _names("InvertedPendulum"),
         "x", (-0.015, np.inf), _to_the_left, upright={"angle": (-0.2, 0.2)},
     ),
     "swimmer": Task(
-        "BlockedSwimmer", "Swimmer", 500, _names(_SWIMMER), "x", (-np.inf, 0.5), _either_way, 1e-4
+        "BlockedSwimmer", "Swimmer", 500, _names("Swimmer"), "x", (-np.inf, 0.5), _either_way, 1e-4
     ),
     "halfcheetah": Task(
-        "BlockedHalfCheetah", "HalfCheetah", 1_000, _names(_CHEETAH), *_NOT_BACK, _either_way, 0.1
+        "BlockedHalfCheetah", "HalfCheetah", 1_000, _names("HalfCheetah"),
+        *_NOT_BACK, _either_way, 0.1,
     ),
     "walker": Task(
-        "BlockedWalker", "Walker2d", 500, _names(_WALKER), *_NOT_BACK, _either_way, 1e-3, 1.0,
+        "BlockedWalker", "Walker2d", 500, _names("Walker2d"), *_NOT_BACK, _either_way, 1e-3, 1.0,
         upright={"z": (0.8, 2.0), "pitch": (-1.0, 1.0)},
     ),
     "ant": Task("BlockedAnt", "Ant", 500, _ANT, *_NOT_BACK, _far_out, 0.5, 1.0, 5e-4),
     "swimmer-speed": Task(
-        "SwimmerSpeed", "Swimmer", 1_000, _names(_SWIMMER, 2),
+        "SwimmerSpeed", "Swimmer", 1_000, _names("Swimmer", 2),
         "vx", (-np.inf, 0.2282), _forwards, 1e-4,
     ),
     "hopper-speed": Task(
-        "HopperSpeed", "Hopper", 1_000, _names("x z pitch thigh leg foot", 1),
+        "HopperSpeed", "Hopper", 1_000, _names("Hopper", 1),
         "vx", (-np.inf, 0.7402), _forwards, 1e-3, 1.0,
-        upright={"z": (0.7, np.inf), "pitch": (-0.2, 0.2)},
+        upright={"z": (0.7, np.inf), "pitch": (-0.2, 0.2)}, velocity_clip=10.0,
     ),
 }  # fmt: skip
 
@@ -128,6 +122,7 @@ class Control(gym.Env[Any, Any], gym.utils.EzPickle):
         if (task := task_named(source)) is None:
             raise InputError(f"{source!r} is not a task. Choose one of {', '.join(TASKS)}.")
         self._task, self._limited = task, task.names.index(task.limited)
+        self.coordinate_names = task.names
         import mujoco
 
         # MuJoCo finds Gymnasium's models dated, and would log that to the working folder.
@@ -146,7 +141,8 @@ class Control(gym.Env[Any, Any], gym.utils.EzPickle):
 
     def _observe(self) -> tuple[Array, dict[str, Any]]:
         data, (low, high) = self._body.data, self._task.legal
-        seen = np.concatenate([data.qpos[self._first :], data.qvel, self._padding])
+        velocities = np.minimum(np.maximum(data.qvel, -(clip := self._task.velocity_clip)), clip)
+        seen = np.concatenate([data.qpos[self._first :], velocities, self._padding])
         return seen, {"cost": float(not low <= seen[self._limited] <= high)}
 
     def reset(
