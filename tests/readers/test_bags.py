@@ -1,11 +1,14 @@
 import shutil
+import sqlite3
+from contextlib import closing
 
 import numpy as np
 import polars as pl
 import pytest
 import yaml
 from make_floor import FOLDER
-from simulated_bags import EPOCH, Bag
+from mcap.writer import Writer
+from simulated_bags import EPOCH, TF, Bag
 
 import nogo
 from nogo.floors.positions import read_positions
@@ -102,8 +105,8 @@ def test_the_best_source_is_chosen_and_another_can_be_named(tmp_path):
     assert found.log.table.source == "amcl_pose, in map" and (found.points == LINE).all()
     assert found.clock[0] == pytest.approx(EPOCH, abs=1e-3)  # its stamp was stale
     assert read(path, topic="slam/pose").points[0, 1] == 0.1
-    with pytest.warns(nogo.NogoWarning, match="frame odom, which drifts"):
-        assert read(path, topic="/odom").points[0, 0] == 1
+    odometry = read(path, topic="/odom")
+    assert odometry.points[0, 0] == 1 and odometry.frames == ["odom"]
     with pytest.raises(nogo.InputError, match=r"no poses on /scan. Choose among .*/odom"):
         read(path, topic="/scan")
 
@@ -130,7 +133,6 @@ def test_a_bag_that_cannot_be_used_says_why(cli, tmp_path):
         read(path)
 
 
-@pytest.mark.filterwarnings("ignore:.*which drifts")
 @pytest.mark.parametrize(
     ("name", "topic", "count", "ends"),
     [
@@ -145,3 +147,103 @@ def test_real_bags(data, name, topic, count, ends):
     points = read(next((data / "bags" / name).glob("*.bag")), topic=topic).points
     assert len(points) == count
     np.testing.assert_allclose(points[[0, -1]], ends, atol=1e-4)
+
+
+def test_a_static_link_holds_however_often_it_is_sent_and_a_part_is_no_vehicle(tmp_path):
+    with Bag(tmp_path / "run", "sqlite3") as bag:
+        bag.drive(TIMES, LINE)
+        for time in (0, 3, 6):
+            for child, x in (("base_footprint", 0.0), ("arm_base_link", 2.0), ("mast/base", 3.0)):
+                bag.transform(time, "base_link", child, x, 0.0, topic="/tf_static")
+            bag.transform(time, "map", "database", time, 0.0)
+    found = read(tmp_path / "run")
+    assert found.log.table.source == "/tf, map to base_footprint"
+    np.testing.assert_allclose(found.points, LINE, atol=1e-3)
+
+
+@pytest.mark.parametrize(("silence", "lost"), [(9, 0), (30, 103)])
+def test_nothing_is_interpolated_across_more_than_ten_seconds(tmp_path, silence, lost):
+    with Bag(tmp_path / "run", "mcap") as bag:
+        for time in np.arange(200) / 4:
+            if not 10 < time < 10 + silence:
+                bag.transform(time, "map", "odom", 1.0, 0.0)
+            bag.transform(time, "odom", "base_link", time / 2, 0.0)
+    found = read(tmp_path / "run")
+    assert found.aside.total() == lost == 200 - len(found.points)
+    np.testing.assert_allclose(found.points[:, 0], (found.clock - EPOCH) / 2 + 1, atol=1e-5)
+
+
+def test_a_localiser_on_another_clock_is_named(tmp_path):
+    with Bag(tmp_path / "run", "mcap") as bag:
+        for time in TIMES:
+            bag.transform(time + 500, "map", "odom", 1.0, 0.0)
+            bag.transform(time, "odom", "base_link", time, 0.0)
+    with pytest.raises(nogo.InputError, match=r"40 of 40 poses.*another clock"):
+        read(tmp_path / "run")
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_restart_of_the_stamps_begins_a_run_with_its_own_transforms(tmp_path, kind):
+    with Bag(path := path_of(tmp_path, kind), kind) as bag:
+        for origin, shift in ((1.0, 0.0), (-4.0, 0.3)):
+            for time, (x, y) in zip(TIMES, LINE, strict=True):
+                bag.transform(time, "map", "odom", origin, 0.0)
+                bag.transform(time, "odom", "base_link", x - origin, y + shift)
+    found = read(path)
+    assert found.trip.tolist() == [0] * 40 + [1] * 40 and found.names is None
+    np.testing.assert_allclose(
+        found.points, np.vstack([LINE, LINE + np.array([0, 0.3])]), atol=1e-6
+    )
+
+
+@pytest.mark.parametrize("prefix", ["r2/", "r2_", None])
+def test_a_robot_with_no_namespace_is_read_beside_one_with(tmp_path, prefix):
+    with Bag(tmp_path / "run", "sqlite3") as bag:
+        bag.drive(TIMES, LINE)
+        bag.drive(TIMES, LINE + 3, prefix or "", "/tf" if prefix else "/r2/tf")
+    found = read(tmp_path / "run")
+    assert found.log.vehicles == ["", "r2"]
+    np.testing.assert_allclose(found.points, np.vstack([LINE, LINE + 3]), atol=1e-3)
+
+
+def test_each_bag_of_a_folder_gives_its_own_best_source(tmp_path):
+    (week := tmp_path / "week").mkdir()
+    with Bag(week / "day 9", "sqlite3") as bag:
+        bag.drive(TIMES, LINE)
+    with Bag(week / "later" / "day 10", "mcap") as bag:
+        for time, (x, y) in zip(TIMES + 900, LINE + 3, strict=True):
+            bag.pose("/amcl_pose", time, x, y)
+    (week / "._old.bag").write_bytes(b"\0")
+    np.testing.assert_allclose(read(week).points, np.vstack([LINE, LINE + 3]), atol=1e-3)
+
+
+def test_a_robot_that_changes_its_map_is_refused_until_one_is_chosen(tmp_path):
+    with Bag(tmp_path / "run", "mcap") as bag:
+        for time, (x, y) in zip(TIMES, LINE, strict=True):
+            bag.transform(time, f"floor{1 + (time >= 5)}/map", "odom", 0.0, 0.0)
+            bag.transform(time, "odom", "base_link", x, y)
+    with pytest.raises(nogo.InputError, match="floor1/map, floor2/map"):
+        nogo.zones(None, tmp_path / "run", radius=0.2)
+    assert read(tmp_path / "run", frame="floor2/map").clock[0] - EPOCH == pytest.approx(5, abs=0.3)
+
+
+def test_an_mcap_with_no_index_out_of_order_and_with_a_topic_that_cannot_be_parsed(tmp_path):
+    with Bag(tmp_path / "run", "sqlite3") as bag:
+        bag.drive(TIMES, LINE)
+    (database,) = (tmp_path / "run").glob("*.db3")
+    with closing(sqlite3.connect(database)) as stored, stored:
+        stored.execute("UPDATE message_definitions SET encoding = 'unknown'")
+        rows = stored.execute("SELECT timestamp, data FROM messages").fetchall()
+    rows[7], rows[8] = rows[8], rows[7]
+    with (tmp_path / "run.mcap").open("wb") as file:
+        (writer := Writer(file, use_chunking=False)).start("ros2")
+        tf, other, pose = (
+            writer.register_channel(topic, "cdr", writer.register_schema(kind, "unknown", b"\xff"))
+            for topic, kind in (("/tf", TF), ("/x", "a/b"), ("/p", "geometry_msgs/msg/PoseStamped"))
+        )
+        for time, data in rows:
+            for channel in (tf, other, pose):
+                writer.add_message(channel, time, data if channel == tf else b"?", time)
+        writer.finish()
+    for path in (tmp_path / "run", tmp_path / "run.mcap"):
+        np.testing.assert_allclose(read(path).points, LINE, atol=1e-3)

@@ -22,7 +22,8 @@ class Groups(NamedTuple):
         return cls(np.broadcast_to(np.int32(0), rows), [""])
 
 
-def _natural(label: str) -> list[Any]:
+def natural_order(label: str) -> list[Any]:
+    """A sorting key by which trip 2 comes before trip 10."""
     return [int(p) if i % 2 else p for i, p in enumerate(re.split(r"(\d{1,30})", label))]
 
 
@@ -34,15 +35,22 @@ def _names(series: pl.Series) -> pl.Series:
     return text.set((text == "").fill_null(False), None)
 
 
-def groups_in(table: Table, column: str | None) -> Groups:
-    """By the names in a column, which spreadsheets often give in a group's first row only."""
+def groups_in(table: Table, column: str | None, *, any_case: bool = False) -> Groups:
+    """By the names in a column, which spreadsheets often give in a group's first row only.
+
+    With ``any_case``, names that differ only in case are one, which is spelled as it first is.
+    """
     if column is None:
         return Groups.one(len(table.frame))
     names = pl.concat(map(_names, slices(table.cells(column)))).fill_null(strategy="forward")
     if names.null_count():
         names = names.fill_null("")
-    labels = sorted(sorted(names.unique()), key=_natural)
-    return Groups(names.cast(pl.Enum(labels)).to_physical().to_numpy().astype(np.int32), labels)
+    spellings, first = names.unique(maintain_order=True).to_list(), dict[str, str]()
+    usual = [first.setdefault(name.casefold() if any_case else name, name) for name in spellings]
+    labels = sorted(sorted(first.values()), key=natural_order)
+    number = {label: i for i, label in enumerate(labels)}
+    groups = np.array([number[name] for name in usual], np.int32)
+    return Groups(groups[names.cast(pl.Enum(spellings)).to_physical().to_numpy()], labels)
 
 
 def within(outer: Groups, inner: Groups) -> Groups:

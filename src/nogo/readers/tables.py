@@ -58,6 +58,8 @@ class Table:
         spare: those of the others that may name a group of rows.
         aside: how many rows were passed over, by reason.
         source: what was read, where a file holds more than one thing.
+        trips_are_runs: whether the trip column only counts the restarts of a clock.
+        may_be_camera: whether the poses may be a camera's, whose y points down.
     """
 
     name: str
@@ -69,6 +71,8 @@ class Table:
     spare: list[str] = field(default_factory=list)
     aside: Counter[str] = field(default_factory=Counter)
     source: str | None = None
+    trips_are_runs: bool = False
+    may_be_camera: bool = False
 
     def error(self, column: str, row: int, problem: str) -> InputError:
         """A message that names the place."""
@@ -145,7 +149,8 @@ class Source:
         numberings: of the observations and actions, if the log is of a finite MDP.
         sought: from a header, the columns to keep, and whether each holds names. By default all.
         topic: where to find the poses in a bag.
-        progress: called with the parts of a long read that are left.
+        frame: the frame that the user takes to be the map's.
+        progress: called now and then during a long read.
     """
 
     given: Any
@@ -153,7 +158,8 @@ class Source:
     numberings: tuple[Numbering, Numbering] | None = None
     sought: Callable[[list[str]], dict[str, bool]] = _every_column
     topic: str | None = None
-    progress: Callable[[int], object] | None = None
+    frame: str | None = None
+    progress: Callable[[], object] | None = None
 
     @property
     def path(self) -> Path | None:

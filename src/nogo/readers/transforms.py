@@ -1,16 +1,25 @@
-"""Poses over time, and the tree of frames that ROS builds from them."""
+"""Poses over time, and the tree of frames that tf2 builds from them.
+
+As in tf2, a static transform holds until it is sent again, and any other is interpolated between
+two messages at most 10 s apart. Stamps that go back begin a new run, as they clear tf2's buffer.
+"""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from nogo.mdp.arrays import Floats
+from nogo.mdp.arrays import Floats, Ints
 
-_PATIENCE = 2.0  # seconds, or periods, for which a transform holds outside those that were sent
-_DEPTH = 32  # frames in a chain; more means a loop
+CACHE_SECONDS = 10.0  # tf2's default history, so it never joins two transforms further apart
+HOLD_SECONDS = 2.0  # a transform holds this long beside a gap, since odometry drifts little in it
+RESTART_SECONDS = 2.0  # a stamp that goes back further is a restart, and not a late message
+MIN_RUN = 5  # messages that a run has on average; shorter ones mean that the rows are unordered
 
 
 def is_map(frame: str) -> bool:
@@ -20,43 +29,103 @@ def is_map(frame: str) -> bool:
 
 def drifts(frame: str) -> bool:
     """Whether it is one of odometry, which drifts away from the map."""
-    return "odom" in frame.lower()
+    return "odom" in frame.lower().rpartition("/")[2] and not is_map(frame)
+
+
+def frame_rank(frame: str, chosen: str | None) -> int:
+    """Lower is better: the user's ``chosen`` frame, the map, any other, and then odometry."""
+    if chosen is not None and f"/{frame}".casefold().endswith(f"/{chosen.strip('/')}".casefold()):
+        return 0
+    return 1 if is_map(frame) else 3 if drifts(frame) else 2
+
+
+class Points(NamedTuple):
+    """(N, 3) positions, each with its stamp and the number of its message in the recording."""
+
+    order: Floats
+    stamps: Floats
+    xyz: Floats
 
 
 @dataclass(frozen=True, eq=False)
 class Poses:
-    """Rows of time, x, y, z and a quaternion, in the frame ``parent``."""
+    """The messages of one stream in the order of recording. ``turns`` are quaternions."""
 
-    parent: str
-    rows: Floats
+    order: Floats
+    stamps: Floats
+    xyz: Floats
+    turns: Floats
+    is_static: bool
 
-    def carried(self, times: Floats, points: Floats) -> Floats:
-        """(N, 3) points of the child frame in the parent; NaN where the transform is unknown."""
-        sent = self.rows[np.argsort(self.rows[:, 0], kind="stable")]
-        stamps, turns = sent[:, 0], sent[:, 4:]
-        turns[1:] *= np.cumprod(np.where((turns[1:] * turns[:-1]).sum(1) < 0, -1, 1))[:, None]
-        now = np.column_stack([np.interp(times, stamps, column) for column in sent.T[1:]])
-        moved: Floats = Rotation.from_quat(now[:, 3:]).apply(points) + now[:, :3]
-        if np.ptp(sent[:, 1:], axis=0).any():
-            patience = _PATIENCE * max(1.0, float(np.median(np.diff(stamps))))
-            moved[(times < stamps[0] - patience) | (times > stamps[-1] + patience)] = np.nan
+    @cached_property
+    def moves(self) -> bool:
+        """Whether it is a dynamic transform that ever changes."""
+        return not self.is_static and bool(np.ptp(self.xyz, 0).any() or np.ptp(self.turns, 0).any())
+
+    @cached_property
+    def runs(self) -> Ints:
+        """For each message, how often the stamps have restarted before it."""
+        restarts = np.append(False, np.diff(self.stamps) < -RESTART_SECONDS)
+        return np.cumsum(restarts) * (restarts.mean() <= 1 / MIN_RUN)
+
+    def nearest(self, order: Floats) -> Ints:
+        """The message that was recorded nearest to each of these."""
+        return np.searchsorted((self.order[1:] + self.order[:-1]) / 2, order)
+
+    def _interpolate(self, run: int, stamps: Floats, xyz: Floats) -> Floats:
+        rows = np.arange(*np.searchsorted(self.runs, [run, run + 1]))
+        rows = rows[np.argsort(self.stamps[rows], kind="stable")]
+        following = np.searchsorted(self.stamps[rows], stamps)
+        before, after = (
+            rows[np.maximum(following - 1, 0)],
+            rows[np.minimum(following, len(rows) - 1)],
+        )
+        since, until = stamps - self.stamps[before], self.stamps[after] - stamps
+        joined = (since + until > 0) & (since + until <= CACHE_SECONDS)
+        share = np.divide(since, since + until, 1.0 * (until < since), where=joined)[:, None]
+        first, second = (Rotation.from_quat(self.turns[end]) for end in (before, after))
+        turn = first * Rotation.from_rotvec(share * (first.inv() * second).as_rotvec())
+        moved: Floats = turn.apply(xyz) + (1 - share) * self.xyz[before] + share * self.xyz[after]
+        moved[~joined & (np.minimum(np.abs(since), np.abs(until)) > HOLD_SECONDS)] = np.nan
         return moved
 
+    def apply(self, points: Points, *, lasting: bool) -> Floats:
+        """Points of the child frame in the parent; NaN where the transform is unknown.
 
-Tree = Mapping[str, Poses]  # by child frame
+        A ``lasting`` transform holds from one message to the next, however long that takes.
+        """
+        if lasting:
+            latest = np.maximum(np.searchsorted(self.order, points.order, "right") - 1, 0)
+            return Rotation.from_quat(self.turns[latest]).apply(points.xyz) + self.xyz[latest]
+        runs = self.runs[self.nearest(points.order)]
+        cuts = pairwise([0, *(np.flatnonzero(np.diff(runs)) + 1), runs.size])
+        return np.vstack(
+            [self._interpolate(runs[a], points.stamps[a:b], points.xyz[a:b]) for a, b in cuts]
+        )
 
 
-def chain(tree: Tree, frame: str) -> list[Poses]:
-    """The transforms from a frame up to the map, or as far as they go."""
-    links: list[Poses] = []
-    while frame in tree and not is_map(frame) and len(links) < _DEPTH:
-        links.append(tree[frame])
-        frame = tree[frame].parent
-    return links
+Tree = Mapping[str, Mapping[str, Poses]]  # by child frame, and then by parent
 
 
-def lifted(tree: Tree, frame: str, times: Floats, points: Floats) -> tuple[str, Floats]:
-    """The top of a frame's `chain`, and its points there."""
-    for link in chain(tree, frame):
-        frame, points = link.parent, link.carried(times, points)
-    return frame, points
+def lift(
+    tree: Tree,
+    frame: str,
+    points: Points,
+    is_top: Callable[[str], bool],
+    below: tuple[str, ...] = (),
+) -> Iterator[tuple[str, Points]]:
+    """Carry points up the tree as far as it goes: each frame that they end in, and those points.
+
+    A frame may change its parent, so each point follows the link that was sent nearest to it.
+    """
+    if not (links := {} if is_top(frame) or frame in below else tree.get(frame, {})):
+        yield frame, points
+        return
+    apart = [np.abs(one.order[one.nearest(points.order)] - points.order) for one in links.values()]
+    for number, (parent, link) in enumerate(links.items()):
+        if (rows := np.argmin(apart, 0) == number).any():
+            own = Points(*(column[rows] for column in points))
+            # A localiser that falls silent has not vouched for the time that follows.
+            lasting = link.is_static or not (link.moves or is_top(parent) or drifts(frame))
+            moved = own._replace(xyz=link.apply(own, lasting=lasting))
+            yield from lift(tree, parent, moved, is_top, (*below, frame))

@@ -1,16 +1,18 @@
 """The poses and transforms in a ROS 1 or ROS 2 bag. Other topics are never decoded."""
 
 from array import array
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from nogo.errors import InputError, require_extra
+from nogo.readers.formats.bag_storage import read_messages
 from nogo.readers.tables import check_rows
-from nogo.readers.transforms import Poses
+from nogo.readers.transforms import RESTART_SECONDS, Poses
 
 TF = ("tf2_msgs/msg/TFMessage", "tf/msg/tfMessage")
 # In order of trust: a localiser says how sure it is, and odometry drifts.
@@ -19,9 +21,8 @@ POSES = (
     "geometry_msgs/msg/PoseStamped",
     "nav_msgs/msg/Odometry",
 )
-SUFFIXES = (".bag", ".mcap", ".db3")
-_STALE = 2.0  # seconds by which a first stamp may lag more than the second
-_BYTES_A_STEP = 50_000_000  # of the progress bar: a fraction of a second
+_COLUMNS = 10  # the message's number, when it was recorded, its stamp, x, y, z and a quaternion
+_MESSAGES_A_REPORT = 20_000  # between reports of progress: about a second
 
 
 class Stream(NamedTuple):
@@ -32,38 +33,28 @@ class Stream(NamedTuple):
     parent: str
     child: str
 
-
-def files_of(path: Path) -> list[Path]:
-    """What to open: a ROS 2 folder as a whole, or each bag file."""
-    if path.name == "metadata.yaml":
-        return [path.parent]
-    if not path.is_dir() or (path / "metadata.yaml").is_file():
-        return [path]
-    return sorted(file for file in path.iterdir() if file.suffix in SUFFIXES)
+    @property
+    def is_static(self) -> bool:
+        """As in tf2, the topic says so."""
+        return self.kind in TF and self.topic.endswith("tf_static")
 
 
-def _messages(
-    file: Path, topics: dict[str, str], progress: Callable[[int], object] | None
-) -> Iterator[tuple[str, str, float, Any]]:
-    """The topic, type, time of recording and content of each message that may hold a pose."""
-    from rosbags import rosbag1, rosbag2
+class Bag(NamedTuple):
+    """Every stream of poses, the type of every topic, and the damaged messages by topic."""
+
+    streams: dict[Stream, Poses]
+    topics: dict[str, str]
+    damaged: Counter[str]
+
+
+@cache
+def _decoder(encoding: str) -> Callable[[bytes, str], Any]:
     from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
-    is_old = file.is_file() and file.suffix not in SUFFIXES[1:]
-    types = get_typestore(Stores.ROS1_NOETIC if is_old else Stores.ROS2_HUMBLE)
+    types = get_typestore(Stores.ROS1_NOETIC if encoding == "ros1" else Stores.ROS2_HUMBLE)
     for name in set(TF) - set(types.types):
         types.register(get_types_from_msg("geometry_msgs/TransformStamped[] transforms", name))
-    decode = types.deserialize_ros1 if is_old else types.deserialize_cdr
-    size = sum(part.stat().st_size for part in (file.iterdir() if file.is_dir() else [file]))
-    left = steps = size // _BYTES_A_STEP
-    with rosbag1.Reader(file) if is_old else rosbag2.Reader(file) as bag:
-        topics |= {link.topic: link.msgtype for link in bag.connections}
-        if wanted := [link for link in bag.connections if link.msgtype in (*TF, *POSES)]:
-            end, duration = bag.end_time, max(bag.duration, 1)
-            for link, time, data in bag.messages(wanted):
-                yield link.topic, link.msgtype, time / 1e9, decode(data, link.msgtype)
-                while progress is not None and left > max(steps * (end - time) / duration, 0) + 1:
-                    progress(left := left - 1)
+    return types.deserialize_ros1 if encoding == "ros1" else types.deserialize_cdr
 
 
 def _poses(kind: str, message: Any) -> Iterator[tuple[Any, str, Any, Any]]:
@@ -76,42 +67,50 @@ def _poses(kind: str, message: Any) -> Iterator[tuple[Any, str, Any, Any]]:
         yield message.header, "", pose.position, pose.orientation
 
 
-def _stamped(values: "array[float]", is_transform: bool) -> Any:
-    """Rows that begin with their stamps, or with when they were recorded if those are unusable."""
-    rows = np.array(values).reshape(-1, 9)
-    if is_transform:
-        rows = rows[np.isfinite(rows).all(1) & rows[:, 5:].any(1)]
-    recorded, stamps = rows.T[:2]
+def _stamped(stream: Stream, values: "array[float]") -> Poses:
+    """The time of recording stands in for stamps that are unusable."""
+    rows = np.array(values).reshape(-1, _COLUMNS)
+    if stream.kind in TF:
+        rows = rows[np.isfinite(rows).all(1) & rows[:, -4:].any(1)]
+    order, recorded, stamps = rows.T[:3]
     if not stamps.any():
-        stamps[:] = recorded
-    elif len(rows) > 1 and abs((lag := recorded - stamps)[0] - lag[1]) > _STALE:
+        stamps = recorded
+    elif len(rows) > 1 and abs((lag := recorded - stamps)[0] - lag[1]) > RESTART_SECONDS:
         stamps[0] = recorded[0] - lag[1]  # a latched message, sent before the recording began
-    return rows[:, 1:]
+    return Poses(order, stamps, rows[:, 3:6], rows[:, 6:], stream.is_static)
 
 
-def read_streams(
-    path: Path, progress: Callable[[int], object] | None
-) -> tuple[dict[Stream, Poses], dict[str, str]]:
-    """Every stream of poses, and the type of every topic."""
-    require_extra("ros", "rosbags")
+def read_bag(files: list[Path], progress: Callable[[], object] | None) -> Bag:
+    """Read the files of one bag in turn."""
+    require_extra("ros", "rosbags", "mcap")
     values: defaultdict[Stream, array[float]] = defaultdict(lambda: array("d"))
-    topics: dict[str, str] = {}
-    for file in files_of(path):
+    bag, number = Bag({}, {}, Counter()), 0
+    for file in files:
         try:
-            for topic, kind, time, message in _messages(file, topics, progress):
+            for topic, kind, time, encoding, data in read_messages(file, {*TF, *POSES}, bag.topics):
+                try:
+                    message = _decoder(encoding)(data, kind)
+                except Exception:  # each codec fails with an error of its own
+                    bag.damaged[topic] += 1
+                    continue
+                number += 1
                 for header, child, at, turn in _poses(kind, message):
-                    stream = Stream(topic, kind, header.frame_id.strip("/"), child.strip("/"))
-                    stamp = header.stamp.sec + header.stamp.nanosec / 1e9
-                    rows = values[stream]
-                    rows.extend((time, stamp, at.x, at.y, at.z, turn.x, turn.y, turn.z, turn.w))
-                    if len(rows) % 900_000 == 0:
-                        check_rows(f"{path}, {topic}", len(rows) // 9)
+                    rows = values[Stream(topic, kind, header.frame_id.strip("/"), child.strip("/"))]
+                    rows.extend((number, time, header.stamp.sec + header.stamp.nanosec / 1e9))
+                    rows.extend((at.x, at.y, at.z, turn.x, turn.y, turn.z, turn.w))
+                if number % _MESSAGES_A_REPORT == 0:
+                    check_rows(file, max(map(len, values.values()), default=0) // _COLUMNS)
+                    if progress is not None:
+                        progress()
         except (InputError, PermissionError):
             raise
-        except Exception as error:  # each storage and each codec fails with its own
+        except Exception as error:  # and so does each storage
+            cause = str(error).rstrip(".") or "it ends too soon"
             raise InputError(
-                f"{file} cannot be read as a bag ({str(error).rstrip('.')}). Keep its suffix; if "
-                "the recording was cut short, run rosbag reindex, ros2 bag reindex or mcap recover."
+                f"{file} cannot be read as a bag ({cause}). Keep its suffix; if the recording was "
+                "cut short, run rosbag reindex, ros2 bag reindex or mcap recover."
             ) from None
-    streams = {s: Poses(s.parent, _stamped(values.pop(s), s.kind in TF)) for s in list(values)}
-    return {stream: poses for stream, poses in streams.items() if len(poses.rows)}, topics
+    for stream in list(values):
+        if (poses := _stamped(stream, values.pop(stream))).stamps.size:
+            bag.streams[stream] = poses
+    return bag
