@@ -1,3 +1,4 @@
+import polars as pl
 import pytest
 import yaml
 from floors.small_hall import box, overlap
@@ -59,7 +60,7 @@ def test_comments_notes_and_decisions_outlive_reruns_with_other_logs(site, folde
         result, text = rerun(site, folder, rows), (folder / "review.yaml").read_text()
         assert all(text.count(remark) == 1 for remark in [*remarks, "# the charger"])
         assert not is_masked(result, first) and result.mask[box(5.5, 6.5, 7.3, 7.8)].all()
-        assert is_masked(result, second) == (rows != 100) == ("found: false" not in text)
+        assert is_masked(result, second) and "found: false" not in text
     assert len(yaml.safe_load(text)["zones"]) == 3
     rerun(site, folder)
     assert (folder / "review.yaml").read_text() == text
@@ -159,3 +160,54 @@ def test_a_hash_within_a_note_is_no_comment(site, folder):
     text = "".join(part for part in form.parts if isinstance(part, str))
     assert form.items[0].note == "bay #3"
     assert [text.count(mark) for mark in ("#3", "#4", "# ask")] == [0, 1, 1]
+
+
+@pytest.mark.parametrize(
+    "remark", ["keep: true  # open pit\n", "keep: yes\n", "keep: true\n  by: me\n"]
+)
+def test_a_zone_with_a_remark_keeps_all_its_floor_until_it_is_rejected(site, folder, remark):
+    first, second = site[2].zones
+    edit(folder, ("keep: true\n", remark))
+    own = site[2].mask & box(*(c + d for c in first.centre for d in (-2, 2)))
+    short = rerun(site, folder, 100)
+    assert short.mask[own].all() and not is_masked(short, second) and short.zones[0].accepted
+    x, y = first.centre
+    cut = f"- {{keep: false, polygon: [[{x}, {y}], [{x + 3}, {y}], [{x + 3}, {y + 3}]]}}\n"
+    edit(folder, ("candidates:", f"{cut}candidates:"))
+    assert 0.6 < rerun(site, folder, 100).mask[own].mean() < 0.95
+    edit(folder, (remark, "keep: false\n"))
+    assert not rerun(site, folder, 100).mask.any()
+
+
+@pytest.mark.parametrize("link", ["symlink_to", "hardlink_to"])
+def test_a_review_keeps_its_links_and_its_mode(site, folder, tmp_path, link):
+    shared = (folder / "review.yaml").rename(tmp_path / "team.yaml")
+    shared.chmod(0o640)
+    getattr(folder / "review.yaml", link)(shared)
+    before = shared.read_text()
+    rerun(site, folder, 100)
+    assert (folder / "review.yaml").samefile(shared) and shared.read_text() != before
+    assert shared.stat().st_mode & 0o777 == 0o640
+
+
+def test_a_pasted_review_is_read_and_the_spaces_of_its_notes_stay(site, folder):
+    text = edit(folder, ("keep: true\n", "keep:\xa0false\xa0\n\xa0\xa0note: 10\xa0m wide\n"))
+    (folder / "review.yaml").write_text(f"```yaml\n{text}```\n", "utf-8")
+    assert len(rerun(site, folder).rejected) == 1
+    assert "note: 10\xa0m wide" in (folder / "review.yaml").read_text("utf-8").replace(
+        "\\_", "\xa0"
+    )
+
+
+def test_resuming_needs_the_earlier_logs(site, tmp_path):
+    month, week = tmp_path / "month.csv", tmp_path / "week.csv"
+    site[1].filter(pl.col("trip") < 6).write_csv(month)
+    site[1].filter(pl.col("trip").is_between(6, 16)).write_csv(week)
+    options = {"radius": 0.25, "out": tmp_path / "out", "resume": True}
+    assert nogo.zones(site[0], month, **options).trips == 6
+    with pytest.raises(nogo.InputError, match=r"lack rows of month\.csv"):
+        nogo.zones(site[0], week, **options)
+    assert nogo.zones(site[0], [month, week], **options).trips == 17
+    week.replace(month)
+    with pytest.raises(nogo.InputError, match=r"lack rows of month\.csv, week\.csv"):
+        nogo.zones(site[0], month, **options)

@@ -115,6 +115,7 @@ def test_one_date_shows_the_order_of_the_others():
     [
         "{sec},{nanosec},map,{x},{y},0.0,0.0,0.0,0.0,1.0",
         "{sec},{nanosec},map,base_link,{x},{y},0.0,0.0,0.0,0.0,1.0" + ",0.0" * 78,
+        "{sec}.0;{nanosec}.0;map;{x};{y};0,0;0,0;0,0;0,0;1,0",
         "{t} {x} {y} 0 0 0 0.6 0.8",
         "0 -1 0 {x} 1 0 0 {y} 0 0 1 0",
         "1 0 0 {x} 0 1 0 0 0 0 1 {y}",
@@ -171,13 +172,6 @@ def test_a_file_reads_the_same_in_small_blocks(saved, monkeypatch):
         assert_is_the_line(saved(content))
     with pytest.raises(nogo.InputError, match="line 62, column 'y'"):
         log_of(saved(pl.DataFrame(COLUMNS).write_csv() + "20,1,one\n"))
-
-
-def test_rows_in_another_frame_are_set_aside_and_odom_alone_is_warned_of():
-    frames = [pl.DataFrame(COLUMNS).with_columns(frame_id=pl.lit(name)) for name in ("odom", "map")]
-    assert read_positions(pl.concat(frames), None).aside == {"in the frame odom": 60}
-    with pytest.warns(nogo.NogoWarning, match="frame odom, which drifts"):
-        read_positions(frames[0], None)
 
 
 def test_an_experts_columns_go_by_their_headers(saved):

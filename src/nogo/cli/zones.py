@@ -35,6 +35,14 @@ def command(
     topic: Annotated[
         str | None, Option(metavar="NAME", help="Where a bag's poses are. By default the best.")
     ] = None,
+    frame: Annotated[
+        str | None,
+        Option(metavar="NAME", help="Declare that this frame of the logs is the map's: odom."),
+    ] = None,
+    map_id: Annotated[
+        str | None,
+        Option(metavar="NAME", help="The floor or map to use, if the logs have several."),
+    ] = None,
     berth: Annotated[
         float | None,
         Option(
@@ -60,18 +68,20 @@ def command(
     ] = 2.0,
     column: opt.Column = None,
     force: Annotated[
-        bool,
-        Option("--force", "--resume", help="Run again into --out, respecting its review.yaml."),
+        bool, Option("--force", help="Replace the result in --out, respecting its review.yaml.")
+    ] = False,
+    resume: Annotated[
+        bool, Option("--resume", help="As --force, if the logs hold all that the last run read.")
     ] = False,
     json: opt.Json = False,
 ) -> None:
     """Turn bags or logs of routes into a Nav2 keep-out mask."""
     from nogo.cli import output
     from nogo.floors.find import zones
-    from nogo.readers.formats.bags import is_bag
+    from nogo.readers.formats.bag_storage import find_bags
     from nogo.report import zone_sentences
 
-    is_log = map_yaml.is_dir() or map_yaml.suffix.lower() in _LOGS or is_bag(map_yaml)
+    is_log = map_yaml.is_dir() or map_yaml.suffix.lower() in _LOGS or find_bags(map_yaml)
     plan, logs = (None, [map_yaml, *(routes or [])]) if is_log else (map_yaml, routes)
     if not logs:
         raise InputError(f"{map_yaml} is taken as the map. Give a bag or a log after it.")
@@ -81,7 +91,7 @@ def command(
             origin=opt.numbers("--origin", origin, "X,Y", float),
             since=since, until=until, min_stop=min_stop,
             columns=opt.column_names(column), review=review, compare=compare, merge=merge,
-            berth=berth, out=out, force=force,
+            berth=berth, frame=frame, map_id=map_id, out=out, force=force, resume=resume,
             progress=lambda done, total: update("Looking for detours", done, total),
         )  # fmt: skip
     if json:

@@ -18,6 +18,7 @@ from nogo.floors.errands import purposeful
 from nogo.floors.evidence import Witnesses
 from nogo.floors.floor import Floor, grown
 from nogo.floors.result import FILES, Inputs, Zones
+from nogo.floors.resuming import check_resumed
 from nogo.floors.review import Review, reviewed
 from nogo.floors.review_runs import read_review
 from nogo.floors.routes import Routes, read_routes
@@ -159,6 +160,9 @@ def zones(
     out: PathLike | None = None,
     force: bool = False,
     progress: Callable[[int, int], object] | None = None,
+    frame: str | None = None,
+    map_id: str | None = None,
+    resume: bool = False,
 ) -> Zones:
     """Find the floor that drivers stay off although their shortest ways would cross it.
 
@@ -182,6 +186,9 @@ def zones(
         out: a folder to save the result in.
         force: replace the result in ``out``.
         progress: called with the steps done, and an estimate of the steps in all.
+        frame: declares that this frame of the logs is the same as the map's, such as "odom".
+        map_id: the floor or map to use, where the logs have several.
+        resume: as ``force``, but only if the logs hold all that the result in ``out`` read.
     """
     vehicle = vehicle_of(radius, footprint)
     if berth is not None:
@@ -193,10 +200,13 @@ def zones(
             progress(done := next(steps), done + ahead)
 
     cure = "pass --force (force=True) to replace them; review.yaml is respected"
-    with claimed(out, FILES, force=force, cure=cure):
+    with claimed(out, FILES, force=force or resume, cure=cure):
         given, decisions = plan_of(map_yaml, resolution, origin), read_review(out, review)
-        bag = {"topic": topic, "progress": lambda left: tick(left + _STEPS_AHEAD)}
-        read = read_routes(routes, given, columns, (since, until), stop, **bag)
+        read = read_routes(
+            routes, given, columns, (since, until), stop, frame, map_id, topic=topic, progress=tick
+        )
+        if out is not None and resume and not force:
+            check_resumed(out, read)
         plan = given or open_floor(read.legs, vehicle, resolution)
         old, base = (
             None if path is None else masks.painted_mask(path, plan.frame, merging)
@@ -213,7 +223,8 @@ def zones(
             "merged": None if merge is None else Path(merge).name,
         }
         again = arguments(
-            map_yaml, routes, vehicle, columns, {"compare": compare, "merge": merge},
+            out, map_yaml, routes, vehicle, columns, {"compare": compare, "merge": merge},
+            frame=frame, map_id=map_id,
             resolution=resolution, origin=origin, topic=topic, berth=berth, since=since,
             until=until, min_stop=None if stop == _USUAL_STOP else stop,
         )  # fmt: skip

@@ -58,12 +58,14 @@ class Review(NamedTuple):
     """The floor that was turned down, and the floor that is to be masked.
 
     ``text`` is the file that says so, and ``found`` what the folder held when it was read.
+    ``confirmed`` are the zones that the user has remarked on, which no later log takes away.
     """
 
     rejections: Sequence[Decision] = ()
     acceptances: Sequence[Decision] = ()
     text: str | None = None
     found: str | None = None
+    confirmed: Sequence[Decision] = ()
 
     @property
     def polygons(self) -> list[list[Polygon]]:
@@ -95,13 +97,16 @@ def reviewed(found: Survey, review: Review, usage: Usage, floor: Floor) -> dict[
         return outlines.tidied(zone - refused, floor) if zone.intersects(refused) else [zone]
 
     def undecided(items: list[Finding]) -> list[Finding]:
-        decisions = [*review.rejections, *review.acceptances]
+        decisions = [*review.rejections, *review.acceptances, *review.confirmed]
         return [i for i in items if not any(decision.covers(i.polygon) for decision in decisions)]
 
     own = [zone for zone in found.zones if not review.redraws(zone.polygon)]
     left = [remains(zone.polygon) for zone in own]
     spared = usage.spared([part for parts in left for part in parts])
-    whole = shapely.union_all([*spared, *(decision.shape for decision in review.acceptances)])
+    held = [
+        part for d in review.confirmed if not review.redraws(d.shape) for part in remains(d.shape)
+    ]
+    whole = shapely.union_all([*spared, *held, *(d.shape for d in review.acceptances)])
     learned = shapely.union_all(spared)
 
     def evidence(part: shapely.Polygon) -> float | None:

@@ -1,7 +1,8 @@
 """``review.yaml`` as a document. It is the user's, so all that they wrote in it is kept.
 
 An entry that nogo wrote carries ``drawn``, a digest of its polygon. While that fits and ``keep``
-is as nogo set it, the entry follows its zone from run to run. Any other entry is a decision.
+is as nogo set it, the entry follows its zone from run to run. Any other entry is a decision. A zone
+with a remark of the user's is confirmed: it keeps its outline, and stays masked.
 """
 
 import hashlib
@@ -29,6 +30,7 @@ EMPTY = """\
 # This file is yours: comments, notes and edits outlive every rerun. After a change, run the
 # same command again with --force.
 # To reject a zone, set its keep to false. To mask a candidate, set its keep to true.
+# A zone with a note or a comment stays masked, whatever later logs say.
 # To reshape one, edit its polygon. To add one, list it under zones as - polygon: [[x, y], ...]
 zones: []
 candidates: []
@@ -88,6 +90,19 @@ class Entry:
     def is_untouched(self) -> bool:
         """Whether it only lists a finding."""
         return self.is_as_drawn and self.keep == SECTIONS[self.section]
+
+    @property
+    def has_remarks(self) -> bool:
+        """Whether the user has added a key or a comment, or has typed ``keep`` again."""
+        is_retyped = not isinstance(self.fields.get("keep"), bool)
+        return (
+            bool(set(self.fields) - OWN_KEYS) or is_retyped or bool(_comments(dumped(self.fields)))
+        )
+
+    @property
+    def is_confirmed(self) -> bool:
+        """Whether it is a zone as nogo drew it, which the user has remarked on."""
+        return self.section == "zones" and self.is_untouched and self.has_remarks
 
     @property
     def decides(self) -> bool:
@@ -190,4 +205,5 @@ class Document:
             [self.decision(e) for e in self.entries if e.decides and e.keep == keep]
             for keep in (False, True)
         )
-        return Review(rejections, acceptances, self.text())
+        confirmed = [self.decision(entry) for entry in self.entries if entry.is_confirmed]
+        return Review(rejections, acceptances, self.text(), confirmed=confirmed)

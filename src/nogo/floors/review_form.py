@@ -45,7 +45,8 @@ def _matched(entries: list[Entry], groups: Mapping[str, Sequence[Zone]]) -> dict
             found[max(same, key=lambda entry: entry.decides)] = zone.id
     for zone in (zone for zone in zones if zone.id not in found.values()):
         is_masked = zone in groups["zones"]
-        left = (e for e in entries if not e.is_untouched and e not in found and e.keep == is_masked)
+        ruled = (e for e in entries if e.is_confirmed or not e.is_untouched)
+        left = (e for e in ruled if e not in found and e.keep == is_masked)
         shares = {entry: shared(entry, zone) for entry in left}
         if max(shares.values(), default=0) >= SAME:
             found[max(shares, key=shares.__getitem__)] = zone.id

@@ -10,7 +10,7 @@ import shapely
 from nogo.errors import InputError, warn
 from nogo.floors.outlines import Polygon
 from nogo.floors.review import Review, shape_of
-from nogo.floors.review_file import EMPTY, OWN_KEYS, Document, Entry, digest, dumped, flowing
+from nogo.floors.review_file import EMPTY, Document, Entry, digest, flowing
 from nogo.floors.zone import Zone
 from nogo.readers.yaml_files import yaml_text
 from nogo.storage.files import PathLike
@@ -44,6 +44,10 @@ def _take_over(own: Document, other: Document, name: str) -> None:
             own.remove(entry)
     held = [(e.keep, e.polygon) for e in own.entries if e.decides]
     for entry in other.entries:
+        if entry.is_confirmed and not any(
+            e.is_confirmed and e.polygon == entry.polygon for e in own.entries
+        ):
+            own.add(entry.section, {"from": name, **entry.fields})
         if entry.decides and (entry.keep, entry.polygon) not in held:
             for listed in [e for e in own.entries if e.is_untouched]:
                 if listed.fields["drawn"] == entry.fields.get("drawn"):
@@ -54,6 +58,8 @@ def _take_over(own: Document, other: Document, name: str) -> None:
 def read_review(out: PathLike | None, other: PathLike | None) -> Review:
     """The decisions in the folder ``out``, with those of an ``other`` file."""
     file = None if out is None else Path(out) / NAME
+    if file is not None and file.is_symlink() and not file.exists():
+        raise InputError(f"{file} links to {file.readlink()}, which does not exist. Restore it.")
     own = _opened(file) if file is not None and file.exists() else None
     found = yaml_text(file) if file is not None and own is not None else None
     if other is not None and not (file and own and Path(other).exists() and file.samefile(other)):
@@ -79,21 +85,29 @@ def _listing(zone: Zone) -> dict[str, Any]:
 
 
 def _relist(document: Document, section: str, zones: Sequence[Zone]) -> None:
-    """Let each untouched entry follow its zone. One with no zone stays if it has remarks."""
-    free = [e for e in document.entries if e.section == section and e.is_untouched]
+    """Let each untouched entry follow its zone. A lost candidate stays if it has remarks."""
+    listed = [e for e in document.entries if e.section == section and e.is_untouched]
+    confirmed = [entry for entry in listed if entry.is_confirmed]
+    free = [entry for entry in listed if entry not in confirmed]
+    for entry in confirmed:
+        entry.fields.pop("found", None)
+        entry.fields["id"] = next((z.id for z in zones if shared(entry, z) >= SAME), None)
+    held = shapely.union_all([shape_of(entry.polygon) for entry in confirmed])
     for zone in zones:
+        if zone.accepted or (held & (shape := shape_of(zone.polygon))).area >= SAME * shape.area:
+            continue
         ranks = {e: (e.polygon == zone.polygon, shared(e, zone)) for e in free}
-        entry = max(ranks, key=ranks.__getitem__, default=None)
-        if entry is None or ranks[entry][1] < SAME:
+        best = max(ranks, key=ranks.__getitem__, default=None)
+        if best is None or ranks[best][1] < SAME:
             document.add(section, {"id": zone.id, "keep": section == "zones", **_listing(zone)})
             continue
-        free.remove(entry)
-        entry.fields.pop("found", None)
+        free.remove(best)
+        best.fields.pop("found", None)
         for key, value in {"id": zone.id, **_listing(zone)}.items():
-            if entry.fields.get(key) != value:
-                entry.fields[key] = flowing(value) if isinstance(value, list) else value
+            if best.fields.get(key) != value:
+                best.fields[key] = flowing(value) if isinstance(value, list) else value
     for entry in free:
-        if set(entry.fields) - OWN_KEYS or "#" in dumped(entry.fields):
+        if entry.has_remarks:
             entry.fields["id"] = None
             entry.fields.insert(1, "found", False)
         else:
@@ -141,7 +155,7 @@ def _update(document: Document, groups: Mapping[str, Sequence[Zone]]) -> None:
     def unruled(zones: Sequence[Zone]) -> list[Zone]:
         return [z for z in zones if not any(z.polygon == entry.polygon for entry in refused)]
 
-    _relist(document, "zones", unruled([zone for zone in groups["zones"] if not zone.accepted]))
+    _relist(document, "zones", unruled(groups["zones"]))
     _relist(document, "candidates", unruled([*groups["candidates"], *groups["temporary"]]))
     for entry in decided:
         if "drawn" in entry.fields and isinstance(entry.fields.get("id", ""), int | None):

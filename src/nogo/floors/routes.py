@@ -9,11 +9,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from nogo.errors import InputError, warn
+from nogo.errors import InputError
 from nogo.floors import pace
+from nogo.floors.copies import merge_copies
 from nogo.floors.frame_check import check_frame
+from nogo.floors.frames import check_floors, check_frames
 from nogo.floors.legs import SHORTEST, Track, legs_of
-from nogo.floors.positions import Positions, read_positions
+from nogo.floors.positions import read_positions
+from nogo.floors.rows import Positions
 from nogo.readers import times
 from nogo.readers.nav2 import Map
 from nogo.readers.reading import Reading
@@ -39,49 +42,92 @@ class Routes(NamedTuple):
         return self.timed and usual_start <= len(starts) / 2 + 1
 
 
-def _check(read: Positions, floor: Map | None) -> None:
+def _checked(read: Positions, floor: Map | None) -> Positions:
     name = read.log.table.name
     if floor is not None:
-        check_frame(name, floor, read.points)
+        read = check_frame(read, floor)
     elif (span := np.ptp(np.quantile(read.points, [0.01, 0.99], axis=0), axis=0).max()) > _WIDEST:
         raise InputError(f"{name} spans {span:,.0f} m. Give metres, or name the unit: x (mm).")
     if (speed := pace.speed_of(read.points, read.clock, read.trip) or 0) > pace.FASTEST:
-        warn(
-            f"{name}: in {read.units}, the usual speed is {speed:,.0f} m/s. If that is wrong, name "
-            "the units in the header, as in time (h) or x (mm)."
+        raise InputError(
+            f"{name}: in {read.units}, the usual speed is {speed:,.0f} m/s. Name the units in the "
+            "header, as in time (h) or x (mm)."
         )
+    return read
 
 
-def _trips(read: Positions, stop: float) -> Iterator[tuple[str, list[Track]]]:
+def _tracks(logs: list[Positions]) -> list[list[tuple[int, Track]]]:
+    """For each log, the first row and the track of each trip. A copy's rows are set aside."""
+    owners, tracks, groups = list[tuple[int, int]](), list[Track](), list[int]()
+    for number, read in enumerate(logs):
+        cuts = np.flatnonzero(np.diff(read.trip, prepend=-1, append=-1))
+        for first, end in pairwise(cuts.tolist()):
+            # With no times, only the count of rows can be compared, and only between two logs.
+            clock = read.clock[first:end] if read.timed else np.arange(end - first, dtype=float)
+            owners.append((number, first))
+            tracks.append(Track(read.points[first:end], clock, 0))
+            groups.append(len(groups) if read.timed else -1 - number)
+    for copy, original, rows in merge_copies(tracks, groups):
+        logs[owners[copy][0]].aside[f"already read from {logs[owners[original][0]].log.name}"] += (
+            rows
+        )
+    found: list[list[tuple[int, Track]]] = [[] for _ in logs]
+    for (number, first), track in zip(owners, tracks, strict=True):
+        if track.times.size:
+            read = logs[number]
+            if not read.timed:
+                tick = np.diff(read.clock[first : first + 2]).sum()
+                track = replace(track, times=read.clock[first] + track.times * tick)
+            found[number].append((first, track))
+    return found
+
+
+def _trips(
+    read: Positions, tracks: list[tuple[int, Track]], stop: float
+) -> Iterator[tuple[str, list[Track]]]:
     """The name and the legs of each trip. If nothing parts the trips, each leg is one."""
     vehicles, count = read.log.vehicles, Counter[str]()
-    is_named = len(vehicles) > 1 and read.trip.max() + 1 == len(vehicles)
-    for first, end in pairwise([0, *(np.flatnonzero(np.diff(read.trip)) + 1), len(read.trip)]):
-        legs = legs_of(Track(read.points[first:end], read.clock[first:end], 0), stop)
-        if not legs:
-            read.aside[f"in trips that never go {SHORTEST:g} m"] += int(end - first)
+    for first, track in tracks:
+        if not (legs := legs_of(track, stop)):
+            read.aside[f"in trips that never go {SHORTEST:g} m"] += len(track.times)
         elif read.names is not None:
             yield read.names[read.trip[first]], legs
         else:
-            whose = f"{vehicles[read.trip[first]]} " if is_named else ""
+            whose = vehicles[read.vehicle[first]] if vehicles[1:] else ""
             for leg in legs:
                 count[whose] += 1
-                yield f"{whose}trip {count[whose]}", [leg]
+                yield f"{whose} trip {count[whose]}".lstrip(), [leg]
 
 
-def _reading(read: Positions, trips: int) -> Reading:
+def _reading(read: Positions, rows: int, trips: int) -> Reading:
     log, timed = read.log, read.timed and read.clock.size
     parted = read.parted_by and f"parted by {read.parted_by}"
     return {
         "log": log.name,
         "source": "; ".join(filter(None, [log.table.source, parted])) or None,
-        "rows": len(read.points),
-        "vehicles": len(log.vehicles) or None,
+        "rows": rows,
+        "vehicles": len(np.unique(read.vehicle)) if log.vehicles else None,
         "trips": trips,
         "period": [float(read.clock.min()), float(read.clock.max())] if timed else None,
         "units": read.units,
         "set_aside": dict(read.aside),
     }
+
+
+def _within(logs: list[Positions], window: tuple[object, object]) -> list[Positions]:
+    """The rows between since and until."""
+    if window == (None, None):
+        return logs
+    since, until = (
+        default if given is None else times.moment(name, given)
+        for name, given, default in zip(("since", "until"), window, (-np.inf, np.inf), strict=True)
+    )
+    for read in logs:
+        if not read.timed:
+            raise InputError(
+                f"{read.log.table.name} has no time column, so since and until cannot apply."
+            )
+    return [r.without((r.clock < since) | (r.clock > until), "outside the period") for r in logs]
 
 
 def read_routes(
@@ -90,39 +136,35 @@ def read_routes(
     columns: Mapping[str, str] | None,
     window: tuple[object, object],
     stop: float,
+    frame: str | None = None,
+    map_id: str | None = None,
     **options: Any,
 ) -> Routes:
     """The legs of all the logs within the window. ``options`` are those of a bag."""
-    since, until = (
-        default if given is None else times.moment(name, given)
-        for name, given, default in zip(("since", "until"), window, (-np.inf, np.inf), strict=True)
-    )
-    routes, span = Routes([], {}, True, []), [np.inf, -np.inf]
     sources = list(sources) if isinstance(sources, list | tuple) else [sources]
-    paths = [os.path.realpath(s) for s in sources if isinstance(s, str | os.PathLike)]
-    if len(set(paths)) < len(paths):
-        raise InputError("A log is given twice, which would count its trips twice. Give it once.")
-    for number, source in enumerate(sources, 1):
-        read = read_positions(source, columns, **options)
-        if not read.timed and window != (None, None):
-            raise InputError(
-                f"{read.log.table.name} has no time column, so since and until cannot apply."
-            )
-        span = [min(span[0], read.clock.min()), max(span[1], read.clock.max())]
-        read = read.without((read.clock < since) | (read.clock > until), "outside the period")
-        file = read.log.name if isinstance(source, str | os.PathLike) else f"log {number}"
-        prefix, before = f"{file}: " * (len(sources) > 1), len(routes.names)
-        if read.clock.size:
-            _check(read, floor)
-            for name, legs in _trips(read, stop):
-                routes.names[trip := len(routes.legs)] = prefix + name
-                routes.legs.extend(replace(leg, trip=trip) for leg in legs)
-        routes.read.append(_reading(read, len(routes.names) - before))
-        routes = routes._replace(timed=routes.timed and read.timed)
+    if not sources:
+        raise InputError("The list of logs is empty. Give a bag, a file or a data frame.")
+    whole = [read_positions(source, columns, frame, map_id, **options) for source in sources]
+    span = [(read.clock.min(), read.clock.max()) for read in whole if read.clock.size]
+    logs = _within(whole, window)
+    del whole
+    check_floors(logs, map_id)
+    check_frames(logs, frame, has_map=floor is not None)
+    logs = [_checked(read, floor) if read.clock.size else read for read in logs]
+    routes = Routes([], {}, all(read.timed for read in logs), [])
+    for number, (read, tracks) in enumerate(zip(logs, _tracks(logs), strict=True), 1):
+        is_file = isinstance(sources[number - 1], str | os.PathLike)
+        prefix = f"{read.log.name if is_file else f'log {number}'}: " * (len(sources) > 1)
+        before = len(routes.names)
+        for name, legs in _trips(read, tracks, stop):
+            routes.names[trip := len(routes.legs)] = prefix + name
+            routes.legs.extend(replace(leg, trip=trip) for leg in legs)
+        copied = sum(rows for reason, rows in read.aside.items() if reason.startswith("already"))
+        routes.read.append(_reading(read, len(read.points) - copied, len(routes.names) - before))
     if not routes.legs and window != (None, None):
         raise InputError(
-            f"No trip lies between since and until. The logs run from {times.shown(span[0])} to "
-            f"{times.shown(span[1])}."
+            f"No trip lies between since and until. The logs run from {times.shown(np.min(span))} "
+            f"to {times.shown(np.max(span))}."
         )
     if not routes.legs:
         raise InputError(

@@ -11,7 +11,7 @@ from nogo import limits
 from nogo.errors import InputError, number_in
 from nogo.floors.legs import Track
 from nogo.floors.outlines import Polygon
-from nogo.readers.nav2 import Frame, Map, is_picture, read_nav2, read_picture
+from nogo.readers.nav2 import TRANSPARENT_FLOOR, Frame, Map, is_picture, read_nav2, read_picture
 from nogo.storage.files import PathLike
 
 _LARGEST = 10.0  # metres from a vehicle's centre; more is another unit
@@ -74,6 +74,8 @@ def plan_of(path: PathLike | None, resolution: float | None, origin: Any) -> Map
     else:
         x, y = (number_in("origin", item, -np.inf, np.inf, "()") for item in origin)
         plan = read_picture(path, float(resolution), (x, y))
+    if not plan.free.any() and plan.transparent is not None:
+        raise InputError(f"{path} has no free floor: its image is transparent. {TRANSPARENT_FLOOR}")
     if not plan.free.any():
         cure = "Draw the floor white" if is_scaled else "Check negate and the thresholds"
         raise InputError(f"{path} has no free floor. {cure}.")

@@ -10,6 +10,7 @@ _RUN = 5  # rows that a run has on average at least; shorter ones are rows out o
 _RESUMED = 10  # ticks within which a trip may go on after the rows of others
 _REMEMBERED = 64  # rows for which a vehicle is waited for, and so the most that can be followed
 _REACH, _REACH_STEPS = 0.5, 3  # metres, and usual steps, by which a position may be unforeseen
+_SAMPLED = 1_000  # rows in each of up to 20 parts of a log, from which the usual step is taken
 _CLEAR, _NOISE = 2.0, 0.1  # a vehicle is certain if any other is so many times, and metres, further
 
 
@@ -93,5 +94,7 @@ def _followed(points: Floats, trip: Ints, reach: float) -> Ints:
 
 def by_motion(points: Floats, trip: Ints) -> Ints:
     """Runs in which each row goes on from the last. They end where vehicles could be swapped."""
-    step = float(np.quantile(_nearest_earlier(points[:20_000])[1:], 0.8))
+    parts = np.array_split(points, len(points) // _SAMPLED + 1)
+    steps = np.concatenate([_nearest_earlier(part)[1:] for part in parts[:: len(parts) // 20 + 1]])
+    step = float(np.quantile(steps, 0.8))
     return _followed(points, trip, max(_REACH, _REACH_STEPS * step))

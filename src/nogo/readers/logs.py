@@ -32,8 +32,8 @@ class Log:
         rows: where each row is in ``table``.
         trip: each row's trip, which is of one vehicle. They are numbered from 0 in order.
         labels: each trip's name in the file.
-        values: by role. A frame is its number among ``frames``.
-        vehicles: the names of those that the log names.
+        values: by role. That of a vehicle, frame, map or fix is its number among ``names``.
+        names: for each of those roles that is present, the names in its column.
         time_unit: the seconds that 1 in the time column was taken to be; None for dates.
     """
 
@@ -43,8 +43,7 @@ class Log:
     trip: Ints
     labels: list[str]
     values: dict[str, Floats]
-    vehicles: list[str]
-    frames: list[str]
+    names: dict[str, list[str]]
     time_unit: float | None
     time_is_guess: bool
 
@@ -52,6 +51,11 @@ class Log:
     def name(self) -> str:
         """Without its folder."""
         return Path(self.table.name).name.replace("The ", "the ")
+
+    @property
+    def vehicles(self) -> list[str]:
+        """Those that the log names."""
+        return self.names.get("vehicle", [])
 
     @property
     def aside(self) -> Counter[str]:
@@ -72,6 +76,9 @@ def _values(table: Table, role: str, column: str) -> Floats:
     if role in FLAGS and table.cells(column).dtype == pl.String:
         words = (as_text(p).str.to_lowercase().replace(_WORDS) for p in slices(table.cells(column)))
         return replace(table, frame=pl.concat(words).to_frame()).numbers(column)
+    if role == "z":  # it only tells floors apart, so nothing in it is refused
+        size = METRES[unit_in(column, METRES)[1] or "m"]
+        return table.parsed(column).fill_null(np.nan).to_numpy() * size
     if role in ("x", "y") and (unit := unit_in(column, METRES)[1]):
         if np.isnan(METRES[unit]):
             raise InputError(
@@ -87,7 +94,7 @@ def _chosen(
     """The column for each role that is to be read."""
     found = roles_in(table.header, mapping)
     present = ", ".join(repr(name.strip()) for name in table.header[:12]) or "nothing"
-    for role in set(mapping) - set(found):
+    for role in {role for role, name in mapping.items() if name} - set(found):
         raise InputError(f"{table.name} has no column {mapping[role]!r}. It has {present}.")
     need = next((need for need in needs if set(need) <= set(found)), None)
     if need is None:
@@ -99,6 +106,12 @@ def _chosen(
     if table.frame.is_empty():
         raise InputError(f"{table.name} has a header and no rows. Give a log with steps in it.")
     chosen = {role: found[role] for role in (*_ALWAYS, *need, *extras) if role in found}
+    if "map" in chosen:
+        chosen["map"] = [max(chosen["map"], key=lambda name: table.cells(name).n_unique())]
+    if len(chosen.get("z", [])) > 1 or any(
+        table.frame[z].dtype.is_nested() for z in chosen.get("z", [])
+    ):
+        del chosen["z"]
     for role, names in chosen.items():
         if len(names) > 1:
             raise InputError(
@@ -126,6 +139,7 @@ def read_log(
     needs: Sequence[Sequence[str]],
     extras: Sequence[str] = (),
     columns: Mapping[str, str] | None = None,
+    any_case: bool = False,
     **options: Any,
 ) -> Log:
     """Read a file, a bag, a Minari dataset or a data frame.
@@ -135,6 +149,7 @@ def read_log(
         needs: alternative sets of roles, of which the first that is present is read.
         extras: roles to read if they are present. The trip, the vehicle and the time always are.
         columns: role -> column name, for names that are not the usual ones.
+        any_case: whether names that differ only in case are the same name.
         options: further fields of `Source`.
     """
     mapping = checked_mapping(columns)
@@ -147,23 +162,30 @@ def read_log(
         found = roles_in(names, mapping)
         return {name: role in LABELS for role in found if role in wanted for name in found[role]}
 
-    return log_of(read_table(Source(given, fits, sought=sought, **options)), needs, extras, mapping)
+    return log_of(
+        read_table(Source(given, fits, sought=sought, **options)), needs, extras, mapping, any_case
+    )
 
 
 def log_of(
-    table: Table, needs: Sequence[Sequence[str]], extras: Sequence[str], mapping: dict[str, str]
+    table: Table,
+    needs: Sequence[Sequence[str]],
+    extras: Sequence[str],
+    mapping: dict[str, str],
+    any_case: bool = False,
 ) -> Log:
     """A table by its roles, in order. The arguments are `read_log`'s."""
     roles = _chosen(table, needs, extras, mapping)
-    vehicles, frames = (groups_in(table, roles.get(role)) for role in ("vehicle", "frame"))
-    trips = within(vehicles, groups_in(table, roles.get("trip")))
+    groups = {r: groups_in(table, c, any_case=any_case) for r, c in roles.items() if r in LABELS}
+    whole = Groups.one(len(table.frame))
+    trips = within(groups.get("vehicle", whole), groups.pop("trip", whole))
     clock = times.clock_of(table, roles) if "t" in roles else times.Clock(np.zeros(0))
-    values = {r: _values(table, r, c) for r, c in roles.items() if r not in (*_ALWAYS, *LABELS)}
+    values: dict[str, Any] = {role: own.number for role, own in groups.items()}
+    values |= {r: _values(table, r, c) for r, c in roles.items() if r not in (*_ALWAYS, *LABELS)}
     values |= {"t": clock.seconds} if "t" in roles else {}
-    values |= {"frame": frames.number} if "frame" in roles else {}  # type: ignore[dict-item]
-    about = vehicles.names * ("vehicle" in roles), frames.names, clock.unit, clock.is_guess
+    about = {role: own.names for role, own in groups.items()}, clock.unit, clock.is_guess
     table = replace(table, frame=pl.DataFrame())
-    del clock, vehicles, frames
+    del clock, groups
     rows = _order(trips, values.get("t"))
     for role in values:
         values[role] = values[role][rows]

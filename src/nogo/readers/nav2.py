@@ -21,6 +21,9 @@ from nogo.storage.files import PathLike, replacing, write_text
 
 UNKNOWN_SHADE = 205  # what map savers write for unknown
 _PICTURES = (".pgm", ".png", ".jpg", ".jpeg", ".bmp", ".gif", ".tif", ".tiff", ".webp")
+TRANSPARENT_FLOOR = (
+    "Nav2 reads a transparent pixel as unknown. Save the image on an opaque white background."
+)
 _CROP = "Crop the map or save it at a coarser resolution."
 
 
@@ -65,6 +68,7 @@ class Map:
     free: Bools
     occupied: Bools  # full occupancy, the only kind that is lethal
     graded: bool  # whether some pixels have a cost between the two
+    transparent: Bools | None = None  # where its image is not opaque, if anywhere
 
     def occupied_on(self, frame: Frame) -> tuple[Bools, int]:
         """The occupied pixels on another raster, none lost, and how many lie off it."""
@@ -192,7 +196,7 @@ def read_nav2(path: PathLike, *, is_mask: bool = False) -> Map:
                 "(grey 205) as free. They are not counted as floor here; 0.196 would agree."
             )
     frame = Frame((shade.shape[0], shade.shape[1]), resolution, (x, y, yaw))
-    return Map(frame, free, occupied, bool(graded.any()))
+    return Map(frame, free, occupied, bool(graded.any()), None if np.all(opaque) else ~opaque)
 
 
 def write_mask(

@@ -6,20 +6,25 @@ from collections.abc import Mapping, Sequence
 _POSITION = (
     "{0} pos{0} position{0} {0}pos {0}position pose{0} poseposition{0} poseposeposition{0} "
     "fieldposeposition{0} fieldposeposeposition{0} translation{0} transformtranslation{0} t{0} "
-    "prsr{0}"
+    "prsr{0} agvposition{0} mobilerobotposition{0}"
 )
-_MOVERS = "vehicle robot agv amr forklift agent person pedestrian track device"
+_MOVERS = "vehicle robot agv amr forklift agent person pedestrian track device env worker"
 # For each role, the usual names in order of preference, as `key` leaves them.
 NAMES = {
     "trip": "trip tripid episode episodeid episodeindex run runid route routeid trajectory "
     "trajectoryid traj mission missionid id",
-    "vehicle": " ".join(f"{word} {word}id {word}name" for word in _MOVERS.split()),
+    "vehicle": " ".join(f"{word} {word}id {word}name" for word in _MOVERS.split())
+    + " envindex envidx serialnumber",
     "t": "t time timestamp stamp step timestep datetime sec secs seconds tsec times timesec tns "
     "timens timestampns stampns tms timems timestampms headerstamp fieldheaderstamp",
     "date": "date day",
     "frame": "frameid headerframeid fieldheaderframeid frame",
+    "map": "mapid mapname map floorid floorname floor levelid levelname level storey",
+    "fix": "fix hasfix gpsfix fixtype fixquality positioninitialized localized localised "
+    "positionvalid",
     "x": _POSITION.format("x") + " xm",
     "y": _POSITION.format("y") + " ym",
+    "z": _POSITION.format("z") + " zm",
     "row": "row",
     "col": "col column",
     "state": "state observation obs states observations s",
@@ -30,11 +35,8 @@ NAMES = {
     "truncated": "truncated truncations timeout timeouts",
     "done": "done dones",
 }
-LABELS = (
-    "trip",
-    "vehicle",
-    "frame",
-)  # roles whose values are names, even if they look like numbers
+# The values of these roles are names, even if they look like numbers.
+LABELS = ("trip", "vehicle", "frame", "map", "fix")
 
 
 def _units(*rows: tuple[float, str]) -> dict[str, float]:
@@ -59,7 +61,7 @@ SECONDS = _units(
     (60.0, "min mins minutes"),
     (3600.0, "h hr hrs hours"),
 )
-_UNITS = {"x": METRES, "y": METRES, "t": SECONDS}
+_UNITS = {"x": METRES, "y": METRES, "z": METRES, "t": SECONDS}
 
 
 def key(name: object) -> str:
@@ -83,6 +85,8 @@ def unit_in(name: str, units: Mapping[str, float]) -> tuple[str, str | None]:
 
 def _named(role: str, wanted: str, names: Sequence[str]) -> list[str]:
     plain = [name for name in names if key(name) == wanted]
+    if role in ("map", "fix"):  # these count wherever a message nests them
+        return plain or [name for name in names if key(name.rpartition(".")[2]) == wanted]
     return plain or [name for name in names if unit_in(name, _UNITS.get(role, {}))[0] == wanted]
 
 
@@ -94,13 +98,20 @@ def _fraction_of(whole: str, names: Sequence[str]) -> list[str]:
 
 
 def roles_in(names: Sequence[str], mapping: Mapping[str, str]) -> dict[str, list[str]]:
-    """For each role that is present, the columns with its most preferred name."""
+    """For each role that is present, the columns with its most preferred name.
+
+    A role that is mapped to no name is absent. Every column that may name a map is listed.
+    """
     found, taken = {}, {key(name) for name in mapping.values()}
     free = [name for name in names if key(name) not in taken]
     for role, usual in NAMES.items():
+        if mapping.get(role) == "":
+            continue
         if role in mapping:
             exact = [name for name in names if name == mapping[role]]
             matches = exact or [name for name in names if key(name) == key(mapping[role])]
+        elif role == "map":
+            matches = [name for k in usual.split() for name in _named(role, k, free)]
         else:
             matches = next(filter(None, (_named(role, k, free) for k in usual.split())), [])
         if matches:

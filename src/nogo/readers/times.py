@@ -20,6 +20,9 @@ _RECENT = 9e8, 4.2e9  # seconds since 1970, from 1998 to 2103
 _SAMPLE = 1_000  # cells that tell numbers from dates
 _SIMULATED = 1e6  # nanoseconds that a tick of a simulation's clock lasts at least
 
+_UNORDERED = 0.2  # of the steps of a log; if more go against its direction, it is in no order
+_AT_MIDNIGHT = 60.0  # seconds within which a count of seconds must end the day, and begin the next
+
 
 class Clock(NamedTuple):
     """Seconds, NaN where a cell was empty, from numbers of ``unit`` seconds or else from dates."""
@@ -69,6 +72,45 @@ def _column(table: Table, column: str) -> Clock:
     return Clock(seconds.fill_null(np.nan).to_numpy())
 
 
+def _past_midnight(seconds: Floats, period: float) -> Floats:
+    """Times of a clock that starts again each ``period``, counted on from the first.
+
+    In an ordered log, a row is on the day that puts it nearest to the row before it, though a
+    pause may last three quarters of a day. Rows in no order span as little as they can.
+    """
+    known = seconds[np.isfinite(seconds)]
+    steps = np.diff(known) / period
+    forwards, backwards = (steps > 0).sum(), (steps < 0).sum()
+    if min(forwards, backwards) <= _UNORDERED * steps.size:
+        sign = 1 if forwards >= backwards else -1
+        days = sign * np.cumsum(np.append(0, (sign * steps < -0.5) * 1 - (sign * steps > 0.75)))
+    else:
+        ordered = np.sort(known)
+        days = known <= ordered[np.diff(ordered, append=ordered[0] + period).argmax()]
+    counted = seconds.copy()
+    counted[np.isfinite(seconds)] += period * (days - days.min())
+    return counted
+
+
+def _period(table: Table, column: str, clock: Clock) -> float | None:
+    """The seconds after which the clock starts again, if it has no dates."""
+    if (
+        not -DAY
+        < np.nanmin(clock.seconds, initial=0)
+        <= np.nanmax(clock.seconds, initial=0)
+        < 2 * DAY
+    ):
+        return None
+    if clock.unit is not None:  # seconds since midnight show only in how they start again
+        before, after = clock.seconds[:-1], clock.seconds[1:]
+        passes = (np.abs(before - DAY) < _AT_MIDNIGHT) & (before <= DAY) & (after < _AT_MIDNIGHT)
+        return DAY if passes.any() else None
+    text = as_text(table.cells(column))
+    if not text.str.contains(r"^\d\d?:").all() or text.null_count() == len(text):
+        return None
+    return 3600.0 if text.str.contains(r"^\d+:\d\d[.,]\d+$").all() else DAY
+
+
 def clock_of(table: Table, roles: Mapping[str, str]) -> Clock:
     """The time column, with the ``fraction`` or the ``date`` that completes it.
 
@@ -83,6 +125,8 @@ def clock_of(table: Table, roles: Mapping[str, str]) -> Clock:
     if "date" in roles and clock.unit is None and not (clock.seconds > 2 * DAY).any():
         day = _column(table, roles["date"])
         return Clock(clock.seconds + day.seconds * (DAY if day.unit else 1))
+    if period := _period(table, roles["t"], clock):
+        return clock._replace(seconds=_past_midnight(clock.seconds, period))
     return clock
 
 

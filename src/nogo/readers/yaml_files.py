@@ -1,5 +1,6 @@
 """Small YAML files from users, read safely."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -12,6 +13,9 @@ from nogo.readers.text import read_text
 from nogo.storage.files import PathLike
 
 _MOST_ALIASES = 20
+# YAML takes a no-break space for a letter. One is kept only within the words of a note.
+_ODD = "[\u00a0\u2000-\u200a\u202f\u3000]"
+_PASTED_SPACE = re.compile(rf"(?m)(?<!\w){_ODD}+|{_ODD}+(?=\s*([#:,\]}}]|$))")
 
 
 @contextmanager
@@ -31,6 +35,7 @@ def valid_yaml(path: object, kind: type[Exception] = yaml.YAMLError) -> Iterator
 def yaml_text(path: PathLike) -> str:
     """The text, if its size, nesting and aliases are within the limits."""
     text = read_text(path, limits.YAML_BYTES).expandtabs(2)
+    text = _PASTED_SPACE.sub(lambda found: " " * len(found[0]), text)
     with valid_yaml(path):
         depth = aliases = 0
         for event in yaml.parse(text, yaml.SafeLoader):

@@ -31,7 +31,7 @@ def _at(point: list[float]) -> str:
 
 def zone_sentence(zone: Zone, kind: str = "Zone") -> str:
     """One zone, candidate or temporary zone with its evidence."""
-    accepted = ", accepted in the review" if zone.accepted else ""
+    accepted = ", masked by your review" if zone.accepted else ""
     text = f"{kind} {zone.id} at {_at(zone.centre)}, {zone.area_m2:.1f} m²{accepted}: "
     if zone.legs_expected is not None:
         strength = "" if zone.evidence is None else f" (evidence {zone.evidence:.0f})"

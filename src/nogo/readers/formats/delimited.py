@@ -1,4 +1,8 @@
-"""CSV, TSV and the like, as people save them. The header is the first row that fits."""
+"""CSV, TSV and the like, as people save them.
+
+The header is a line that has the columns that are sought, and as many cells as the rows below it.
+Comments, repeated headers and the notices of a tool are set aside wherever they stand.
+"""
 
 import csv
 import io
@@ -7,34 +11,67 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
 
 from nogo.errors import InputError
+from nogo.mdp.arrays import Ints
 from nogo.readers.formats import headerless
-from nogo.readers.roles import METRES, SECONDS
+from nogo.readers.roles import METRES, SECONDS, key
 from nogo.readers.tables import HEADER_WITHIN, Source, Table
 from nogo.readers.text import BLOCK, read_blocks
 
 SPREADSHEET_ERROR = r"#(DIV/0!|N/A|NAME\?|NULL!|NUM!|REF!|VALUE!|#{3,}$)"
+_SEPARATORS = ",;\t| "
+_VALUE = r"^[\[(]*[-+]?\.?\d[^a-df-su-yA-DF-SU-Y]*$"  # a number, a list of them or an ISO date
+_ROWS_COMPARED = 200  # below a line, to tell whether it is their header
+_MAX_TITLE_LINES = 5_000  # that are tried as the header, since each takes about a millisecond
+_Candidate = tuple[tuple[bool, int, int], str, list[str]]  # its merit and line, separator and names
+
+
+def _split(line: str, separator: str) -> list[str]:
+    if separator == " ":
+        return line.lstrip("#% ").split()
+    return next(csv.reader([line[:100_000]], delimiter=separator, skipinitialspace=True), [])
+
+
+def _is_data(line: str) -> bool:
+    return (
+        sum(bool(re.match(_VALUE, cell)) for cell in re.split(r'[,;\s|"]+', line, maxsplit=9)) > 1
+    )
 
 
 def _header(lines: list[str], fits: Callable[[list[str]], bool]) -> tuple[int, str, list[str]]:
-    """The line, separator and names of the first row that ``fits``, or else of the widest."""
+    """The line, separator and names of the header, or else of the widest of the first lines."""
+    agreeing, others = list[_Candidate](), list[_Candidate]()
     widest: tuple[int, str, list[str]] = 0, ",", []
-    for (number, line), separator in itertools.product(enumerate(lines), ",;\t| "):
-        if separator == " ":
-            cells = line.lstrip("#% ").split()
-        else:
-            cells = next(
-                csv.reader([line[:100_000]], delimiter=separator, skipinitialspace=True), []
-            )
-        if fits(cells):
-            return number, separator, cells
-        if separator != " " and len(cells) > len(widest[2]):
-            widest = number, separator, cells
-    return widest
+    titles = (n for n, line in enumerate(lines) if n < HEADER_WITHIN or not _is_data(line))
+    for number in itertools.islice(titles, _MAX_TITLE_LINES):
+        if agreeing and any(map(_is_data, lines[agreeing[0][0][-1] + 1 : number])):
+            break  # the rows have begun
+        for separator in _SEPARATORS:
+            if fits(cells := _split(lines[number], separator)):
+                below = filter(_is_data, itertools.islice(lines, number + 1, None))
+                widths = [
+                    len(_split(row, separator)) for row in itertools.islice(below, _ROWS_COMPARED)
+                ]
+                agrees = widths.count(len(cells)) > len(widths) / 2
+                is_plain = separator != " " and not lines[number].startswith("#")
+                found = (is_plain, len(cells), number), separator, cells
+                (agreeing if agrees else others).append(found)
+            elif separator != " " and len(cells) > len(widest[2]) and number < HEADER_WITHIN:
+                widest = number, separator, cells
+    if not (agreeing or others):
+        return widest
+    # Of the titles above the rows the last is taken, but of the headers among them the first.
+    merit, separator, cells = (
+        max(agreeing, key=lambda found: found[0])
+        if agreeing
+        else max(others, key=lambda found: found[0][:2])
+    )
+    return merit[2], separator, cells
 
 
 def _whole_records(blocks: Iterator[str]) -> Iterator[str]:
@@ -72,21 +109,28 @@ def _cells(name: str, body: str, separator: str, width: int, first: int) -> pl.D
         ) from None
 
 
-def _without_data(frame: pl.DataFrame, names: list[str]) -> pl.DataFrame:
-    """For each reason, the rows that hold no data."""
+def _without_data(frame: pl.DataFrame, names: list[str], separator: str) -> pl.DataFrame:
+    """For each reason, the rows that hold no data. The last column marks those with no value."""
     cells, lead = pl.all().fill_null("").str.strip_chars(), pl.col("0").fill_null("")
+    filled, values = pl.sum_horizontal(cells != ""), pl.sum_horizontal(cells.str.contains(_VALUE))
     repeated = pl.all_horizontal(
         pl.col(str(i)).fill_null("").str.strip_chars("\ufeff ") == label.strip()
         for i, label in enumerate(names)
     )
     comment = lead.str.starts_with("#") & ~lead.str.contains(f"^{SPREADSHEET_ERROR}")
-    only_words = ~pl.any_horizontal(cells.str.contains(r"^[-+]?[\d.,]+$"))
+    comment &= (filled < 2) | (values == 0) | (lead == "#")
+    # A notice is a sentence where a row should be. A row with another separator is none, and nor
+    # is a name that stands alone above the rows of its trip.
+    notice = (values == 0) | (2 * values < filled) & (separator == " ")
+    following = pl.when(filled > 0).then(lead).shift(-1).fill_null(strategy="backward")
+    notice &= (filled != len(names)) & (lead != "") & following.ne_missing("")
+    notice &= ~lead.str.contains(r"^#|[,;\t|]\s*[-+]?[\d.,]+\s*[,;\t|]")
     return frame.select(
-        pl.all_horizontal(cells == "").alias("empty"),
+        (filled == 0).alias("empty"),
         repeated.alias("a repeated header"),
-        (comment & ((pl.sum_horizontal(cells != "") < 2) | only_words | (lead == "#"))).alias(
-            "a comment"
-        ),
+        comment.alias("a comment"),
+        (notice & ~repeated).alias("a notice or other text"),
+        ((values == 0) & (filled > 1)).alias("words"),
     )
 
 
@@ -105,38 +149,99 @@ def _distinct(names: list[str]) -> list[str]:
     ]
 
 
+@dataclass
+class _Columns:
+    """The names of a file's columns. A later header may put them in another order."""
+
+    source: Source
+    separator: str
+    names: list[str]
+    labels: list[str] | None = None
+
+    def reorder(self, cells: tuple[str | None, ...], line: int) -> bool:
+        """Follow a row of words if it is a header, and say whether it is."""
+        names = [cell.strip("\ufeff#% ") for cell in cells if cell and cell.strip("#% ")]
+        if not self.source.fits(names):
+            return False
+        place = {key(name): i for i, name in enumerate(self.names) if key(name)}
+        is_comment = (cells[0] or "").startswith("#")
+        if sorted(map(key, names)) != sorted(place):
+            if is_comment:
+                return False
+            raise InputError(
+                f"{self.source.path}, line {line}: a second header, with other columns. Save each "
+                "table in a file of its own."
+            )
+        order = list(range(len(self.names)))
+        for column, name in zip(place.values(), names, strict=True):
+            order[column] = place[key(name)]
+        self.names = [self.names[i] for i in order]
+        self.labels = self.labels and [self.labels[i] for i in order]
+        return True
+
+    def table(self, frame: pl.DataFrame, lines: Ints) -> Table:
+        """Rows under the present header."""
+        name = str(self.source.path)
+        if self.labels is None and len(frame):
+            if units := _units_in(frame):
+                frame, lines = frame[1:], lines[1:]
+            named = zip(self.names, units or itertools.repeat(""), strict=False)
+            self.labels = _distinct(
+                [
+                    f"{label} ({unit})" if unit in METRES | SECONDS else label
+                    for label, unit in named
+                ]
+            )
+        if (extra := frame["extra"].fill_null("").str.strip_chars() != "").any():
+            raise InputError(
+                f"{name}, line {lines[extra.arg_max()]}: more values than the header's "
+                f"{len(self.names)}. If the numbers have decimal commas, save the file with ; "
+                "between the columns."
+            )
+        labels = dict(zip(frame.columns, self.labels or _distinct(self.names), strict=False))
+        return Table(name, frame.drop("extra").rename(labels), lines, separator=self.separator)
+
+    def tables(self, body: str, first: int) -> Iterator[Table]:
+        """A block of text that begins on line ``first``, in one part for each header in it."""
+        frame = _cells(str(self.source.path), body, self.separator, len(self.names), first)
+        reasons = _without_data(frame, self.names, self.separator)
+        if (
+            self.labels is None
+            and _units_in(frame)
+            and set(_units_in(frame) or ()) & {*METRES, *SECONDS}
+        ):
+            reasons[0, "a notice or other text"] = False
+        words = np.flatnonzero(reasons.drop_in_place("words") & ~reasons["empty"]).tolist()
+        kept, start = ~reasons.max_horizontal().to_numpy(), 0
+        aside = Counter({reason.name: int(reason.sum()) for reason in reasons.drop("empty")})
+        for end in [*words, len(frame)]:
+            later = replace(self)
+            if end == len(frame) or later.reorder(frame.row(end), first + end):
+                rows = start + np.flatnonzero(kept[start:end])
+                if rows.size or (end == len(frame) and self.labels is None):
+                    yield replace(self.table(frame[rows], first + rows), aside=aside)
+                    aside = Counter()
+                if end < len(frame):
+                    self.reorder(frame.row(end), first + end)
+                    aside["a repeated header"] += int(kept[end])
+                start = end + 1
+
+
 def read(source: Source) -> Iterator[Table]:
     """Any text file."""
-    name, kind = str(source.path), None
-    *lines, _ = (source.head + "\n").split("\n", HEADER_WITHIN)
+    lines, kind = source.head.split("\n"), None
     at, separator, names = _header(lines, source.fits)
     known = None if source.fits(names) else headerless.recognised(source.head)
     if known and source.fits(known[2]):
         at, (kind, separator, names) = -1, known
     elif not source.fits(names) and re.fullmatch(r"[-+\d.,;|eE\s]*\d\s*", lines[at]):
-        raise InputError(f"{name} has no header. Add a header that names its columns, as in t,x,y.")
-    blocks, first, labels = read_blocks(source.given), at + 2, None
+        raise InputError(
+            f"{source.path} has no header. Add a header that names its columns, as in t,x,y."
+        )
+    blocks, first, columns = read_blocks(source.given), at + 2, _Columns(source, separator, names)
     rest = next(blocks)[sum(len(line) + 1 for line in lines[: at + 1]) :]
+    del lines
     for body in _whole_records(itertools.chain([rest], blocks)):
-        frame = _cells(name, body, separator, len(names), first)
-        reasons = _without_data(frame, names)
-        numbers = first + np.flatnonzero(kept := ~reasons.max_horizontal().to_numpy())
-        frame, first = frame.filter(kept), first + body.count("\n")
-        if labels is None:
-            if units := _units_in(frame):
-                frame, numbers = frame[1:], numbers[1:]
-            labels = _distinct(
-                [
-                    f"{label} ({unit})" if unit in METRES | SECONDS else label
-                    for label, unit in zip(names, units or itertools.repeat(""), strict=False)
-                ]
-            )
-        if (extra := frame["extra"].fill_null("").str.strip_chars() != "").any():
-            raise InputError(
-                f"{name}, line {numbers[extra.arg_max()]}: more values than the header's "
-                f"{len(names)}. If the numbers have decimal commas, save the file with ; between "
-                "the columns."
-            )
-        frame = frame.drop("extra").rename(dict(zip(frame.columns, labels, strict=False)))
-        aside = Counter({reason.name: int(reason.sum()) for reason in reasons.drop("empty")})
-        yield Table(name, frame, numbers, separator=separator, aside=aside, source=kind)
+        for table in columns.tables(body, first):
+            yield replace(table, source=kind, may_be_camera="poses" in (kind or ""))
+        first += body.count("\n")

@@ -1,6 +1,7 @@
 """The page on which zones are judged, and their review is written."""
 
 import shlex
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +9,7 @@ import numpy as np
 import shapely
 from PIL import Image
 
+from nogo.floors.command import relative_path
 from nogo.floors.result import GROUPS, Zones
 from nogo.floors.review_form import Form, Item, form_of
 from nogo.floors.review_runs import NAME
@@ -109,13 +111,18 @@ def _findings(result: Zones, form: Form) -> list[dict[str, Any]]:
 
 def zones(result: Zones, folder: Path | None) -> Page:
     """With the review that ``folder`` holds, and the command that applies a new one."""
-    drawing, home = result.drawing, Path("DIR") if folder is None else folder.resolve()
+    drawing, home = result.drawing, Path("DIR" if folder is None else folder.resolve().name)
     form = form_of(folder, named(result, GROUPS), result.review, drawing.redrawn)
     lines, broke = zip(*drawing.lines, strict=True)
     merged, compared = drawing.merged, drawing.painted
     if result.comparison is None:
         merged, compared = compared, None
-    command = drawing.arguments and ["nogo", "zones", *drawing.arguments, "--out", str(home)]
+    # The second release stored whole paths. A topic may begin with a slash too.
+    words = [
+        relative_path(word, folder) if Path(word).is_absolute() and flag != "--topic" else word
+        for flag, word in pairwise(["", *(drawing.arguments or [])])
+    ]
+    command = words and ["nogo", "zones", *words, "--out", "."]
     return {
         "title": result.about["map"],
         "sentences": (said := zone_sentences.zones_sentences(result, each=False))[:1],
@@ -130,7 +137,7 @@ def zones(result: Zones, folder: Path | None) -> Page:
         "routes": list(zip(_lines(list(lines)), broke, strict=True)),
         "review": home / NAME,
         "command": command and shlex.join([*command, "--force"]),
-        "report": shlex.join(["nogo", "report", str(home)]),
+        "report": shlex.join(["nogo", "report", "."]),
         "floor": {
             "extent": drawing.frame.extent,
             "findings": _findings(result, form),
