@@ -1,5 +1,8 @@
 """A folder's other files are never touched, and one run has it at a time."""
 
+import contextlib
+import dataclasses
+import itertools
 import os
 import signal
 import subprocess
@@ -9,13 +12,16 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numba
+import numpy as np
 import polars as pl
 import pytest
-from floors.small_hall import hall
+from floors.small_hall import BLOCKS, hall
+from PIL import Image
 
 import nogo
 from nogo.mdp.arrays import kernel
 from nogo.report import plots
+from nogo.storage.lock import claimed
 
 LOG = "row,col\n0,0\n0,1\n"
 COMMANDS = {
@@ -146,3 +152,74 @@ def test_workers_end_with_a_killed_comparison(tmp_path):
     finally:
         os.killpg(parent.pid, signal.SIGKILL)
         parent.wait()
+
+
+@pytest.mark.parametrize("name", ["out/result.json", "mine.csv", "edited.csv"])
+def test_an_export_replaces_only_an_export(run, cli, name):
+    run("infer", "--out", "out")
+    assert [cli("export", "out", "edited.csv", "--force").code for _ in "12"] == [0, 0]
+    Path("edited.csv").write_text(Path("edited.csv").read_text().replace("\n", ",mine\n"))
+    Path("mine.csv").write_text("state,action\n")
+    before = Path(name).read_bytes()
+    assert "is in the way" in cli("export", "out", name, "--force").err
+    assert Path(name).read_bytes() == before
+
+
+def test_the_table_of_an_old_result_goes_with_it(run, cli):
+    run("infer", "--out", "out"), cli("export", "out"), cli("export", "out", "out/monday.csv")
+    assert run("infer", "--out", "out", "--force", "--seed", 1).code == 0
+    assert [file.name for file in Path("out").glob("*.csv")] == ["monday.csv"]
+
+
+@pytest.mark.parametrize("left", ["", "# The files th"])
+def test_a_list_that_a_full_disk_cut_short_blocks_nothing(run, left):
+    run("zones", "--out", "out")
+    Path("out/.nogo-files").write_text(left)
+    assert run("zones", "--out", "out", "--force", "--berth", 0.4).code == 0
+
+
+def test_a_kill_at_any_rename_leaves_only_masks_of_the_result_that_is_there(tmp_path, monkeypatch):
+    class Killed(BaseException):
+        pass
+
+    def replace(source, target, usual=os.replace):
+        if not next(allowed, False):
+            raise Killed
+        usual(source, target)
+
+    path, log = hall(tmp_path, 4)
+    old = nogo.zones(path, log, radius=0.25)
+    new = dataclasses.replace(old, mask=BLOCKS, trips=5)
+    monkeypatch.setattr("matplotlib.figure.Figure.savefig", drawn)
+    monkeypatch.setattr(os, "replace", replace)
+    trips = set()
+    for renames in range(6, 18):
+        allowed = itertools.repeat(True)
+        old.save(out := tmp_path / str(renames))
+        allowed = itertools.repeat(True, renames)
+        with contextlib.suppress(Killed):
+            new.save(out, force=True)
+        allowed = itertools.repeat(True)
+        for _ in "before", "and after the next run has begun":
+            stored = nogo.load(out)
+            if (mask := out / "keepout.pgm").exists():
+                assert np.array_equal(np.asarray(Image.open(mask)) == 0, stored.mask)
+            trips.add(stored.trips)
+            with claimed(out):
+                assert mask.exists()
+    assert trips == {4, 5}
+
+
+@pytest.mark.parametrize("name", ["zones", "learn", "compare"])
+def test_results_and_pages_hold_no_absolute_path(run, cli, tmp_path, name):
+    strategy = Path(__file__).parents[2] / "examples/custom_strategy.py"
+    words = [
+        str(tmp_path / w) if "." in w[-5:-2] and w[0] != "0" else w for w in COMMANDS[name].split()
+    ]
+    words = [f"{strategy}:LeastVisited" if word == "random" else word for word in words]
+    assert cli(*words, "--out", tmp_path / "out").code == cli("report", tmp_path / "out").code == 0
+    for file, content in contents("out").items():
+        if file.name != "nav2_params.yaml":  # Nav2 needs the whole path of its mask
+            assert not any(str(path).encode() in content for path in (tmp_path, strategy.parent)), (
+                file
+            )

@@ -1,5 +1,6 @@
 """The verdicts as a table."""
 
+import re
 from pathlib import Path
 
 import numpy as np
@@ -8,13 +9,33 @@ from nogo.errors import InputError
 from nogo.inference.verdict import Verdict
 from nogo.results.findings import Findings, flat
 from nogo.storage.files import PathLike, replacing
+from nogo.storage.owned import adding, index_field
+
+NAME = "moves.csv"
+_HEADER = re.compile(
+    rb"state,(step,)?(row,col,)?action,verdict,settled,advantage,standard_error,lower,upper,"
+    rb"margin,cost,samples,successor(,observation)?\n"
+)
+
+
+def _is_export(file: Path) -> bool:
+    """Whether it begins as nogo's own table does. A spreadsheet saves it otherwise."""
+    if not file.is_file():
+        return False
+    with file.open("rb") as stream:
+        return bool(_HEADER.match(stream.read(1_000)))
 
 
 def write_moves(result: Findings, path: PathLike, force: bool) -> None:
     """A CSV file with one row for each viable move."""
     import polars as pl
 
-    if Path(path).exists() and not force:
+    if (file := Path(path)).is_symlink() or (file.exists() and not _is_export(file)):
+        raise InputError(
+            f"{file} is in the way: it is no table of moves that nogo wrote. It was left "
+            "untouched. Choose another name."
+        )
+    if file.exists() and not force:
         raise InputError(f"{path} exists. Choose another name, or pass --force (force=True).")
     result, states = flat(result), result.run.states
     row, action = at = np.nonzero(result.viable)
@@ -44,5 +65,7 @@ def write_moves(result: Findings, path: PathLike, force: bool) -> None:
             **names,
         }
     )
-    with replacing(path) as scratch:
+    # In a result's folder it is listed, so that it goes when that result is replaced.
+    is_beside = file.name == NAME and index_field(file.parent, "kind") is not None
+    with (adding if is_beside else replacing)(file) as scratch:
         table.write_csv(scratch)

@@ -5,13 +5,13 @@ import re
 import secrets
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from nogo.errors import InputError
 
 PathLike = str | os.PathLike[str]
-LIST, LOCK = ".nogo-files", ".nogo-lock"
+LIST, LOCK, PENDING = ".nogo-files", ".nogo-lock", ".nogo-pending"
 SCRATCH = r"\.partial-[0-9a-f]{8}(-|$)"
 
 
@@ -23,7 +23,7 @@ def sync(path: Path) -> None:
     """Wait until a file, or a folder's list of files, is on the disk."""
     if path.is_dir() and os.name == "nt":
         return
-    descriptor = os.open(path, os.O_RDONLY if path.is_dir() else os.O_RDWR)
+    descriptor = os.open(path, os.O_RDWR if os.name == "nt" else os.O_RDONLY)
     try:
         os.fsync(descriptor)
     finally:
@@ -51,6 +51,24 @@ def write_text(path: PathLike, text: str, encoding: str = "utf-8") -> None:
         scratch.write_text(text, encoding, "backslashreplace", newline="\n")
 
 
+def rewrite(path: Path, content: bytes) -> None:
+    """Give a user's file new content. It keeps its links, its mode and, if it may, its owner."""
+    if not (target := path.resolve()).exists():
+        with replacing(target) as scratch:
+            scratch.write_bytes(content)
+    elif (status := target.stat()).st_nlink > 1:  # a new file would part it from its other names
+        with target.open("r+b") as stream:
+            stream.write(content)
+            stream.truncate()
+    else:
+        with replacing(target) as scratch:
+            scratch.touch(0o600)
+            scratch.write_bytes(content)
+            with suppress(OSError, AttributeError):
+                os.chown(scratch, status.st_uid, status.st_gid)
+            shutil.copymode(target, scratch)
+
+
 @contextmanager
 def scratch_folder(folder: Path) -> Iterator[Path]:
     """A folder within ``folder`` that lasts as long as the block."""
@@ -59,7 +77,7 @@ def scratch_folder(folder: Path) -> Iterator[Path]:
     try:
         yield scratch
     finally:
-        shutil.rmtree(scratch)
+        shutil.rmtree(scratch, ignore_errors=True)
 
 
 def is_taken(folder: PathLike) -> bool:

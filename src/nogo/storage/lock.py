@@ -11,7 +11,7 @@ from filelock import FileLock, Timeout
 
 from nogo.errors import InputError
 from nogo.storage.files import LOCK, SCRATCH, PathLike, is_taken, refuse_taken
-from nogo.storage.owned import INDEX, Owned, not_ours
+from nogo.storage.owned import INDEX, Owned, finish_save, not_ours
 
 _held: set[tuple[Path, int]] = set()  # by which thread, so that a run may save as it goes
 
@@ -40,6 +40,7 @@ def _locked(folder: Path, wait: float) -> Iterator[None]:
         for left in folder.iterdir():
             if re.match(SCRATCH, left.name):
                 shutil.rmtree(left) if left.is_dir() else left.unlink(missing_ok=True)
+        finish_save(folder)
         yield
 
 

@@ -6,17 +6,18 @@ The list only grows, and a file enters it before it arrives, so no crash can dis
 
 import hashlib
 import re
+import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from nogo.errors import InputError
-from nogo.storage.files import LIST, replacing
+from nogo.storage.files import LIST, PENDING, replacing, sync, write_text
 
 INDEX = "result.json"
 ARRAYS = re.compile(r"arrays-([0-9a-f]{16})\.npz")
 _HEADING = "# The files that nogo wrote here, by SHA-256. It removes or replaces no others.\n"
-_LASTING = re.compile(r"moves\.csv|figure-\d+\.png")  # asked for by name, or made in parts
+_LASTING = re.compile(r"figure-\d+\.png")  # the paper's figures, which are made in parts
 _HEAD = 1_000  # bytes within which a file shows what it is
 
 # A folder with no list is known by the kind of its result, and by how each file begins.
@@ -69,10 +70,15 @@ class Owned:
     def __init__(self, folder: Path) -> None:
         self._folder, self._list = folder, folder / LIST
         self._arrays = index_field(folder, "arrays")
-        if not self._list.exists():
+        # A full disk or a kill could leave the list of an earlier release with part of a heading.
+        if not self._list.exists() or (
+            self._list.is_file() and _HEADING.encode()[:-1].startswith(_head(self._list))
+        ):
+            self._listed = set[str]()
             self._lines = {_line(file.name, file) for file in self._unlisted()}
         elif _head(self._list).startswith(_HEADING.encode()):
-            self._lines = set(self._list.read_text("utf-8", "replace").splitlines(True)[1:])
+            lines = self._list.read_text("utf-8", "replace").splitlines()[1:]
+            self._listed = self._lines = {f"{line}\n" for line in lines}
         else:
             raise not_ours(self._list)
 
@@ -105,12 +111,10 @@ class Owned:
 
     def enter(self, files: dict[str, Path]) -> None:
         """List the files that are about to take these names."""
-        lines = {_line(name, file) for name, file in files.items()}
-        fresh = not self._list.exists()
-        if new := sorted(lines | self._lines if fresh else lines - self._lines):
-            with self._list.open("a", encoding="utf-8", newline="\n") as stream:
-                stream.write(_HEADING * fresh + "".join(new))
-        self._lines |= lines
+        self._lines = self._lines | {_line(name, file) for name, file in files.items()}
+        if self._lines != self._listed:
+            write_text(self._list, _HEADING + "".join(sorted(self._lines)))
+            self._listed = self._lines
 
     def sweep(self, keep: Iterable[str] = ()) -> None:
         """Remove the pictures, pages and tables of earlier results."""
@@ -139,3 +143,29 @@ def adding(file: Path) -> Iterator[Path]:
     with replacing(file) as scratch:
         yield scratch
         owned.enter({file.name: scratch})
+
+
+def finish_save(folder: Path) -> None:
+    """Move the files of a save into place, from the folder in which they wait.
+
+    The old masks and pictures go before the index changes, and the new ones come after it. So
+    whatever is there is of the result that is there, and the next run finishes what a kill cut off.
+    """
+    if not (pending := folder / PENDING).is_dir():
+        return
+    owned = Owned(folder)
+    waiting = [file for file in pending.iterdir() if file.name != INDEX]
+    owned.check(file.name for file in pending.iterdir())
+    if (pending / INDEX).exists():
+        for file in waiting:
+            if ARRAYS.fullmatch(file.name):
+                file.replace(folder / file.name)
+            elif (old := folder / file.name).exists() and digest(old) != digest(file):
+                old.unlink()
+        sync(folder)
+        (pending / INDEX).replace(folder / INDEX)
+    for file in sorted(pending.iterdir()):
+        file.replace(folder / file.name)
+    shutil.rmtree(pending)
+    sync(folder)
+    owned.sweep_arrays(index_field(folder, "arrays") or "")

@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import Any, ClassVar, Self
 
 from nogo.errors import InputError
-from nogo.storage.files import PathLike, scratch_folder, sync
+from nogo.storage.files import PENDING, PathLike, rewrite, scratch_folder, sync
 from nogo.storage.folder import Arrays, read_folder, reading, write_folder
 from nogo.storage.lock import claimed
-from nogo.storage.owned import INDEX, Owned, index_field
+from nogo.storage.owned import Owned, finish_save, index_field
 
 Data = dict[str, Any]
 Files = dict[str, Callable[[Path], object]]
@@ -59,6 +59,7 @@ class Stored(ABC):
         the pictures and the report of an earlier result are removed.
         """
         with claimed(home := Path(path), force=force), scratch_folder(home) as scratch:
+            finish_save(home)
             owned, users = Owned(home), self._users_files(home)
             for name, write in (self._files(home) | users).items():
                 write(scratch / name)
@@ -71,12 +72,15 @@ class Stored(ABC):
             owned.enter(beside)
             if not (same or self._is_checkpoint):
                 owned.sweep(keep=beside)
-            for name in (*beside, *users, arrays):
-                (scratch / name).replace(home / name)
-            sync(home)  # the index goes last, so that it never names a file that has not arrived
-            (scratch / INDEX).replace(home / INDEX)
-            sync(home)
-            owned.sweep_arrays(arrays)
+            for name in users:
+                rewrite(home / name, (scratch / name).read_bytes())
+                (scratch / name).unlink()
+            scratch.rename(home / PENDING)
+            try:
+                finish_save(home)
+            except KeyboardInterrupt:
+                finish_save(home)
+                raise
 
     @classmethod
     def load(cls, path: PathLike) -> Self:
