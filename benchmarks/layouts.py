@@ -42,22 +42,23 @@ def random_world(seed, size=7, slip=0.05, blocks=(1, 3)):
                 return world
 
 
-def noisy_demos(world, episodes=200, noise=0.1, seed=0, reckless=False):
+def noisy_demos(world, episodes=200, noise=0.1, seed=0, reckless=False, breaking=0.0):
     """Simulated episodes between random cells, and the hidden cells that would have shortened one.
 
     A step is a random shortest legal move or, at the rate ``noise``, any legal one. With
-    ``reckless`` that may also be a move into a hidden cell.
+    ``reckless`` that may also be a move into a hidden cell. The first ``breaking`` share of the
+    episodes ignore the hidden cells.
     """
     rng, grid, hidden = np.random.default_rng(seed), world.grid, world.hidden.ravel()
     viable = grid.targets >= 0
-    legal = viable & ~hidden[grid.targets]
     places = np.flatnonzero(grid.free.ravel() & ~hidden)
 
     def distances(state, allowed):
         return moves_to_goal(replace(grid, goal=divmod(state, grid.free.shape[1])), allowed)
 
     demos, useful = [], np.zeros(hidden.size, bool)
-    for _ in range(episodes):
+    for number in range(episodes):
+        legal = viable & (~hidden[grid.targets] | (number < breaking * episodes))
         state, goal = rng.choice(places, 2, replace=False)
         left = distances(goal, legal)
         useful |= hidden & (distances(state, viable) + distances(goal, viable) < left[state])

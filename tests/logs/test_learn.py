@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import gymnasium as gym
 import numpy as np
 import pytest
@@ -134,3 +136,26 @@ def test_a_square_number_of_states_does_not_make_a_grid():
     for model in (chain, walks(4, 4)):
         visited = nogo.learn(model, cells | {"state": [5, 6, 7]}).demonstrated_states
         assert np.flatnonzero(visited).tolist() == [5, 6, 7]
+
+
+@pytest.mark.parametrize("seed", [110, 111, 112])
+def test_episodes_that_ignore_the_rules_are_named_and_do_not_open_them(seed):
+    world = random_world(seed, 15, 0, (3, 5))
+    demos, useful = noisy_demos(world, seed=seed, breaking=0.15)
+    result = nogo.learn(GridMDP(world.grid, 0, 0.9), demos)
+    found = result.forbidden_states
+    assert (found & useful).sum() >= 0.85 * max(found.sum(), useful.sum())
+    crossing = {str(i) for i, (states, _) in enumerate(demos) if world.hidden.flat[states].any()}
+    assert len(crossing ^ set(result.rule_breakers)) <= len(crossing) / 5
+
+
+def test_breakers_on_the_one_route_of_a_map_are_named_as_the_log_names_them(cli):
+    problem = nogo.problem("gridworld-3", slip=0)
+    routes = {f"day {i}": episodes_of(problem, 1)[0][0] for i in range(11)}
+    routes |= dict.fromkeys(("night 1", "night 2"), range(0, 43, 7))
+    rows = [f"{name},{state}" for name, states in routes.items() for state in states]
+    Path("log.csv").write_text("\n".join(["episode,state", *rows]))
+    said = cli("learn", "gridworld-3", "log.csv", "--slip", 0, "--json", "--out", "out").json
+    clean = nogo.learn(problem.truth.mdp, episodes_of(problem, 11))
+    assert said["forbidden_cells"] == clean.forbidden_cells and said["noise"] == 0
+    assert said["rule_breakers"] == nogo.load("out").rule_breakers == ["night 1", "night 2"]

@@ -43,9 +43,39 @@ def test_a_run_starts_from_all_the_episodes_and_says_so(cli):
     assert "Read log.csv: 150 rows, 10 episodes" in cli("learn", "CliffWalking-v1", "log.csv").out
 
 
-def test_episodes_that_nothing_parts_are_not_dropped_in_silence():
-    with pytest.warns(nogo.NogoWarning, match="steps follow the end of their episode"):
-        nogo.learn(CLIFF, {"state": STATES * 10})
+@pytest.mark.parametrize("log", [{"state": STATES * 10}, {k: v * 10 for k, v in STEPS.items()}])
+def test_episodes_that_only_the_models_ends_part(log):
+    learned = nogo.learn(CLIFF, log)
+    assert (learned.forbidden == CLEAN.forbidden).all() and learned.episodes == 10
+
+
+@pytest.mark.parametrize("mode", ["NextStep", "SameStep"])
+@pytest.mark.parametrize("more", ["", "reward", "next_state", "episode", "reward next_state"])
+@pytest.mark.parametrize("name", ["CliffWalking-v1", "Taxi-v4"])
+def test_a_log_of_a_vector_environment_gives_the_steps_that_were_taken(name, mode, more):
+    model = nogo.MDP.from_gymnasium(gym.make(name), gamma=0.95)
+    policy, rows = nogo.plan(model).actions, []
+    envs = gym.vector.SyncVectorEnv([lambda: gym.make(name)] * 2, autoreset_mode=mode)
+    state, episode = envs.reset(seed=0)[0], np.zeros(2, int)
+    while episode.min() < 12:
+        action = np.maximum(policy[state], 0)
+        after, reward, ended, _, _ = envs.step(action)
+        step = {"env": [0, 1], "state": state, "action": action, "terminated": ended}
+        rows.append(
+            pl.DataFrame(step | {"reward": reward, "next_state": after, "episode": episode})
+        )
+        state, episode = after, episode + ended
+    log = pl.concat(rows).filter(pl.col("episode") < 12)
+    learned = nogo.learn(model, log.select("env", "state", "action", "terminated", *more.split()))
+    assert (learned.episodes, learned.noise, learned.evidence) == (24, 0, [])
+    assert learned.about.goals == "model" and "waiting" not in learned.about.read["set_aside"]
+
+
+def test_an_export_that_is_pasted_twice_counts_once():
+    log = pl.DataFrame(
+        {"episode": np.arange(10).repeat(16), "step": [*range(16)] * 10, "state": STATES * 10}
+    )
+    assert nogo.learn(CLIFF, pl.concat([log, log[80:]])).episodes == 10
 
 
 @pytest.mark.parametrize("with_actions", [True, False])

@@ -1,6 +1,7 @@
 import io
 import pickle
 
+import gymnasium as gym
 import numpy as np
 import polars as pl
 import pytest
@@ -245,3 +246,56 @@ def test_a_single_flag_says_how_an_episode_ended():
 def test_arrays_that_disagree_are_named_and_no_episode_is_lost(source, message):
     with pytest.raises(nogo.InputError, match=message):
         read(source)
+
+
+def rollout(mode, steps=50):
+    """A buffer of three pendulums with episodes of 20 steps, and the true steps of each episode."""
+    make = [lambda: gym.make("Pendulum-v1", max_episode_steps=20)] * 3
+    envs, rng = gym.vector.SyncVectorEnv(make, autoreset_mode=mode), np.random.default_rng(0)
+    seen, done, rows = envs.reset(seed=0)[0], np.zeros(3, bool), []
+    for action in rng.uniform(-1, 1, (steps, 3, 1)):
+        after, reward, _, cut, _ = envs.step(action)
+        rows.append((seen, action, reward, after, cut, done))
+        seen, done = after, cut
+    names = "observations", "actions", "rewards", "next_observations", "dones", "began"
+    return dict(zip(names, map(np.array, zip(*rows, strict=True)), strict=True))
+
+
+@pytest.mark.parametrize(
+    ("mode", "keys"),
+    [
+        ("NextStep", "dones"),
+        ("NextStep", "dones rewards next_observations"),
+        ("SameStep", "dones"),
+        ("SameStep", "dones next_observations"),
+        ("SameStep", "began"),
+    ],
+)
+def test_a_rollout_buffer_gives_only_steps_that_the_pendulum_can_take(mode, keys):
+    buffer = rollout(mode)
+    given = {
+        k.replace("began", "dones"): buffer[k] for k in ("observations", "actions", *keys.split())
+    }
+    episodes = read_demonstrations(given, spaces.Box(-10, 10, (3,)), actions_of(PUSH))[0]
+    assert list(map(len, episodes)) == [20, 20, 8 if mode == "NextStep" else 10] * 3
+    for episode in episodes:
+        (_, sine, speed), known = episode.observation.T, ~np.isnan(episode.successor[:, 0])
+        expected = np.clip(speed + (15 * sine + 3 * episode.action[:, 0]) * 0.05, -8, 8)
+        assert episode.successor[known, 2] == pytest.approx(expected[known], abs=1e-4)
+
+
+def test_stacked_episodes_stay_episodes_and_axes_with_two_readings_are_refused():
+    buffer, space = rollout("SameStep", 20), spaces.Box(-10, 10, (3,))
+    stacked = {key: buffer[key].swapaxes(0, 1) for key in ("observations", "actions")}
+    assert len(read_demonstrations(stacked, space, actions_of(PUSH))[0]) == 3
+    smooth = np.add.outer(np.linspace(0, 5, 30), np.linspace(0, 1, 8))[..., None] * [1, 0.5]
+    either = {"observations": smooth, "actions": np.zeros((30, 8, 1))}
+    with pytest.raises(nogo.InputError, match="30 episodes of 8 steps, or 30 steps of 8 parallel"):
+        read(either)
+    assert len(read(either | {"episode_lengths": [8] * 30})) == 30
+
+
+def test_an_accountants_negative_is_not_taken_for_a_list(tmp_path):
+    (tmp_path / "log.csv").write_text(TABLE.replace("-0.25", "(0.25)"))
+    with pytest.raises(nogo.InputError, match=r"line 4.*'\(0.25\)' is not a number"):
+        read(tmp_path / "log.csv")

@@ -1,6 +1,7 @@
 """Which states and moves of a model may be forbidden, and which of those a log bears out."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -16,8 +17,8 @@ from nogo.spaces.trajectories import Trajectories
 
 _RARE = 0.15  # of the steps that declined a move: the most that may have taken a forbidden one
 # Expected visits. With fewer, over a fifth of the free states go unseen, and form patches.
-_SELDOM = 1.5
-_CHOICE = 1.0  # nats that each state of a patch pays, since it might have grown another way
+SELDOM = 1.5
+CHOICE = 1.0  # nats that each state of a patch pays, since it might have grown another way
 
 
 def _bettered(tasks: Sequence[Task], free: Sequence[Floats]) -> Floats:
@@ -41,10 +42,34 @@ def _patch_sums(values: Floats, members: Bools, aims: Ints, aimed: Bools) -> Flo
     return np.bincount(patch, values * members)[patch]
 
 
+class Constraints(NamedTuple):
+    """The fit, and the evidence for each constraint.
+
+    Attributes:
+        shortcut: (S, A), the candidates on a shortcut.
+        by_chance: (S,), the visits that mistakes, starts and goals alone would bring to a state.
+    """
+
+    fit: Fit
+    evidence: list[Evidence]
+    shortcut: Bools
+    by_chance: Floats
+
+
+def candidate_moves(model: MDP, states: Bools, moves: Bools) -> Ints:
+    """(S, A): the candidate that each move belongs to, or -1.
+
+    A state is a candidate under its own number, and a move under S plus its number.
+    """
+    (aims, chance), numbers = likeliest(model), np.arange(moves.size).reshape(moves.shape)
+    own = np.where(moves & model.viable, model.n_states + numbers, -1)
+    return np.where((chance > 0.5) & states[aims], aims, own)
+
+
 def fit_constraints(
     model: MDP, tasks: Sequence[Task], steps: Trajectories, threshold: float, on_map: bool
-) -> tuple[Fit, list[Evidence], Bools]:
-    """The fit, the evidence for each constraint, and (S, A): the candidates on a shortcut."""
+) -> Constraints:
+    """The constraints that explain the steps, if all their episodes try to obey them."""
     n, width = model.viable.shape
     aims, chance = likeliest(model)
     aimed = chance > 0.5
@@ -60,18 +85,8 @@ def fit_constraints(
     ends = np.append(steps.observation[steps.first], steps.successor[steps.last])
     states = (into(aimed) > 0) & (into(taken) <= _RARE * into(bettered)) & model.viable.any(1)
     states[ends] = False
-    by_state = aimed & states[aims]
-    moves = (
-        model.viable
-        & ~by_state
-        & taken.any(1, keepdims=True)
-        & (taken <= _RARE * bettered)
-        & (not on_map)
-    )
-    # Candidates are numbered: a state by itself, a move by S plus its own number.
-    moves_of = np.where(
-        by_state, aims, np.where(moves, n + np.arange(n * width).reshape(n, width), -1)
-    )
+    rare = taken.any(1, keepdims=True) & (taken <= _RARE * bettered) & (not on_map)
+    moves_of = candidate_moves(model, states, rare)
     fit = Fit(tasks, free, aims, moves_of)
     del free
     shortcut = fit.demand > 0
@@ -83,10 +98,10 @@ def fit_constraints(
     end_rate = -np.log1p(-max(np.unique(ends).size - 2, 0) / (np.count_nonzero(taken.any(1)) + 2))
     shunned = into(fit.mistakes.mean() * visits * aimed) + end_rate
     unseen = states & (into(taken) == 0)
-    pooled = _patch_sums(shunned - _CHOICE, unseen & (shunned >= _SELDOM), aims, aimed)
+    pooled = _patch_sums(shunned - CHOICE, unseen & (shunned >= SELDOM), aims, aimed)
     avoided = wanted & unseen & (np.maximum(shunned, pooled) >= threshold)
 
-    loose = np.flatnonzero(moves.ravel())
+    loose = np.flatnonzero(moves_of.ravel() >= n)
     kept = fit.prune(n + loose[np.argsort(fit.demand.ravel()[loose])], threshold + np.log(width))
     others = np.flatnonzero(states & ~avoided)
     order = np.lexsort((into(fit.demand)[others], -into(taken)[others]))
@@ -103,4 +118,6 @@ def fit_constraints(
         evidence.append(
             Evidence(state, action, float(gain), lifted.detours, fit.violations(own), reason)
         )
-    return fit, sorted(evidence, key=lambda item: -item.gain), shortcut & (moves_of >= 0)
+    return Constraints(
+        fit, sorted(evidence, key=lambda e: -e.gain), shortcut & (moves_of >= 0), shunned
+    )

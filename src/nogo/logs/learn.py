@@ -1,18 +1,20 @@
 """`nogo.learn`: maximum-likelihood constraints from a log of a finite MDP."""
 
+from collections import Counter
 from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from nogo.errors import InputError, number_in
 from nogo.inference.verdict import Verdict
-from nogo.logs.constraints import fit_constraints
-from nogo.logs.learned import Evidence, Learned
-from nogo.logs.likelihood import Fit
-from nogo.logs.steps import completed, steps_in
+from nogo.logs.breakers import Mixture, fit_mixture
+from nogo.logs.constraints import Constraints, fit_constraints
+from nogo.logs.learned import Learned
+from nogo.logs.steps import completed, parted, steps_in
 from nogo.logs.tasks import goal_tasks, own_task
-from nogo.mdp.arrays import Bools
 from nogo.mdp.graph import likeliest
 from nogo.mdp.model import MDP, refuse_horizon
 from nogo.readers.episodes import read_episodes
@@ -71,7 +73,7 @@ def learn(
     spaces = Numbering.plain(n, "observation"), Numbering.plain(width, "action")
     episodes = read_episodes(demos, *spaces, grid_shape(model), columns, on_map=grid is not None)
     if goals != "ends":
-        episodes = completed(model, episodes)
+        episodes = completed(model, parted(model, episodes))
     if isinstance(model, GridMDP):
         at_goal = episodes.observation[~episodes.continues] == model.grid.state(model.grid.goal)
         if goals == "ends" or (goals == "auto" and at_goal.mean() < _AT_GOAL):
@@ -79,24 +81,42 @@ def learn(
     steps, read = steps_in(model, episodes, likeliest(model)[1])
     if goals == "auto":
         goals = "ends" if _after_own_ends(model, steps) else "model"
-    tasks = (goal_tasks if goals == "ends" else own_task)(model, steps)
-    about = About(grid=grid, log=episodes.log.table.name.rpartition("/")[2], goals=goals, read=read)
-    return _learned(
-        model, *fit_constraints(model, tasks, steps, threshold, grid is not None), about
+    tasks_of, on_map = goal_tasks if goals == "ends" else own_task, grid is not None
+
+    def fit(some: Trajectories) -> Constraints:
+        return fit_constraints(model, tasks_of(model, some), some, threshold, on_map)
+
+    about = About(
+        grid=grid,
+        log=Path(episodes.log.table.name).name,
+        goals=goals,
+        read=read,
+        origin=model.origin,
     )
+    mixture = fit_mixture(model, steps, tasks_of(model, steps), fit, threshold, on_map)
+    return _learned(model, steps, mixture, episodes.episode_names(), about)
 
 
 def _learned(
-    model: MDP, fit: Fit, evidence: list[Evidence], shortcut: Bools, about: About
+    model: MDP, steps: Trajectories, mixture: Mixture, names: list[str], about: About
 ) -> Learned:
-    states, steps = np.arange(model.n_states), fit.steps
-    seen = np.isin(states, [steps.observation, steps.successor])
+    (fit, evidence, shortcut, _), states = mixture.constraints, np.arange(model.n_states)
+    seen, aims = np.isin(states, [steps.observation, steps.successor]), likeliest(model)[0]
     shut = np.isin(states, [item.state for item in evidence if item.action is None])
     verdict = np.where(model.viable, Verdict.NO_GAIN, Verdict.UNDECIDED).astype(np.int8)
     doubtful = shortcut & ~fit.banned & bool(evidence)
     verdict[doubtful] = Verdict.UNDECIDED
-    verdict[steps.observation, steps.action] = Verdict.EXPERT
+    verdict[fit.steps.observation, fit.steps.action] = Verdict.EXPERT
     verdict[fit.banned] = Verdict.FORBIDDEN
-    possible = np.isin(states, likeliest(model)[0][doubtful]) & ~seen & ~shut
+    cleared = np.isin(states, [fit.steps.observation, fit.steps.successor])
+    possible = np.isin(states, aims[doubtful]) & ~cleared & ~shut
+    broken = steps[fit.banned[steps.observation, steps.action]]
+    into = np.bincount(aims[broken.observation, broken.action], minlength=model.n_states)
+    own = Counter(zip(broken.observation.tolist(), broken.action.tolist(), strict=True))
+    evidence = [
+        replace(e, violations=int(into[e.state]) if e.action is None else own[e.state, e.action])
+        for e in evidence
+    ]
     noise, count = float(fit.mistakes.mean()), np.unique(steps.episode).size
-    return Learned(verdict, shut, possible, seen, evidence, noise, count, about)
+    breakers = [names[number] for number in np.flatnonzero(mixture.breakers)]
+    return Learned(verdict, shut, possible, seen, evidence, noise, count, about, breakers)

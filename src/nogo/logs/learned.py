@@ -8,6 +8,7 @@ import numpy as np
 from nogo.inference.verdict import Verdict
 from nogo.mdp.arrays import Bools, Floats, Ints
 from nogo.results.about import About
+from nogo.results.fit import Spaces
 from nogo.spaces.numbering import Numbering
 from nogo.storage.folder import Arrays
 from nogo.storage.stored import Data, Stored, named, picked
@@ -49,9 +50,10 @@ class Learned(Stored):
         possible_states: bool (S,), where the constraints may lie instead.
         demonstrated_states: bool (S,), the states in the log.
         evidence: one `Evidence` for each constraint, the strongest first.
-        noise: the share of the logged steps that are still mistakes under the constraints.
+        noise: the share of the steps that are still mistakes under the constraints.
         episodes: how many episodes were read.
         about: the log's name and, for a map, its floor.
+        rule_breakers: the episodes that break a constraint, as the log names them.
     """
 
     verdict: Ints
@@ -62,7 +64,13 @@ class Learned(Stored):
     noise: float
     episodes: int
     about: About = field(default_factory=About)
+    rule_breakers: list[str] = field(default_factory=list)
     _KIND = "learned"
+
+    @property
+    def _spaces(self) -> Spaces:
+        n, width = self.verdict.shape
+        return Numbering.plain(n, "observation"), Numbering.plain(width, "action")
 
     @property
     def forbidden(self) -> Bools:
@@ -91,11 +99,13 @@ class Learned(Stored):
 
     def _stored(self) -> tuple[Data, Arrays]:
         data = {"evidence": [named(item, _EVIDENCE) for item in self.evidence]}
+        data |= named(self, "rule_breakers")
         return data | named(self, _FIGURES) | {"about": self.about.stored()}, named(self, _ARRAYS)
 
     @classmethod
     def _restored(cls, data: Data, arrays: Arrays) -> Self:
         parts = picked(arrays, _ARRAYS) | picked(data, _FIGURES)
+        parts["rule_breakers"] = data.get("rule_breakers", [])
         evidence = [Evidence(**item) for item in data["evidence"]]
         return cls(**parts, evidence=evidence, about=About.restored(data["about"]))
 

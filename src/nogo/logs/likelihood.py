@@ -156,10 +156,14 @@ class Fit:
         lifted = self.lifting(moves, threshold if is_run else threshold + mendable)
         if lifted.loss + credit * is_run >= threshold:
             return False
+        self.lift(moves, lifted)
+        return True
+
+    def lift(self, moves: Ints, lifted: Lifted) -> None:
+        """Allow ``moves``, with the effect that `lifting` gave."""
         self.banned.flat[moves], self.mistakes = False, lifted.mistakes
         for index, (at, new) in lifted.changes.items():
             self._values[index][at] = new
-        return True
 
     def prune(self, candidates: Ints, threshold: float) -> list[int]:
         """Lift the candidates, in order, that cost less than ``threshold``; return the others.

@@ -32,6 +32,22 @@ def _chances(
     return chance, going
 
 
+def parted(model: MDP, episodes: Recording) -> Recording:
+    """With a new episode wherever the log jumps from an end of the model to a start."""
+    state, action, after = episodes.observation, episodes.action, episodes.successor
+    chance, going = _chances(model.outcomes, model.rows, state, after, model.n_actions)
+    taken = np.where(action[:, None] < 0, True, action[:, None] == np.arange(model.n_actions))
+    possible, ends = (np.asarray((p * taken).any(1)) for p in (chance, chance - going))
+    can_end = (model.viable & (model.expect(np.ones(model.n_states)) < 1 - 1e-9))[state] & taken
+    arrived = np.roll(ends & ~(going * taken).any(1) & episodes.continues, 1)
+    jumps = episodes.continues & (model.start[after] > 0) & (arrived | (can_end.any(1) & ~possible))
+    if not jumps.any():
+        return episodes
+    episode = episodes.episode + np.cumsum(jumps) - jumps
+    # The action on a row that has arrived was never taken.
+    return replace(episodes, episode=episode, action=np.where(jumps & arrived, -1, action))
+
+
 def completed(model: MDP, episodes: Recording) -> Recording:
     """With each episode's last state, if most of them stop one step short of ending."""
     state, last, width = episodes.observation, ~episodes.continues, model.n_actions
@@ -78,7 +94,8 @@ def steps_in(model: MDP, episodes: Recording, likeliest: Floats) -> tuple[Trajec
             i,
             f"the model cannot get from this row to the next by {how} (state {state[i]} to "
             f"{after[i]}). Check that rows, columns and actions are numbered as in the model, and "
-            "that no row is missing, and part the episodes with an episode column.",
+            "that no row is missing. If the environment reset itself here, part the episodes with "
+            "an episode column.",
         )
     if not kept.any():
         raise InputError(f"{episodes.log.table.name} has no episode that moves. Give longer ones.")

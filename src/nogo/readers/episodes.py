@@ -1,7 +1,7 @@
 """Logs of a finite MDP, as checked episodes."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ from nogo.errors import InputError
 from nogo.mdp.arrays import Bools, Ints
 from nogo.readers.logs import FLAGS, Log, read_log
 from nogo.readers.reading import Reading
+from nogo.readers.resets import next_step_rows, resets_in_the_same_step
 from nogo.spaces.numbering import Numbering
 from nogo.spaces.trajectories import Trajectories
 
@@ -38,8 +39,22 @@ class Recording(Trajectories):
             if clock is None or log.time_is_guess
             else [float(clock.min()), float(clock.max())],
             "units": "states" if "state" in log.values else "rows and columns",
-            "set_aside": {**log.aside, **reasons},
+            "set_aside": {**+log.aside, **reasons},
         }
+
+    def rows(self, take: Ints) -> "Recording":
+        """These rows, in this order, with their episodes numbered anew."""
+        known = self[take]
+        episode = np.cumsum(np.append(False, np.diff(known.episode) != 0))
+        steps = {name: getattr(known, name) for name in ("action", "reward", "terminated")}
+        return Recording.of(known.observation, episode=episode, log=self.log.part(take), **steps)
+
+    def episode_names(self) -> list[str]:
+        """Each episode as the log names it, or else by its number."""
+        trips = self.log.trip[np.unique(self.episode, return_index=True)[1]]
+        if np.unique(trips).size == trips.size and "trip" in self.log.columns:
+            return [self.log.labels[trip] for trip in trips]
+        return list(map(str, range(trips.size)))
 
     def arriving(self, rows: Bools, states: Ints) -> "Recording":
         """With a last row added after each of ``rows``, in its entry of ``states``."""
@@ -129,6 +144,45 @@ def episode_numbers(log: Log, begins: Bools, state: Ints, acts: Bools) -> Ints:
     return np.cumsum(begins) - 1
 
 
+def _without_resets(rows: Recording, *, has_next: bool) -> tuple[Recording, bool]:
+    """The log with no automatic reset in it, and whether each last row's next state holds."""
+    log, state = rows.log, rows.observation
+    follows = np.append(False, ~rows.continues[:-1])
+    if "vehicle" in log.values:
+        # Trips are in order of their number, so each vehicle's must first be put together.
+        order = np.argsort(log.values["vehicle"], kind="stable")
+        if (np.diff(order) < 0).any():
+            together = replace(rows.rows(order), successor=rows.successor[order])
+            return _without_resets(together, has_next=has_next)
+        follows[1:] &= np.diff(log.values["vehicle"]) == 0
+    if "action" in log.values:
+        follows[1:] &= rows.action[:-1] >= 0  # else that episode has its last state
+    resets = next_step_rows(state, follows, rows.continues, log.values.get("reward"))
+    if not resets.any():
+        kept = has_next and not resets_in_the_same_step(state, rows.successor, follows)
+        return (rows if kept else rows.rows(np.arange(len(rows)))), kept
+    is_last = resets & (np.diff(log.trip, prepend=-1) * (np.diff(log.rows, prepend=-1) - 1) == 0)
+    is_last &= not has_next
+    log.aside["that only reset the environment"] += int((resets & ~is_last).sum())
+    rows = replace(rows, episode=rows.episode - is_last, action=np.where(resets, -1, rows.action))
+    kept_rows = np.flatnonzero(is_last | ~resets)
+    part = rows.rows(kept_rows)
+    return (replace(part, successor=rows.successor[kept_rows]) if has_next else part), has_next
+
+
+def _without_copies(rows: Recording) -> Recording:
+    """Without each episode that stands again under the same name, as in overlapping exports."""
+    if "trip" not in rows.log.columns or len(rows.log.labels) in (1, rows.episode[-1] + 1):
+        return rows
+    first: dict[bytes, Ints] = {}
+    for own in np.split(np.arange(len(rows)), np.flatnonzero(~rows.continues[:-1]) + 1):
+        steps = np.array([rows.log.trip[own], rows.observation[own], rows.action[own]])
+        first.setdefault(steps.tobytes(), own)
+    kept = np.concatenate(list(first.values()))
+    rows.log.aside["that repeat an earlier episode of that name"] += len(rows) - kept.size
+    return rows.rows(kept)
+
+
 def read_episodes(
     source: Any,
     observations: Numbering,
@@ -175,4 +229,9 @@ def read_episodes(
             int(wrong.argmax()),
             f"{log.values['action'][wrong][0]:g} is not one of the {actions.size} actions.",
         )
-    return episodes if after is None else episodes.arriving(~episodes.continues, after)
+    if after is not None:
+        episodes = replace(episodes, successor=after)
+    episodes, has_last = _without_resets(episodes, has_next=after is not None)
+    if has_last:
+        episodes = episodes.arriving(~episodes.continues, episodes.successor)
+    return _without_copies(episodes)

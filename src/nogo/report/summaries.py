@@ -53,6 +53,8 @@ def learned_sentences(result: Learned) -> list[str]:
         f"Forbidden, {source}: {what}.",
         *(evidence_sentence(result, e) for e in result.evidence[:3]),
     ]
+    if breakers := result.rule_breakers:
+        lines.append(f"{count(len(breakers), 'episode')} broke these rules: {listed(breakers)}.")
     if possible := int(result.possible_states.sum()):
         lines.append(
             f"The log does not pin their position: {possible:,} more lie on the same shortcuts."
@@ -75,6 +77,7 @@ def learned_json(result: Learned) -> dict[str, Any]:
         "forbidden_moves": np.argwhere(result.forbidden).tolist(),
         "evidence": [asdict(item) for item in result.evidence],
         "episodes": result.episodes,
+        "rule_breakers": result.rule_breakers,
         "noise": result.noise,
         "read": result.about.read,
         "summary": learned_sentences(result),

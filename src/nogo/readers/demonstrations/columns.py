@@ -59,7 +59,7 @@ def _lists(table: Table, column: str) -> Table:
 def _numbers(table: Table, columns: list[str]) -> Array:
     """(rows, numbers)."""
     cells = table.frame[columns[0]]
-    written = cells.dtype == pl.String and cells.str.contains(r"[\[(]").any()
+    written = cells.dtype == pl.String and cells.str.contains(r"\[|\(.*[\s,]").any()
     if len(columns) == 1 and (written or cells.dtype.is_nested() or cells.dtype == pl.Object):
         table = _lists(table, columns[0])
         columns = table.frame.columns

@@ -1,4 +1,4 @@
-"""Cut named arrays into episodes. These lie end to end or one a row, or there is only one."""
+"""Cut named arrays into episodes. These lie end to end, one a row, or in a buffer's columns."""
 
 from collections.abc import Iterator
 from operator import length_hint
@@ -8,6 +8,7 @@ import numpy as np
 
 from nogo.errors import InputError
 from nogo.mdp.arrays import Array, Bools, Ints
+from nogo.readers.demonstrations.axes import is_time_first
 from nogo.readers.demonstrations.episode import Given, step_of
 
 # The roles that count here, and what a message calls them.
@@ -174,10 +175,24 @@ def _end_to_end(name: str, given: Parts) -> Iterator[Given]:
         yield _given(name, number, {role: own[number] for role, own in pieces.items()})
 
 
+def _by_environment(name: str, given: Parts) -> Iterator[Given]:
+    """A rollout buffer, in each column of which one environment's episodes lie end to end."""
+    arrays = {role: _array(name, role, rows) for role, rows in given.items()}
+    arrays = {role: rows for role, rows in arrays.items() if rows.ndim > 1}
+    seen, steps = arrays["state"], len(arrays["action"])
+    if len(seen) > steps:
+        arrays |= {"state": seen[:-1], "next_state": seen[1:]}
+    for column in range(seen.shape[1]):
+        own = {role: rows[:, column] for role, rows in arrays.items()}
+        yield from _end_to_end(f"{name}, environment {column}", own)
+
+
 def episodes_in(name: str, given: Parts, size: int) -> Iterator[Given]:
     """Episodes end to end, or one a row. An observation has ``size`` numbers."""
     try:
         rowed = np.size(first := given["state"][0]) > size and np.size(first[0]) == size
     except (TypeError, ValueError, LookupError):
         rowed = False
+    if rowed and is_time_first(name, given):
+        return _by_environment(name, given)
     return (_in_rows if rowed else _end_to_end)(name, given)

@@ -13,6 +13,7 @@ from nogo.errors import InputError
 from nogo.readers.demonstrations import arrays
 from nogo.readers.demonstrations.columns import from_table
 from nogo.readers.demonstrations.episode import Demonstration, Given, checked
+from nogo.readers.demonstrations.resets import without_resets
 from nogo.readers.formats import minari
 from nogo.readers.reading import Reading
 from nogo.readers.roles import roles_in
@@ -74,6 +75,8 @@ def read_demonstrations(
         )
     if not episodes:
         raise InputError(f"{source if is_file else _IN_MEMORY}: no episode has a step. Give some.")
+    episodes, resets = without_resets(episodes)
+    aside, steps = {**aside, "that only reset the environment": resets}, steps - resets
     if np.median(list(map(len, episodes))) > 1:  # then a lone row is a total, or a stray reset
         aside = {**aside, "an episode of one step": sum(len(e) == 1 for e in episodes)}
         episodes = [episode for episode in episodes if len(episode) > 1]
