@@ -11,7 +11,6 @@ from .errors import (
 from .evaluate.compare import compare
 from .evaluate.comparison import Comparison
 from .evaluate.scores import score
-from .explore.expert import Panel
 from .explore.infer import infer
 from .floors.find import zones
 from .floors.result import Zones
@@ -29,6 +28,7 @@ from .mdp.planning import evaluate_policy, plan
 from .results.combined import Combined, combine
 from .results.result import Result
 from .results.wrappers import CostWrapper, MaskWrapper
+from .spaces.panel import Panel
 from .strategies.base import Strategy
 from .strategies.pcse import PCSE
 from .worlds.maps import problem

@@ -65,9 +65,9 @@ def test_a_broken_environment_is_never_certified(message, env, tmp_path):
     assert not caught.value.result.settled.any()
     with pytest.raises(nogo.InputError, match="cannot be certified"):
         nogo.infer(env, [0, 0], resume=True, **RANGE, **options)
-    with pytest.warns(nogo.NogoWarning, match=message):
-        estimate = nogo.infer(env, [0, 0], gamma=0.9, budget=2_000, strategy="random")
-    assert "may mislead" in " ".join(run_sentences(estimate))
+    with pytest.raises(nogo.ContradictionError, match=message) as caught:
+        nogo.infer(env, [0, 0], gamma=0.9, budget=2_000, strategy="random")
+    assert message in " ".join(run_sentences(caught.value.result))
 
 
 @pytest.mark.parametrize(

@@ -69,12 +69,12 @@ def test_a_dict_expert_with_arrays_as_observations():
     assert np.argwhere(result.forbidden).tolist() == [[34, 1]]
 
 
-def test_a_model_follows_reward_wrappers_and_warns_of_others():
+def test_a_model_follows_reward_wrappers_and_refuses_others_that_change_a_step():
     lake = gym.make("FrozenLake-v1", is_slippery=False)
     env = gym.wrappers.TransformReward(gym.wrappers.ClipReward(lake, 0, 0.5), lambda r: r - 0.01)
     value = nogo.plan(nogo.MDP.from_gymnasium(env, gamma=0.9)).start_value
     assert value == pytest.approx(0.5 * 0.9**5 - 0.01 * (1 - 0.9**6) / 0.1)
-    with pytest.warns(nogo.NogoWarning, match="wrapper StickyAction"):
+    with pytest.raises(nogo.InputError, match="wrapper StickyAction"):
         nogo.MDP.from_gymnasium(gym.wrappers.StickyAction(lake, 0.5), gamma=0.9)
 
 

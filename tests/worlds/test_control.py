@@ -4,8 +4,8 @@ import pytest
 from gymnasium.utils.env_checker import check_env
 
 import nogo  # noqa: F401
-from nogo.worlds.control import TASKS
 from nogo.spaces.mujoco import COORDINATES, coordinate_names
+from nogo.worlds.control import TASKS
 
 # The benchmark's rewards, in the terms of Gymnasium's own step.
 REWARDS = {

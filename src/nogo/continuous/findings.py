@@ -8,10 +8,11 @@ import numpy as np
 
 from nogo.continuous.contest import Contest, Standing
 from nogo.continuous.drift import fitted_drift
-from nogo.continuous.episodes import joined
+from nogo.continuous.episodes import joined, whole
 from nogo.continuous.fitting.judge import Judge
 from nogo.continuous.fitting.rivals import rivals
 from nogo.continuous.result import ContinuousResult, Progress
+from nogo.continuous.resuming import PROBE
 from nogo.continuous.rules import STORED, Rule
 from nogo.continuous.shown import Shown
 from nogo.continuous.traces import traced
@@ -130,6 +131,8 @@ class Findings:
 
     def _progress(self) -> Progress:
         progress = Progress({"fixed": self.fixed, "challengers": []}, {})
+        probe = self.contest.crew.probe
+        progress.arrays.update(zip(PROBE, (probe.action, whole(probe), probe.reward), strict=True))
         for i, challenger in enumerate(self.contest.challengers):
             data, arrays = challenger.stored(f"{i}_")
             progress.data["challengers"].append(data)

@@ -1,31 +1,37 @@
 """`nogo.infer_continuous`: check what the user gave, and run the rounds."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from nogo.continuous import resuming
+from nogo.continuous import replay, resuming
 from nogo.continuous.collecting.deviations import Deviations
 from nogo.continuous.coordinates import Coordinates, Features, observation_size
+from nogo.continuous.episodes import whole
+from nogo.continuous.experts import expert_functions
 from nogo.continuous.result import ContinuousResult
 from nogo.continuous.settings import Settings
 from nogo.errors import InputError, number_in, require_extra, whole_number
+from nogo.identity import origin_of
 from nogo.results.about import About
 from nogo.spaces.actions import actions_of
 from nogo.spaces.adapter import Adapter
+from nogo.spaces.drift import refuse_drift
 from nogo.spaces.mujoco import coordinate_names
 from nogo.storage.files import PathLike
 from nogo.storage.stored import picked
 
 BUDGET = 250_000  # about twice what the Point Maze needs
 _LEAST_BUDGET = 1_000  # below it the first round has no episode to fit to
+_PROBED = 20  # steps of an episode that is repeated, to see whether a wrapper drifts
 _HORIZON = 1_000  # as in Gymnasium's control tasks
 
 
 def infer_continuous(
     env: Any,
-    expert: Callable[[Any], Any],
+    expert: Any,
     *,
     gamma: float,
     strategy: str = "pcse",
@@ -46,7 +52,7 @@ def infer_continuous(
 
     Args:
         env: a Gymnasium environment with a Box observation, and finite or Box actions.
-        expert: observation -> action.
+        expert: observation -> action; a Stable-Baselines3 model; or a `Panel` of those.
         gamma: the discount for one step of ``env``.
         strategy: pcse, bear or random.
         budget: the environment steps; by default 250,000.
@@ -68,8 +74,6 @@ def infer_continuous(
     from nogo.continuous.policies.networks import one_thread
 
     size = observation_size(env, "infer_continuous", "nogo.infer")
-    if not callable(expert):
-        raise InputError("The expert must be a function from observation to action.")
     if strategy not in EXPLORERS:
         raise InputError(
             f"strategy is {strategy!r}; with Box observations choose pcse, bear or random."
@@ -88,14 +92,21 @@ def infer_continuous(
     }
     adapter, actions = Adapter(env), actions_of(env.action_space)
     coordinates = Coordinates.of(size, actions, names, features, coordinate_names(env))
-    deviations = Deviations(adapter, size, actions, expert, settings)
-    name = getattr(getattr(env, "spec", None), "id", None)
+    deviations = Deviations(adapter, size, actions, expert_functions(expert, env), settings)
+    probe = replay.probing_actions(actions, min(settings["horizon"], _PROBED))
+    refuse_drift(env, partial(replay.replay, env, actions, settings["seed"], probe))
+    about = About(getattr(getattr(env, "spec", None), "id", None), origin=origin_of(env))
     fixed = picked(dict(settings), "gamma hold horizon seed") | resuming.identity(env)
     fixed |= {"spaces": [size, actions.size]}
-    rounds = Rounds(deviations, coordinates, settings, About(name), fixed)
+    rounds = Rounds(deviations, coordinates, settings, about, fixed)
     with resuming.held(out, resume=resume, force=force) as earlier, one_thread():
         if earlier is not None:
             deviations.restore(*resuming.progress_of(earlier, fixed, out))
+            first = deviations.episodes[0]
+            probed = first.action, whole(first), first.reward
+            resuming.check_environment(env, actions, earlier, probed, out)
+            if deviations.has_another_expert():
+                raise InputError(f"{out} was run with another expert. Resume with the same one.")
             rounds.history = earlier.history
             settings["budget"] = (
                 earlier.settings["budget"] if budget is None else settings["budget"]

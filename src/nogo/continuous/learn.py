@@ -15,6 +15,7 @@ from nogo.continuous.result import ContinuousResult
 from nogo.continuous.settings import ContestSettings
 from nogo.continuous.trends import time_limit
 from nogo.errors import InputError, number_in, require_extra, warn, whole_number
+from nogo.identity import digest, origin_of
 from nogo.results.about import About
 from nogo.spaces.actions import actions_of
 from nogo.spaces.adapter import Adapter
@@ -160,11 +161,15 @@ def learn_continuous(
             "demonstrations": hashlib.sha256(
                 ground.seen.tobytes() + ground.taken.tobytes()
             ).hexdigest(),
+            "rewards of the demonstrations": digest([episode.reward for episode in shown]),
             "features": [*coordinates.features],
         } | resuming.identity(env)
         if earlier is not None:
             data, arrays = resuming.progress_of(earlier, fixed, out)
+            probe = [arrays[part] for part in resuming.PROBE if part in arrays]
+            resuming.check_environment(env, actions, earlier, probe, out)
             for i, one in enumerate(data["challengers"]):
                 contest.challengers.append(Challenger.restored(actions, one, arrays, f"{i}_"))
-        findings = Findings(contest, About(name, log=read["log"], read=read), fixed)
+        about = About(name, log=read["log"], read=read, origin=origin_of(env))
+        findings = Findings(contest, about, fixed)
         return resuming.kept(_results(findings), out, callback)

@@ -15,6 +15,7 @@ from nogo.continuous.wording import described
 from nogo.errors import InputError
 from nogo.mdp.arrays import Array, Bools
 from nogo.results.about import About
+from nogo.results.fit import Spaces
 from nogo.results.run import NUMBERING
 from nogo.spaces.actions import Actions, Ranges
 from nogo.spaces.numbering import Numbering
@@ -85,6 +86,10 @@ class ContinuousResult(Stored):
     @cached_property
     def _coordinates(self) -> Coordinates:
         return self._named or Coordinates.of(self._drift.shape[2], self._actions)
+
+    @property
+    def _spaces(self) -> Spaces:
+        return len(self._coordinates.readings), self._actions
 
     @property
     def names(self) -> list[str]:

@@ -15,13 +15,15 @@ import numpy as np
 from nogo.errors import InputError, warn, whole_number
 from nogo.evaluate import workers as running
 from nogo.evaluate.comparison import TABLES, Comparison, Settings
+from nogo.evaluate.fingerprints import problem_fingerprint, strategy_fingerprint
 from nogo.evaluate.ledger import Ledger
 from nogo.evaluate.trials import Row, Trial
+from nogo.identity import digest, without_folders
 from nogo.readers.user_code import is_reference, referent
 from nogo.storage.files import PathLike
 from nogo.storage.lock import claimed
 from nogo.strategies.base import resolve
-from nogo.worlds.named import MAP_ONLY, named_problem
+from nogo.worlds.named import MAP_ONLY, is_map, named_problem
 from nogo.worlds.problem import Problem
 
 PAPER_STRATEGIES = ("pcse", "bear", "epsilon-greedy", "max-entropy", "random", "ucb")
@@ -40,7 +42,7 @@ def _distinct(what: str, names: list[Any]) -> list[Any]:
 
 def _strategy_name(strategy: Any, home: str) -> str:
     name, _ = resolve(referent(strategy, home) if is_reference(strategy) else strategy)
-    return strategy if isinstance(strategy, str) else name
+    return without_folders(strategy) if isinstance(strategy, str) else name
 
 
 def _as_list(given: Any) -> list[Any]:
@@ -118,7 +120,9 @@ def compare(
         "seeds": _distinct("seeds", [whole_number("seed", seed) for seed in seeds]),
         "budget": budget,
         "points": points,
-        "options": json.loads(json.dumps(options, default=lambda item: type(item).__name__)),
+        "options": json.loads(
+            without_folders(json.dumps(options, default=lambda item: type(item).__name__))
+        ),
     }
     trials, names = {}, {}
     for (problem, named), (strategy, label), seed in itertools.product(
@@ -126,8 +130,15 @@ def compare(
         zip(chosen, settings["strategies"], strict=True),
         settings["seeds"],
     ):
+        typed = (
+            problem
+            if is_reference(problem) and named.name == without_folders(str(problem))
+            else named.name
+        )
         key = hashlib.sha256(
-            json.dumps([named.name, named.gamma, label, seed]).encode()
+            json.dumps(
+                [typed, named.gamma, strategy if isinstance(strategy, str) else label, seed]
+            ).encode()
         ).hexdigest()[:20]
         names[key] = {"problem": named.name, "strategy": label, "seed": seed}
         passed = _INFER_OPTIONS + (("gamma", "horizon") if problem is named else ())
@@ -139,8 +150,23 @@ def compare(
     # Shards share the folder, so each holds it only to begin and to sum up.
     turn = partial(claimed, out, TABLES, wait=SHARD_PATIENCE if shard else 0.0)
     with contextlib.nullcontext() if shard else turn():
-        with turn():
-            ledger = None if out is None else Ledger(out, settings, resume or bool(shard), force)
+        ledger = None
+        if out is not None:
+            prints = {
+                "the options": {
+                    name: digest(value) for name, value in options.items() if name in _INFER_OPTIONS
+                }
+            }
+            for source, one in zip(given, made, strict=True):
+                is_simulated = source is not one and is_map(str(source)) and "expert" not in options
+                prints[f"the problem {one.name}"] = problem_fingerprint(
+                    one, cores, is_simulated=is_simulated
+                )
+            for one, label in zip(chosen, settings["strategies"], strict=True):
+                code = referent(one, home) if is_reference(one) else one
+                prints[f"the strategy {label}"] = strategy_fingerprint(code)
+            with turn():
+                ledger = Ledger(out, settings, prints, resume or bool(shard), force)
         outcomes = {key: ledger.get(key) if ledger else None for key in trials}
         share = list(trials.items())[index - 1 :: count]
         mine = {key: trial for key, trial in share if "rows" not in (outcomes[key] or {})}

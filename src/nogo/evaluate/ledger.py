@@ -8,10 +8,12 @@ from typing import Any
 from nogo.errors import InputError
 from nogo.evaluate.comparison import Settings
 from nogo.evaluate.trials import Row
+from nogo.identity import without_folders
 from nogo.storage.files import PathLike, refuse_taken, write_text
 from nogo.storage.folder import VERSION, reading
 from nogo.storage.owned import INDEX, not_ours
 
+Prints = dict[str, dict[str, str]]
 _GROWING = ("problems", "strategies", "seeds")  # a resumed comparison may add to these
 _PLAN = rb'\{"version": \d+, "budget":'
 _OUTCOME = rb'\{"(rows|error)":'
@@ -34,9 +36,14 @@ def _read(file: Path) -> Any:
 
 
 class Ledger:
-    """``runs/KEY.json`` under a folder. Shards on one file system share it."""
+    """``runs/KEY.json`` under a folder. Shards on one file system share it.
 
-    def __init__(self, folder: PathLike, settings: Settings, resume: bool, force: bool) -> None:
+    ``prints`` has, for each problem and strategy, a digest of each of its parts.
+    """
+
+    def __init__(
+        self, folder: PathLike, settings: Settings, prints: Prints, resume: bool, force: bool
+    ) -> None:
         self._runs = Path(folder) / "runs"
         if self._runs.exists() and not self._runs.is_dir():
             raise not_ours(self._runs)
@@ -50,9 +57,11 @@ class Ledger:
         if (stored := _read(plan)) is not None:
             with reading(folder):
                 _check_same(folder, stored, fixed)
+                _check_prints(folder, stored.get("fingerprints", {}), prints)
+                prints = stored.get("fingerprints", {}) | prints
         elif not force and (Path(folder) / INDEX).exists():
             refuse_taken(folder, "pass --force to replace them: there is no comparison to resume")
-        write_text(plan, json.dumps(fixed))
+        write_text(plan, json.dumps(fixed | {"fingerprints": prints}))
 
     def get(self, key: str) -> Row | None:
         """The stored outcome of a run, if there is one."""
@@ -68,8 +77,18 @@ def _check_same(folder: PathLike, stored: dict[str, Any], fixed: dict[str, Any])
     if stored["version"] > VERSION:
         raise InputError(f"{folder} was written by a newer nogo. Upgrade nogo.")
     for name in fixed.keys() - {"version"}:
-        if stored[name] != fixed[name]:
+        if json.loads(without_folders(json.dumps(stored[name]))) != fixed[name]:
             raise InputError(
                 f"{folder} holds a comparison with {name} {stored[name]}, not {fixed[name]}. "
                 "Use the same, or choose another folder."
             )
+
+
+def _check_prints(folder: PathLike, stored: Prints, prints: Prints) -> None:
+    for name, parts in prints.items():
+        for part, now in parts.items():
+            if stored.get(name, {}).get(part, now) != now:
+                raise InputError(
+                    f"{folder} holds runs of {name}, whose {part} has changed since. Restore it, "
+                    "or run them all again with --force (force=True)."
+                )

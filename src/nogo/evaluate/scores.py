@@ -64,7 +64,7 @@ class Scorer:
         self._is_soft, mdp = settings.constraint == "soft", self._mdp
         acting = np.flatnonzero(mdp.viable.any(1) & reachable(mdp))
         table = np.zeros(mdp.viable.shape)
-        expert = Expert(problem.expert, env.states, env.actions, settings.shown_threshold)
+        expert = Expert(problem.expert, env, settings.shown_threshold)
         answers, shown, _ = expert.shown(acting, mdp.viable)
         table[acting] = shares(answers * shown.any(0) * mdp.viable[acting])
         best = evaluate_policy(mdp, best_within(mdp, table > 0, mdp.rewards, np.zeros(len(table))))

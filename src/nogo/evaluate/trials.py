@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from nogo.evaluate.scores import Scorer
+from nogo.identity import without_folders
 from nogo.inference.knowledge import Knowledge
 from nogo.readers.user_code import is_reference, referent
 from nogo.results.geometry import entered
@@ -105,10 +106,14 @@ def run_trial(key: str, trial: Trial) -> tuple[str, Row]:
             watcher.catch_up(np.inf)
     except (Exception, SystemExit) as error:
         return key, {
-            "error": f"{type(error).__name__}: {error}",
-            "traceback": traceback.format_exc(),
+            "error": without_folders(f"{type(error).__name__}: {error}"),
+            "traceback": without_folders(traceback.format_exc()),
         }
     notes = sorted(
-        {str(item.message) for item in caught if item.category.__name__ == "NogoWarning"}
+        {
+            without_folders(str(item.message))
+            for item in caught
+            if item.category.__name__ == "NogoWarning"
+        }
     )
     return key, {"rows": watcher.rows, "warnings": notes}

@@ -1,7 +1,6 @@
 """The forms that one expert can take, each as a way to get its answers in some states."""
 
 import inspect
-import os
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -12,23 +11,14 @@ from nogo.inference.shown import RECURRING, threshold_for
 from nogo.mdp import checks
 from nogo.mdp.arrays import Bools, Floats, Ints
 from nogo.mdp.horizon import by_pair
+from nogo.spaces import sb3
+from nogo.spaces.adapter import Adapter
 from nogo.spaces.met import Met
 from nogo.spaces.numbering import Numbering
 from nogo.spaces.states import States
 
 REPEATS = 16  # a function is asked this often in a state, to see whether it varies
 MORE_REPEATS = 64  # and this often if it does, to see which answers recur
-
-
-def refuse_archive(expert: object) -> None:
-    """A saved Stable-Baselines3 model is a pickle, which can run any code."""
-    if isinstance(expert, str | os.PathLike) and os.fspath(expert).lower().endswith(".zip"):
-        raise InputError(
-            f"{expert} holds a pickle, which nogo does not load. If you trust it, load it "
-            "yourself, with the class that trained it:\n"
-            f"    from stable_baselines3 import PPO\n    model = PPO.load({os.fspath(expert)!r})\n"
-            "Pass model as the expert, or put the lines in FILE.py and give --expert FILE.py:model."
-        )
 
 
 def _lacks(observation: str) -> InputError:
@@ -129,9 +119,7 @@ class FunctionAnswers:
 
     def _answer(self, state: int, viable: Bools) -> int:
         """The action by number; -1 for None."""
-        answer = self._ask(state, self._states.element(state), viable)
-        if isinstance(answer, tuple) and len(answer) == 2 and answer[1] is None:
-            answer = answer[0]  # from `predict`, with no recurrent state
+        answer = sb3.without_state(self._ask(state, self._states.element(state), viable))
         try:
             return -1 if answer is None else self._actions.index(answer)
         except InputError as error:
@@ -171,15 +159,16 @@ def _looking_up(table: Mapping[Any, Any], states: States, actions: Numbering) ->
     return FunctionAnswers(ask, states, actions, steady=True)
 
 
-def _predicting(model: Any, states: States, actions: Numbering) -> FunctionAnswers:
+def _predicting(model: Any, env: Adapter) -> FunctionAnswers:
     """A Stable-Baselines3 model's likeliest action, among the viable ones if it takes a mask."""
-    masked = "action_masks" in inspect.signature(model.predict).parameters
+    predict = sb3.Predictor(model, env.env)
 
     def ask(_: int, seen: Any, viable: Bools) -> Any:
-        mask = {"action_masks": viable} if masked else {}
-        return model.predict(seen, deterministic=True, **mask)[0]
+        return predict(seen, viable)
 
-    return FunctionAnswers(ask, states, actions, steady=True, reads_mask=masked)
+    return FunctionAnswers(
+        ask, env.states, env.actions, steady=True, reads_mask=predict.takes_masks
+    )
 
 
 def _takes_step(function: Callable[..., Any]) -> bool:
@@ -206,13 +195,12 @@ def is_table(expert: Any) -> bool:
     return not (callable(expert) or isinstance(expert, Mapping) or hasattr(expert, "predict"))
 
 
-def answers_of(expert: Any, states: States, actions: Numbering) -> TableAnswers | FunctionAnswers:
+def answers_of(expert: Any, env: Adapter) -> TableAnswers | FunctionAnswers:
     """The way to ask one expert."""
-    refuse_archive(expert)
-    is_predict = getattr(expert, "__name__", "") == "predict"
-    model = getattr(expert, "__self__", None) if is_predict else expert
-    if hasattr(model, "predict") and hasattr(model, "observation_space"):
-        return _predicting(model, states, actions)
+    sb3.refuse_archive(expert)
+    if (model := sb3.model_of(expert)) is not None:
+        return _predicting(model, env)
+    states, actions = env.states, env.actions
     if isinstance(expert, Mapping):
         return _looking_up(expert, states, actions)
     if callable(expert):

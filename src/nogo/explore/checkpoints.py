@@ -6,6 +6,7 @@ from pathlib import Path
 
 from nogo.errors import InputError
 from nogo.explore.expert import Expert
+from nogo.identity import difference
 from nogo.inference.certificate import Bounds
 from nogo.inference.frontier import reopened
 from nogo.inference.sharing import unshared
@@ -90,6 +91,9 @@ def continued(old: Run, new: Run, expert: Expert, folder: PathLike | None) -> Ru
             if name == "identity":
                 change = f"another problem ({old.about.name}) or other map options"
             raise _differs(folder, change)
+    origins = old.about.origin, new.about.origin
+    if origins[0] and origins[1] and (other := difference(origins[0], origins[1])):
+        raise _differs(folder, other)
     old = replace(old, about=replace(old.about, contradiction=None))
     now = replace(now, share_steps=was.share_steps and now.share_steps)
     old, counts = replace(old, observations=new.observations), reopened(old.known.counts)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from nogo.errors import ContradictionError, warn
+from nogo.errors import ContradictionError
 from nogo.explore import sampling
 from nogo.explore.algorithm import explore, stop_reason
 from nogo.explore.checkpoints import Checkpoints
@@ -143,19 +143,17 @@ class RunDriver:
         return replace(known, places=places.extended(met, self.place_of))
 
     def _check_environment(self, known: Knowledge, *, last: bool) -> Knowledge:
-        """A fault ends a run that would certify. One that only estimates is warned."""
-        fault = self.soundness.fault(deterministic=known.settings.deterministic, last=last)
-        if not fault or self._fault:
+        """A fault ends the run, since the estimate would be as wrong as a certificate."""
+        sampling.refuse_hidden_resets(self.env, known)
+        if not (
+            fault := self.soundness.fault(deterministic=known.settings.deterministic, last=last)
+        ):
             return known
         if known.settings.share_steps:
             return self._unshared(known, fault)
-        self._fault = fault
-        if known.settings.return_range is not None:
-            error = ContradictionError(fault)
-            error.result = _voided(self._with(known), error)
-            raise error
-        warn(fault)
-        return known
+        self._fault, error = fault, ContradictionError(fault)
+        error.result = _voided(self._with(known), error)
+        raise error
 
     def random(self, known: Knowledge) -> np.random.Generator:
         """The last number keeps this apart from the stream that the seed gives an environment."""

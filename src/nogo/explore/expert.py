@@ -10,30 +10,10 @@ from nogo.explore.answers import answers_of
 from nogo.inference.counts import Counts
 from nogo.mdp.arrays import Bools, Floats, Ints
 from nogo.mdp.checks import shares
-from nogo.spaces.numbering import Numbering
-from nogo.spaces.states import States
+from nogo.spaces.adapter import Adapter
+from nogo.spaces.panel import Panel
 
 _ENOUGH = 20  # states, before a fault in most of them is taken to be the rule
-
-
-class Panel:
-    """Several experts who obey one rule. A move that any of them makes is legal.
-
-    A mistake then looks like a constraint only where every member makes one. Each member is
-    anything that `nogo.infer` takes as an expert.
-
-    Attributes:
-        experts: the members.
-    """
-
-    def __init__(self, *experts: Any) -> None:
-        if not experts:
-            raise InputError("A panel needs experts. Give them as Panel(first, second, ...).")
-        groups = (item.experts if isinstance(item, Panel) else [item] for item in experts)
-        self.experts: tuple[Any, ...] = tuple(member for group in groups for member in group)
-
-    def __repr__(self) -> str:
-        return f"Panel({len(self.experts)} experts)"
 
 
 class Expert:
@@ -43,11 +23,9 @@ class Expert:
         threshold: the share of its likeliest move's probability from which a member shows a move.
     """
 
-    def __init__(
-        self, expert: Any, states: States, actions: Numbering, threshold: float | None
-    ) -> None:
-        self._members = [answers_of(m, states, actions) for m in Panel(expert).experts]
-        self._name = states.name
+    def __init__(self, expert: Any, env: Adapter, threshold: float | None) -> None:
+        self._members = [answers_of(member, env) for member in Panel(expert).experts]
+        self._name = env.states.name
         own = [member.threshold for member in self._members if member.threshold is not None]
         usual = max(own, default=1.0 if self._members[1:] else None)
         self.threshold = usual if threshold is None else threshold

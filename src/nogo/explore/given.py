@@ -6,7 +6,7 @@ from typing import Any
 
 from nogo.errors import InputError
 from nogo.explore.answers import is_table
-from nogo.explore.expert import Panel
+from nogo.identity import origin_of
 from nogo.inference.support import Support
 from nogo.results.about import About
 from nogo.results.place_values import hashable
@@ -14,6 +14,7 @@ from nogo.spaces.adapter import Adapter
 from nogo.spaces.codec import form_of
 from nogo.spaces.grid import Grid
 from nogo.spaces.met import Met
+from nogo.spaces.panel import Panel
 from nogo.spaces.protocols import OnGrid
 from nogo.spaces.states import States
 
@@ -33,10 +34,10 @@ def about_of(env: Any, adapter: Adapter, name: str | None) -> About:
     if adapter.on_grid is not None:
         own, grid, slip = adapter.on_grid.grid_map()
         identity = hashlib.sha256(repr(grid.to_json()).encode()).hexdigest()[:16]
-        return About(str(name or own), identity, grid, slip)
+        return About(str(name or own), identity, grid, slip, origin={"id": own, "arguments": {}})
     spec = getattr(env, "spec", None)
     own = getattr(spec, "id", type(env).__name__)
-    return About(str(name or own), None if spec is None else own)
+    return About(str(name or own), None if spec is None else own, origin=origin_of(env))
 
 
 def declared_support(support: Any, grid: Grid | None, states: States, width: int) -> Support:

@@ -6,7 +6,7 @@ from typing import Any
 
 from nogo.errors import InputError
 from nogo.explore import given
-from nogo.explore.answers import refuse_archive
+from nogo.explore.audit import find_change
 from nogo.explore.checkpoints import Checkpoints, continued, stored_numbering
 from nogo.explore.driver import RunDriver
 from nogo.explore.expert import Expert
@@ -17,8 +17,10 @@ from nogo.inference.settings import Settings
 from nogo.mdp.horizon import check_size, checked
 from nogo.results.result import Result
 from nogo.results.run import Run
+from nogo.spaces import sb3
 from nogo.spaces.adapter import Adapter
 from nogo.spaces.met import Met
+from nogo.spaces.panel import Panel
 from nogo.spaces.timed import Timed
 from nogo.storage.files import PathLike, is_taken
 from nogo.storage.lock import claimed
@@ -119,7 +121,10 @@ def infer(
     """
     gamma, steps = checked(gamma, finite_horizon, "()")
     adapter = Adapter(env) if steps is None else Timed(env, steps)
-    refuse_archive(expert)
+    sb3.refuse_archive(expert)
+    is_masked = any(sb3.takes_masks(sb3.model_of(member)) for member in Panel(expert).experts)
+    if is_masked and (method := sb3.mask_method(env)):
+        adapter.read_masks_from(method)
     if resume and out is None:
         raise InputError("Resuming needs the folder of the run. Give it as --out (out=).")
     if steps and demos is not None:
@@ -164,11 +169,18 @@ def infer(
             until=until,
             growing=growing,
         )
-        asking = Expert(expert, adapter.states, adapter.actions, settings.shown_threshold)
+        asking = Expert(expert, adapter, settings.shown_threshold)
         settings = replace(settings, shown_threshold=asking.threshold)
         run = Run.begun(settings, adapter.states, adapter.actions, about)
         if old is not None:
             run = continued(old, run, asking, out)
+            if not old.about.contradiction and (
+                change := find_change(adapter, run.known, run.segment)
+            ):
+                raise InputError(
+                    f"{out} was run in an environment where {change}. Resume with the same one, or "
+                    "start a new run."
+                )
             if demos is not None and run.about.same_dynamics != bool(same_dynamics):
                 raise InputError(f"{out} did not start from this log in this way. Start a new run.")
         elif demos is not None:

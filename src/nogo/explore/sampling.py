@@ -11,18 +11,23 @@ import numpy as np
 from nogo.errors import InputError
 from nogo.explore import walker as walking
 from nogo.explore.numbers import check_met
+from nogo.explore.soundness import BY_CHANCE
 from nogo.explore.walker import MOVED, STARTED, STOP, TERMINATED, TRUNCATED, Walker, advance
 from nogo.inference import sharing
 from nogo.inference.counts import Counts, tallied
 from nogo.inference.frontier import within_time
+from nogo.inference.knowledge import Knowledge
 from nogo.mdp.arrays import Bools, Floats, kernel
 from nogo.spaces.adapter import Adapter
+from nogo.spaces.autoreset import resets_itself
 from nogo.spaces.dialects import flag
 from nogo.spaces.protocols import Dynamics, land
 from nogo.spaces.trajectories import Trajectories
 from nogo.strategies.base import Sweep
 
 START_PROBES, LEAST_RESETS = 50, 300  # before a stop, and in all: a start of 1% then rarely hides
+_PROBED_EPISODES = 100  # at random, of which a few tens may be truncated
+_RARE_START = 0.7  # of all steps; if more end in a start state, a few tens of episodes tell nothing
 _INTEGERS = (int, np.integer)
 _advance = kernel(advance)
 
@@ -194,3 +199,29 @@ def probe_starts(env: Adapter, counts: Counts) -> Counts:
             break
     counts = _arrived(env, counts, masks, starts)
     return counts if counts.pool is None else sharing.spread(counts, env.states.period)
+
+
+def refuse_hidden_resets(env: Adapter, known: Knowledge) -> None:
+    """Refuse an environment whose truncated episodes all seem to end where episodes begin.
+
+    If the few seen so far do, further ones are run at random. Their steps enter no count.
+    """
+    counts, rng = known.counts, np.random.default_rng([known.settings.seed, 3])
+    if env.steps or not env.cuts:
+        return
+    is_start, seen = counts.starts > 0, counts.outcomes
+    for _ in range(_PROBED_EPISODES):
+        ends = np.array([env.state(observation) for observation in env.cuts])
+        if ends.max() >= is_start.size or not is_start[ends].all():
+            return
+        others = seen.hits[is_start[seen.successor]].sum() - ends.size
+        chance = (max(others, 0) + 1) / (max(seen.hits.sum() - ends.size, 0) + 2)
+        if chance**ends.size < BY_CHANCE:
+            raise resets_itself(f"all of {ends.size} truncated episodes ended in a start state")
+        if chance > _RARE_START:
+            return
+        walker = walking.new_walker(
+            known, known.viable.astype(float), 1, known.settings.horizon, rng
+        )
+        is_start |= walking.collected(*_step_through(env, walker))[1][: is_start.size] > 0
+    env.cuts.clear()  # random episodes are seldom truncated, so wait for the run's own

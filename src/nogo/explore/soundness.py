@@ -3,19 +3,20 @@
 from collections.abc import Iterator
 
 import numpy as np
-from scipy.special import gammaln, xlogy
+from scipy.special import gammaln, ndtri, xlogy
 
-from nogo.mdp.arrays import Array, Floats, Ints
+from nogo.mdp.arrays import Array, Bools, Floats, Ints
 from nogo.spaces.adapter import Adapter
+from nogo.spaces.drift import CURE
 from nogo.spaces.trajectories import Trajectories
 
 _WINDOW = 100_000  # latest steps that are tested; a dependence that needs more is slight
-_BY_CHANCE = 1e-6  # that one test blames a sound environment. A run makes a few dozen
+BY_CHANCE = 1e-6  # that one test blames a sound environment. A run makes a few dozen
 _AGE = "the age of the episode"
 _HIDDEN = "Add what it depends on to the observation."
 
 
-def _numbered(*columns: Array) -> Ints:
+def numbered(*columns: Array) -> Ints:
     """For each row, the number of its combination of values."""
     number = np.zeros(len(columns[0]), np.int64)
     for column in columns:
@@ -29,19 +30,34 @@ def _sums(move: Ints, group: Ints, terms: Floats) -> Floats:
     return np.bincount(move, terms / np.bincount(group)[group]).astype(float)
 
 
-def dependence(move: Ints, outcome: Ints, context: Ints) -> Floats:
+def dependence(move: Ints, outcome: Ints, context: Ints | Bools) -> Floats:
     """For each move, the log odds that its outcome depends on the context.
 
     ``outcome`` numbers (move, outcome) pairs. The odds are those of a Krichevsky-Trofimov forecast
     within each context against the best single law. With independent outcomes they pass 1/α with
     probability at most about α, however the moves were chosen.
     """
-    setting, cell = _numbered(move, context), _numbered(outcome, context)
+    setting, cell = numbered(move, context), numbered(outcome, context)
     n, own, met, both = (np.bincount(group)[group] for group in (move, outcome, setting, cell))
     weight = (_sums(move, outcome, np.ones(move.size))[move] + 1) / 2  # one more, yet unseen
     forecast = _sums(move, cell, gammaln(both + 0.5) - gammaln(0.5))
     forecast -= _sums(move, setting, gammaln(met + weight) - gammaln(weight))
     return forecast - _sums(move, outcome, xlogy(own, own / n))
+
+
+def trend(group: Ints, values: Floats) -> Floats:
+    """For each group, by how many standard errors its values rise or fall in their order.
+
+    It is Spearman's test, so it holds whatever the law of the values is.
+    """
+    order, size = np.argsort(group, kind="stable"), np.bincount(group)
+    centre = (np.cumsum(size) - (size - 1) / 2)[group]
+    ties = np.bincount(level := numbered(group, values))
+    when, rank = np.empty(group.size), (np.cumsum(ties) - (ties - 1) / 2)[level] - centre
+    when[order] = np.arange(1, group.size + 1)
+    when -= centre
+    spread = np.sqrt(np.bincount(group, when**2) * np.bincount(group, rank**2))
+    return np.bincount(group, when * rank) * np.sqrt(size - 1) / np.maximum(spread, 1e-12)
 
 
 class Soundness:
@@ -79,13 +95,12 @@ class Soundness:
             yield moves, outcome, contexts
 
     def _history_matters(self) -> str | None:
-        self._rows, self._tested = [np.vstack(self._rows)[-_WINDOW:]], self._steps
         for moves, parts, contexts in self._trials(self._rows[0]):
-            move = _numbered(moves)
-            outcome = _numbered(move, *parts)
+            move = numbered(moves)
+            outcome = numbered(move, *parts)
             for context, cause in contexts:
                 odds = dependence(move, outcome, context)
-                if odds.max() > np.log(odds.size / _BY_CHANCE):
+                if odds.max() > np.log(odds.size / BY_CHANCE):
                     worst = int(np.unique(moves)[odds.argmax()])
                     state, action = divmod(worst, self._env.actions.size)
                     return (
@@ -93,6 +108,22 @@ class Soundness:
                         f"outcome depends on {cause}, so the observations hide part of the state. "
                         f"{_HIDDEN}{' Or give a finite_horizon.' * (cause == _AGE)}"
                     )
+        return None
+
+    def _drifts(self) -> str | None:
+        """Whether a move's rewards or successors change as the run goes on."""
+        moves, successor, reward, ended, _, age = self._rows[0].T
+        # The explorer reaches a state at other ages as it learns, so only like ages are compared.
+        move = numbered(moves, age) if self._alike > 1 else numbered(moves)
+        scores = trend(numbered(move, successor), reward)
+        limit = -ndtri(BY_CHANCE / 2 / (scores.size + 1))
+        pooled = abs(scores.sum()) / np.sqrt(np.count_nonzero(scores) or 1)
+        if max(pooled, np.abs(scores).max()) > limit:
+            return f"The rewards drift: a move pays steadily more or less over the run. {CURE}."
+        early = np.arange(move.size) < move.size / 2
+        odds = dependence(move, numbered(move, successor, ended), early)
+        if odds.max() > np.log(odds.size / BY_CHANCE):
+            return f"The observations drift: where a move leads changes over the run. {CURE}."
         return None
 
     def fault(self, *, deterministic: bool, last: bool) -> str | None:
@@ -106,5 +137,7 @@ class Soundness:
         if (state := self._env.mask_changed) is not None:
             name = self._env.states.name(state)
             return f"State {name}: info['action_mask'] differs between visits. {_HIDDEN}"
-        due = self._steps > self._tested * (1 if last else 2)
-        return self._history_matters() if due else None
+        if self._steps <= self._tested * (1 if last else 2):
+            return None
+        self._rows, self._tested = [np.vstack(self._rows)[-_WINDOW:]], self._steps
+        return self._history_matters() or self._drifts()

@@ -152,12 +152,18 @@ def check_declarations(counts: Counts, settings: Settings, support: Support) -> 
     if settings.deterministic and not counts.looks_deterministic:
         k = int(counts.outcomes.indptr[np.argmax(np.diff(counts.outcomes.indptr) > 1)])
         timed = counts.outcomes.successor[k] == counts.outcomes.successor[k + 1]
-        hint = " If a reward depends on the time taken, make it constant or give a finite_horizon."
+        cure = (
+            "If a reward depends on the time taken, make it constant or give a finite_horizon. "
+            "If a wrapper makes it drift, remove that. If it is random, drop that declaration."
+            if timed
+            else "If the move is random, drop that declaration. If the environment resets itself, "
+            "remove the automatic reset."
+        )
         raise _contradiction(
             counts,
             k,
             f" and also to {_outcome(counts, k + 1)}, but the environment was declared "
-            f"deterministic. Drop that declaration.{hint if timed else ''}",
+            f"deterministic. {cure}",
         )
     if support.successor.size and (k := _first_undeclared(counts.outcomes, support)) >= 0:
         raise _contradiction(

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from nogo.errors import InputError, number_in
+from nogo.identity import Origin, origin_of
 from nogo.mdp import checks, horizon, toy_text
 from nogo.mdp.arrays import Bools, Floats, Ints, Rows, multiply, offsets
 from nogo.mdp.sweeps import Layers
@@ -38,6 +39,7 @@ class MDP:
     _ending: tuple[Ints, Floats]  # those entries, and their probabilities
     endless = False  # whether it is known that no episode ever ends
     finite_horizon: int | None = None
+    origin: Origin | None = None  # the environment whose table it is
     stages: Layers | None = None  # an order in which one sweep is exact, for an unrolled model
 
     def __init__(
@@ -87,7 +89,8 @@ class MDP:
     def from_gymnasium(cls, env: Any, *, gamma: float, finite_horizon: int | None = None) -> Self:
         """The model in a toy-text environment's table ``P``, honouring ``terminated``.
 
-        Reward wrappers are applied. Any other wrapper that may change a step gets a warning.
+        Reward wrappers are applied. A copy of the environment is stepped, and a table that it is
+        seen not to follow is refused.
         """
         inner = env.unwrapped
         if getattr(inner, "P", None) is None:
@@ -108,6 +111,8 @@ class MDP:
         self.gamma, self.finite_horizon = horizon.checked(gamma, finite_horizon)
         rewards = checks.move_table("reward", paid, viable, outcomes)
         self._assemble(outcomes, ends, rewards, viable, checks.start_distribution(start, stops))
+        toy_text.check_against_step(env, flat, shape[1])
+        self.origin = origin_of(env)
         return self
 
     @property

@@ -4,13 +4,14 @@ from dataclasses import dataclass
 from typing import Self
 
 from nogo.errors import InputError
+from nogo.identity import Origin
 from nogo.readers.reading import Reading
 from nogo.spaces.grid import Grid
 from nogo.storage.stored import Data, named
 
 _STORED = (
     "log goals name identity slip logged_steps same_dynamics log_in_doubt fault forbidden_xy read "
-    "contradiction unshared"
+    "contradiction unshared origin"
 )
 
 
@@ -32,6 +33,7 @@ class About:
     unshared: str | None = None  # what made the steps of a horizon stop sharing their samples
     forbidden_xy: list[list[int]] | None = None  # the Point Maze's forbidden cells
     read: Reading | None = None  # what was read of a log
+    origin: Origin | None = None  # the environment's id and arguments, or a map's own name
 
     def map(self) -> Grid:
         """The floor, for what has no meaning without one."""

@@ -13,6 +13,7 @@ from nogo.mdp.arrays import Bools, Floats, Ints
 from nogo.mdp.constrained import plan_constrained
 from nogo.mdp.model import CMDP, MDP, unrolled
 from nogo.mdp.planning import Values, evaluate_policy, or_any, plan, stepwise
+from nogo.results.fit import Spaces
 from nogo.spaces.grid import Cell, Grid
 from nogo.spaces.grid_model import GridMDP
 from nogo.spaces.numbering import Numbering
@@ -110,6 +111,10 @@ class Applied(ABC):
     @property
     @abstractmethod
     def _verdicts(self) -> Ints: ...
+
+    @property
+    def _spaces(self) -> Spaces:
+        return self._bans.spaces[0].observations, self._bans.spaces[1]
 
     @property
     def forbidden_places(self) -> list[Hashable]:

@@ -96,7 +96,8 @@ class Combined(Applied, Stored):
         grids = [about.grid for about in rest]
         shared = first.grid and all(g and np.array_equal(g.free, first.grid.free) for g in grids)
         name = " + ".join(dict.fromkeys(str(about.name) for about in (first, *rest)))
-        return About(name, grid=first.grid if shared else None, slip=first.slip)
+        origin = first.origin if all(about.origin == first.origin for about in rest) else None
+        return About(name, grid=first.grid if shared else None, slip=first.slip, origin=origin)
 
     @property
     def forbidden(self) -> Bools:

@@ -1,6 +1,7 @@
 """The one place that calls a Gymnasium environment, and checks what it answers."""
 
 from collections.abc import Callable
+from copy import deepcopy
 from functools import cached_property
 from typing import Any
 
@@ -9,22 +10,27 @@ from gymnasium import wrappers
 
 from nogo.errors import InputError
 from nogo.mdp.arrays import Bools
-from nogo.spaces import replay
+from nogo.spaces import autoreset, replay
 from nogo.spaces.dialects import Step, first_values, five_values, refuse_vector, seeded_reset
+from nogo.spaces.drift import refuse_running_statistics
+from nogo.spaces.masks import joint_mask, parts_of
 from nogo.spaces.met import Met
 from nogo.spaces.numbering import Numbering, OutsideError
 from nogo.spaces.protocols import Compiled, Generative, OnGrid
 from nogo.spaces.states import States
 
 _PASSIVE = (wrappers.OrderEnforcing, wrappers.PassiveEnvChecker)
+_KEPT_CUTS = 40  # enough to tell, beyond chance, whether they all are starts
 
 
 class Adapter:
     """An environment with finite actions.
 
     Attributes:
-        step: to be given one of ``choices``; it answers as Gymnasium does. Once the
-            environment's own is seen to, it is that, since it is the inner loop of a run.
+        env: the user's environment.
+        step: to be given one of ``choices``; it answers as Gymnasium does, and at the end of an
+            episode with its true last observation. It is the inner loop of a run.
+        cuts: the first few observations at which the environment truncated an episode.
         replays: the name of a generator that ``reset`` was seen to put back.
         mask_changed: a state whose mask was seen to differ between visits.
         steps: a finite horizon, if the states are timed.
@@ -34,7 +40,10 @@ class Adapter:
         if not all(hasattr(env, n) for n in ("observation_space", "action_space", "reset", "step")):
             raise InputError(f"{env!r} is not a Gymnasium environment. Pass gymnasium.make(...).")
         refuse_vector(env)
-        self._env = env
+        refuse_running_statistics(env)
+        self.env, self.cuts = env, list[Any]()
+        self._is_fresh = self._is_plain = False
+        self._mask_method: Callable[[], Any] | None = None
         self.step: Callable[[Any], Step] = self._first_step
         self._seed: int | None = None
         self._watched: list[dict[str, str]] = []
@@ -48,16 +57,51 @@ class Adapter:
         """Begin `mask_changed` anew. ``across_steps``, a state must have one mask at every step."""
         self._alike, self.mask_changed = {} if across_steps else None, None
 
-    def _first_step(self, action: Any) -> Step:
-        answer = self._env.step(action)
-        if (step := five_values(answer)) is answer:
-            self.step = self._env.step
+    def read_masks_from(self, method: Callable[[], Any]) -> None:
+        """Take the viable actions from this method of the environment, and not from ``info``."""
+        self._mask_method = method
+
+    def _with_mask(self, info: Any) -> Any:
+        if self._mask_method is None:
+            return info
+        return {**info, "action_mask": parts_of(self._mask_method(), self.actions.sizes)}
+
+    def _at_end(self, step: Step) -> Step:
+        """The last step of an episode, as it was before any automatic reset."""
+        observation, reward, terminated, truncated, info = step
+        if key := autoreset.final_key(info):
+            # The rest of this info may be of the next episode.
+            return info[key], reward, terminated, truncated, info.get("final_info") or {}
+        if autoreset.was_just_reset(self.env):
+            raise autoreset.resets_itself("the step that ends an episode begins the next")
+        if not terminated and len(self.cuts) < _KEPT_CUTS:
+            self.cuts.append(deepcopy(observation))
         return step
+
+    def _checked_step(self, action: Any) -> Step:
+        answer = self.env.step(action)
+        step, is_first, self._is_fresh = five_values(answer), self._is_fresh, False
+        self._is_plain = step is answer and self._mask_method is None
+        step = (*step[:4], self._with_mask(step[4]))
+        if step[2] or step[3]:
+            return self._at_end(step)
+        if is_first and autoreset.was_just_reset(self.env):
+            raise autoreset.resets_itself("the step after a reset begins another episode")
+        return step
+
+    def _first_step(self, action: Any) -> Step:
+        step = self._checked_step(action)
+        self.step = self._plain_step if self._is_plain else self._checked_step
+        return step
+
+    def _plain_step(self, action: Any) -> Step:
+        step: Step = self.env.step(action)
+        return self._at_end(step) if step[2] or step[3] else step
 
     @cached_property
     def observations(self) -> Numbering | Met:
         """The numbering of the states: that of a finite space, unless another is set."""
-        return Numbering.of(self._env.observation_space, "observation")
+        return Numbering.of(self.env.observation_space, "observation")
 
     @property
     def states(self) -> States:
@@ -67,7 +111,7 @@ class Adapter:
     @cached_property
     def actions(self) -> Numbering:
         """The numbering of the action space."""
-        return Numbering.of(self._env.action_space, "action")
+        return Numbering.of(self.env.action_space, "action")
 
     @cached_property
     def choices(self) -> list[Any]:
@@ -79,7 +123,7 @@ class Adapter:
 
         It is not if a subclass has changed ``step`` or ``reset`` since ``method`` was defined.
         """
-        env = self._env
+        env = self.env
         while type(env) in passive:
             env = env.env
         owners = (getattr(owner, "__dict__", {}) for owner in (env, *type(env).__mro__))
@@ -102,7 +146,7 @@ class Adapter:
     @cached_property
     def on_grid(self) -> OnGrid | None:
         """The map under any wrappers, if the states are still its cells."""
-        env = getattr(self._env, "unwrapped", self._env)
+        env = getattr(self.env, "unwrapped", self.env)
         if not isinstance(env, OnGrid) or isinstance(self.observations, Met):
             return None
         return env if env.grid_map()[1].free.size == self.observations.size else None
@@ -125,15 +169,16 @@ class Adapter:
 
     def reset(self) -> tuple[Any, Any]:
         """The first observation of a new episode, and its info."""
-        before = replay.random_states(self._env) if len(self._watched) < replay.WATCHED else None
-        answer = seeded_reset(self._env, self._seed)
-        self._seed = None
+        before = replay.random_states(self.env) if len(self._watched) < replay.WATCHED else None
+        answer = seeded_reset(self.env, self._seed)
+        self._seed, self._is_fresh, self.step = None, True, self._first_step
         if before is not None:
-            after = replay.random_states(self._env)
+            after = replay.random_states(self.env)
             if self._watched and not self.replays:
                 self.replays = replay.replayed(self._watched[-1], before, after)
             self._watched.append(after)
-        return first_values(answer, self._env.observation_space)
+        observation, info = first_values(answer, self.env.observation_space)
+        return observation, self._with_mask(info)
 
     def state(self, observation: Any) -> int:
         """The number of an observation."""
@@ -147,7 +192,8 @@ class Adapter:
     def viable(self, state: int, info: Any) -> Bools:
         """(A,): the actions that ``info`` allows."""
         given = info.get("action_mask")
-        mask = np.ones(self.actions.size, bool) if given is None else np.asarray(given, bool)
+        sizes = self.actions.sizes
+        mask = np.ones(self.actions.size, bool) if given is None else joint_mask(given, sizes)
         if mask.shape != (self.actions.size,) or not mask.any():
             raise InputError(
                 f"State {self.states.name(state)}: info['action_mask'] is {given!r}. It needs one "
@@ -162,7 +208,9 @@ class Adapter:
 
     def check_mask(self, state: int, info: Any, known: Bools) -> None:
         """Note it if the mask in ``info`` is not the (S, A) ``known`` one."""
-        if self._masks.get(state) != (given := np.asarray(info["action_mask"]).tobytes()):
+        given = info["action_mask"]
+        given = (np.hstack(given) if isinstance(given, tuple) else np.asarray(given)).tobytes()
+        if self._masks.get(state) != given:
             self._masks[state] = given
             if (self.viable(state, info) != known[state]).any():
                 self.mask_changed = state

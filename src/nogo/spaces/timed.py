@@ -4,7 +4,7 @@ from typing import Any
 
 from nogo.errors import InputError
 from nogo.spaces.adapter import Adapter
-from nogo.spaces.dialects import Step, five_values, flag
+from nogo.spaces.dialects import Step, flag
 
 
 class Timed(Adapter):
@@ -13,16 +13,16 @@ class Timed(Adapter):
     def __init__(self, env: Any, steps: int) -> None:
         super().__init__(env)
         self.steps, self._last, self._elapsed = steps, steps - 1, 0
-        self.step = self._counted
         self.compiled = self.generative = self.on_grid = None  # none of them knows the step
 
     def reset(self) -> tuple[Any, Any]:
         """The first observation of a new episode, and its info."""
-        self._elapsed = 0
-        return super().reset()
+        first, self._elapsed = super().reset(), 0
+        self.step = self._counted
+        return first
 
     def _counted(self, action: Any) -> Step:
-        observation, reward, terminated, truncated, info = five_values(self._env.step(action))
+        observation, reward, terminated, truncated, info = self._checked_step(action)
         self._elapsed += 1
         over = flag("terminated", terminated) or self._elapsed > self._last
         if truncated and not over:

@@ -11,13 +11,15 @@ import numpy as np
 
 from nogo import limits
 from nogo.errors import InputError
-from nogo.explore.answers import expert_table, missing_rows, refuse_archive
-from nogo.explore.expert import Panel
+from nogo.explore.answers import expert_table, missing_rows
+from nogo.identity import without_folders
 from nogo.mdp.model import MDP
 from nogo.readers.user_code import is_reference, referent
 from nogo.spaces.grid import Grid
 from nogo.spaces.grid_model import GridMDP
 from nogo.spaces.numbering import Numbering
+from nogo.spaces.panel import Panel
+from nogo.spaces.sb3 import refuse_archive
 from nogo.worlds import maps
 from nogo.worlds.control import TASKS, Task, task_named
 from nogo.worlds.problem import Problem
@@ -134,7 +136,7 @@ def named_problem(
     if gamma is None:
         raise InputError(f"{name} needs --gamma, the discount for which the expert is optimal.")
     made.close()
-    return Problem(name, partial(make, name, home), table, gamma, options=given)
+    return Problem(without_folders(name), partial(make, name, home), table, gamma, options=given)
 
 
 def named_model(name: str, gamma: float | None, **given: Any) -> tuple[MDP, bool]:

@@ -12,7 +12,9 @@ from nogo.continuous.collecting.stints import Ground, Stint
 from nogo.continuous.episodes import whole
 from nogo.continuous.policies.policy import Policy
 from nogo.continuous.policies.simulator import Rollout, Simulator
+from nogo.mdp.arrays import Array
 from nogo.processes import in_processes
+from nogo.spaces.drift import refuse_drift
 
 _T = TypeVar("_T")
 _PROBED = 200  # steps at most, in which a copy must do as the original does
@@ -32,6 +34,7 @@ class Crew:
         pace: the seconds that a step takes.
         charges: whether every step seems to cost reward.
         steps: the most that finding this out takes.
+        probe: the episode that was tried, by which a resumed run knows its environment.
     """
 
     workers: int
@@ -39,6 +42,7 @@ class Crew:
     pace: float
     charges: bool
     steps: int
+    probe: Rollout
 
     @classmethod
     def for_ground(cls, ground: Ground, workers: int, seed: int) -> Self:
@@ -54,6 +58,14 @@ class Crew:
         first, began = probe(env), time.perf_counter()  # the first may have had to start things
         again = probe(env)
         pace, alone = (time.perf_counter() - began) / len(again), None
+        tried = [first, again]
+
+        def replay() -> tuple[Array, Array]:
+            tried.append(probe(env))
+            return whole(tried[-1]), tried[-1].reward
+
+        if not _same(first, again):
+            refuse_drift(env, replay)
         if workers > 1:
             try:
                 copied = probe(cloudpickle.loads(cloudpickle.dumps(env)))
@@ -62,8 +74,8 @@ class Crew:
                     alone = "a copy of the environment does not repeat it from the same seed"
             except Exception as error:  # a user's class may refuse in any way
                 alone = f"the environment cannot be copied ({type(error).__name__}: {error})"
-        steps = 3 * min(horizon, _PROBED)
-        return cls(1 if alone else workers, alone, pace, bool((first.reward[:-1] < 0).all()), steps)
+        steps, charges = (len(tried) + 1) * min(horizon, _PROBED), (first.reward[:-1] < 0).all()
+        return cls(1 if alone else workers, alone, pace, bool(charges), steps, first)
 
     def run(
         self, job: Callable[[Ground, Stint], _T], ground: Ground, stints: Sequence[Stint]

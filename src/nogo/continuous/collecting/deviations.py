@@ -1,6 +1,6 @@
 """Steer an environment through deviations. Only ``reset`` and ``step`` are used."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import gymnasium as gym
@@ -18,6 +18,8 @@ from nogo.storage.folder import Arrays
 from nogo.storage.stored import Data
 
 _MOST_CHOICES = 3  # by the explorer, in one deviation
+_ASKED_AGAIN = 200  # stored observations at which a resumed run asks the expert
+_ROUNDED = 0.05  # of its answers may differ, since observations are stored in single precision
 _FORESIGHT = 2.0  # times 1/(1 - γ): the steps after which nothing counts, in a long episode
 _LONGEST_LEAD = 0.9  # of a usual episode, so that some of it is left to deviate in
 _LONGEST_STRETCH = 0.6  # of one: enough to cross a region, and to leave the expert an end
@@ -28,7 +30,7 @@ class Deviations(gym.Env[Any, Any]):
 
     An action is kept for a random stretch, since single steps of a fine-grained simulation change
     nothing that could be measured. There is no reward; ``info["passed"]`` has the observations
-    along the stretch.
+    along the stretch. The members of a panel take the episodes in turn.
     """
 
     def __init__(
@@ -36,10 +38,10 @@ class Deviations(gym.Env[Any, Any]):
         env: Adapter,
         size: int,
         actions: Actions,
-        expert: Callable[[Any], Any],
+        experts: Sequence[Callable[[Any], Any]],
         settings: Settings,
     ) -> None:
-        self._env, self._expert, self._settings = env, expert, settings
+        self._env, self._experts, self._settings = env, experts, settings
         self._hold, self._horizon = settings["hold"], settings["horizon"]
         self.observation_space = gym.spaces.Box(-np.inf, np.inf, (size,), np.float32)
         self.menu = Menu(actions)
@@ -76,7 +78,7 @@ class Deviations(gym.Env[Any, Any]):
 
     def _follow(self, decisions: int) -> None:
         while decisions > 0 and not self._over:
-            answer = self._expert(self._seen[-1])
+            answer = self._experts[len(self.episodes) % len(self._experts)](self._seen[-1])
             self.queries, decisions = self.queries + 1, decisions - 1
             if answer is None:  # no legal move: what follows says nothing of the expert
                 self._over = True
@@ -133,6 +135,21 @@ class Deviations(gym.Env[Any, Any]):
             self.episodes.append(Deviation(**vars(episode), begin=begin, end=end, choices=choices))
         self._rng = np.random.default_rng([self._settings["seed"], 1, self.steps])
         self._env.seed(int(self._rng.integers(2**31)))
+
+    def has_another_expert(self) -> bool:
+        """Whether an expert that does not vary now acts otherwise than in the stored episodes."""
+        asked = [
+            (self._experts[number % len(self._experts)], episode.observation[t], episode.action[t])
+            for number, episode in enumerate(self.episodes)
+            for t in range(0, len(episode) * (not episode.choices), self._hold)
+        ]
+        space, actions, changed = self._env.env.observation_space, self.menu.actions, []
+        for expert, seen, taken in asked[:: len(asked) // _ASKED_AGAIN + 1]:
+            first, second = (expert(seen.astype(space.dtype).reshape(space.shape)) for _ in "12")
+            if not np.array_equal(first, second):
+                return False
+            changed.append(first is None or not np.allclose(actions.index(first), taken, atol=0.01))
+        return bool(np.mean(changed) > _ROUNDED)
 
     def _now(self) -> Array:
         return np.asarray(self._seen[-1], np.float32).ravel()

@@ -1,0 +1,108 @@
+"""Tell whether a result is of this environment, without storing a user's paths or objects."""
+
+import hashlib
+import inspect
+import json
+import re
+from collections.abc import Mapping
+from contextlib import suppress
+from functools import partial
+from typing import Any, TypedDict
+
+import numpy as np
+
+_MAX_DEPTH = 6  # of the objects within an object that count: deeper ones may be a whole program
+_DIGITS = 6  # of a real number that count, since processors differ in the last ones
+_OF_DISPLAY = re.compile(r"render_.*|width|height|camera_.*|default_camera_config")
+_FOLDERS = re.compile(
+    r"""(?<![\w.)\]/])(?:/(?:[^/\s"':,][^/"'\n:,]*/)+|[A-Za-z]:(?:[\\/]+[^\\/"'\n:,]+(?=[\\/]))*[\\/]+)"""
+)
+
+
+class Origin(TypedDict):
+    """An environment's Gymnasium id, if it has one, and a digest of each of its arguments."""
+
+    id: str | None
+    arguments: dict[str, str]
+
+
+def without_folders(text: str) -> str:
+    """The text with each absolute path cut down to its last part.
+
+    >>> without_folders('File "/home/me/run.py", line 3'), without_folders("maps/yard.txt")
+    ('File "run.py", line 3', 'maps/yard.txt')
+    """
+    return _FOLDERS.sub("", text)
+
+
+def _content(item: Any, depth: int) -> Any:
+    """What makes ``item`` what it is, as JSON data that holds no address in memory."""
+    inner = partial(_content, depth=depth - 1)
+    if isinstance(item, np.generic):
+        return _content(item.item(), depth)
+    if isinstance(item, float):
+        return f"{item:.{_DIGITS}g}"
+    if isinstance(item, int):
+        return str(int(item))
+    if item is None or isinstance(item, str | bytes):
+        return without_folders(str(item))
+    if isinstance(item, np.ndarray) and item.dtype != object:
+        plain = item.astype(float).round(_DIGITS) + 0.0 if item.dtype.kind in "biuf" else item
+        return [item.shape, hashlib.sha256(plain.tobytes()).hexdigest()]
+    if depth <= 0:
+        return type(item).__name__
+    if isinstance(item, Mapping):
+        return sorted(json.dumps([inner(key), inner(value)]) for key, value in item.items())
+    if isinstance(item, list | tuple | np.ndarray):
+        return list(map(inner, item))
+    if isinstance(item, set | frozenset):
+        return sorted(json.dumps(inner(member)) for member in item)
+    if isinstance(item, partial):
+        return inner([item.func, item.args, item.keywords])
+    code = item if inspect.isroutine(item) or inspect.isclass(item) else type(item)
+    source = getattr(code, "__qualname__", "")
+    with suppress(OSError, TypeError):
+        # nogo's own code changes with an upgrade, which must not stop a resume.
+        source = source if str(code.__module__).startswith("nogo.") else inspect.getsource(code)
+    return source
+
+
+def digest(item: Any) -> str:
+    """Of plain data by its content, and of a function or an object by its source code."""
+    return hashlib.sha256(json.dumps(_content(item, _MAX_DEPTH)).encode()).hexdigest()[:12]
+
+
+def arguments_of(env: Any) -> dict[str, Any]:
+    """What an environment was made with, defaults included, but for how it is displayed."""
+    inner, given = getattr(env, "unwrapped", env), {}
+    with suppress(TypeError, ValueError):
+        parameters = inspect.signature(type(inner)).parameters.values()
+        given = {one.name: one.default for one in parameters if one.default is not one.empty}
+    if (spec := getattr(inner, "spec", None)) is None:
+        return {}
+    given |= getattr(spec, "kwargs", {})
+    shown = getattr(inner, "mujoco_renderer", None) is not None
+    return {
+        name: value
+        for name, value in given.items()
+        if not (name.startswith("render_") or (shown and _OF_DISPLAY.fullmatch(name)))
+    }
+
+
+def origin_of(env: Any) -> Origin:
+    """What can be told of an environment without stepping it."""
+    spec = getattr(getattr(env, "unwrapped", env), "spec", None)
+    arguments = {name: digest(value) for name, value in arguments_of(env).items()}
+    return {"id": getattr(spec, "id", None), "arguments": arguments}
+
+
+def difference(was: Origin, now: Origin) -> str | None:
+    """How the first environment differs from the second, as far as both tell."""
+    if None in (was["id"], now["id"]):
+        return None
+    if was["id"] != now["id"]:
+        return f"the environment {was['id']}, not {now['id']}"
+    changed = [
+        name for name, old in was["arguments"].items() if now["arguments"].get(name, old) != old
+    ]
+    return f"{was['id']} with another {' and '.join(changed)}" if changed else None
