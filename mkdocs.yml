@@ -39,3 +39,4 @@ nav:
       - Performance: performance.md
       - Limits: limits.md
       - Architecture: architecture.md
+      - Changelog: CHANGELOG.md

@@ -1,6 +1,6 @@
 """MkDocs hooks, so that the pages can stay plain Markdown that reads well in the repository.
 
-The README becomes the front page, and each source file that a page links to becomes a page.
+The README becomes the front page. The changelog, and each source file that is linked to, is a page.
 """
 
 import re
@@ -16,6 +16,7 @@ SOURCE = re.compile(r"\]\(\.\./([^)#]+\.py)\)")
 def on_files(files: Files, config: MkDocsConfig) -> Files:
     """Add the pages that are not in docs/."""
     pages = {"index.md": re.sub(r'(?<=[("])docs/', "", (ROOT / "README.md").read_text("utf-8"))}
+    pages["CHANGELOG.md"] = (ROOT / "CHANGELOG.md").read_text("utf-8")
     for page in files.documentation_pages():
         for name in SOURCE.findall(page.content_string):
             code = (ROOT / name).read_text("utf-8")
