@@ -21,7 +21,7 @@ import nogo
 from nogo.cli.main import app, main
 
 ROOT = Path(__file__).parents[2]
-SAMPLES = ROOT / "tests" / "results" / "samples" / "format-1"
+SAMPLES = ROOT / "tests" / "release" / "samples" / "e6f4b63"
 FLOOR = [ROOT / "examples" / "floor" / name for name in ("floor.yaml", "simulated_routes.csv")]
 LOG = "episode,row,col\n" + "".join(
     f"{episode},{cell[0]},{cell[1]}\n"
