@@ -12,7 +12,7 @@ from scipy import sparse
 
 import nogo
 from nogo.mdp.constrained import best_mixture
-from nogo.strategies import pcse
+from nogo.tabular.strategies import pcse
 
 TOLERANCE = 1e-6
 PATIENCE = 45  # seconds after which a peer's method is dropped

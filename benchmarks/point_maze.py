@@ -7,7 +7,7 @@ import numpy as np
 from common import header, row, run_parts, timed
 from ledger import measured
 
-from nogo.continuous.rules import Rule
+from nogo.continuous.rule import Rule
 from nogo.evaluate.comparison import interval
 from nogo.evaluate.maze import forbidden_xy, infer_maze
 from nogo.worlds import maze_agents as agents

@@ -10,9 +10,9 @@ import shapely
 from PIL import Image
 from scipy.ndimage import distance_transform_edt
 
-from nogo.floors import paths
-from nogo.floors.floor import traced, under
 from nogo.readers.nav2 import read_nav2
+from nogo.traffic import paths
+from nogo.traffic.floor import traced, under
 
 NEAR = 0.5  # metres from what is off limits within which a masked pixel is right
 LOST = 2.0  # seconds without a position that end a track

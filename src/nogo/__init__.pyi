@@ -11,28 +11,28 @@ from .errors import (
 from .evaluate.compare import compare
 from .evaluate.comparison import Comparison
 from .evaluate.scores import score
-from .explore.infer import infer
-from .floors.find import zones
-from .floors.result import Zones
-from .floors.zone import Zone
-from .inference import paper
-from .inference.feasible import FeasibleSet
-from .inference.knowledge import Knowledge
-from .inference.verdict import Verdict
 from .loading import load
-from .logs.learn import learn
-from .logs.learned import Learned
+from .mdp import paper
 from .mdp.constrained import plan_constrained
 from .mdp.model import CMDP, MDP
 from .mdp.planning import evaluate_policy, plan
-from .results.combined import Combined, combine
-from .results.result import Result
-from .results.wrappers import CostWrapper, MaskWrapper
 from .spaces.panel import Panel
-from .strategies.base import Strategy
-from .strategies.pcse import PCSE
+from .tabular.infer import infer
+from .tabular.inference.feasible import FeasibleSet
+from .tabular.inference.knowledge import Knowledge
+from .tabular.inference.verdict import Verdict
+from .tabular.logs.learn import learn
+from .tabular.logs.learned import Learned
+from .tabular.results.combined import Combined, combine
+from .tabular.results.result import Result
+from .tabular.strategies.base import Strategy
+from .tabular.strategies.pcse import PCSE
+from .traffic.find import zones
+from .traffic.result import Zones
+from .traffic.zone import Zone
 from .worlds.maps import problem
 from .worlds.problem import Problem
+from .wrappers.wrappers import CostWrapper, MaskWrapper
 
 __version__: str
 __all__ = [

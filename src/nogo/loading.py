@@ -9,10 +9,10 @@ from nogo.storage.folder import read_index, reading
 
 # Imported on demand, so that opening a run never loads what another kind needs.
 _KINDS = {
-    "run": ("nogo.results.result", "Result"),
-    "combined": ("nogo.results.combined", "Combined"),
-    "learned": ("nogo.logs.learned", "Learned"),
-    "zones": ("nogo.floors.result", "Zones"),
+    "run": ("nogo.tabular.results.result", "Result"),
+    "combined": ("nogo.tabular.results.combined", "Combined"),
+    "learned": ("nogo.tabular.logs.learned", "Learned"),
+    "zones": ("nogo.traffic.result", "Zones"),
     "continuous": ("nogo.continuous.result", "ContinuousResult"),
     "comparison": ("nogo.evaluate.comparison", "Comparison"),
 }

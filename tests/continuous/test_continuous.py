@@ -8,7 +8,7 @@ from gymnasium.utils.env_checker import check_env
 from speed_limit import ACCELERATE, COAST, Train, driver
 
 import nogo
-from nogo.continuous.fitting.density import Density
+from nogo.continuous.rules.density import Density
 from nogo.worlds import maze_agents
 
 
@@ -50,7 +50,8 @@ def test_box_actions_and_a_run_that_is_stopped_and_resumed(tmp_path):
     with pytest.raises(nogo.InputError, match=r"gamma 0\.9, not 0\.8"):
         nogo.infer_continuous(car, cruise.driver, resume=True, **options | {"gamma": 0.8})
     result = nogo.infer_continuous(car, cruise.driver, resume=True, **options)
-    assert not kept.finished and result.finished and car.steps == result.steps - kept.steps
+    assert not kept.finished and result.finished
+    assert 0 <= car.steps - (result.steps - kept.steps) <= 6 * 20  # the checks of the environment
     assert result.history[:4] == kept.history[:4] and result.rules[0].text.startswith("speed > 1")
     assert result.forbids([[13.4, 1e5], [16, 1e5]]).tolist() == [False, True]
 

@@ -8,13 +8,13 @@ import pytest
 from gymnasium.spaces import Discrete
 
 from nogo.continuous.coordinates import Coordinates
-from nogo.continuous.fitting.echoes import Echoes
-from nogo.continuous.fitting.inquiry import Inquiry
-from nogo.continuous.fitting.judge import Judge
-from nogo.continuous.fitting.prices import ruling
-from nogo.continuous.fitting.rivals import rivals
-from nogo.continuous.fitting.yardstick import Yardstick
-from nogo.continuous.rules import Rule
+from nogo.continuous.rule import Rule
+from nogo.continuous.rules.echoes import Echoes
+from nogo.continuous.rules.inquiry import Inquiry
+from nogo.continuous.rules.judge import Judge
+from nogo.continuous.rules.prices import ruling
+from nogo.continuous.rules.rivals import rivals
+from nogo.continuous.rules.yardstick import Yardstick
 from nogo.spaces.actions import actions_of
 from nogo.spaces.trajectories import Trajectories
 

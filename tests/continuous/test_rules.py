@@ -4,14 +4,14 @@ import numpy as np
 import pytest
 from gymnasium import spaces
 
-from nogo.continuous.fitting import screening
-from nogo.continuous.fitting.drafting import drafted
-from nogo.continuous.fitting.echoes import Echoes
-from nogo.continuous.fitting.evidence import Evidence, Run
-from nogo.continuous.fitting.legal import opened
-from nogo.continuous.fitting.search import Region, best_region
-from nogo.continuous.fitting.shapes import Shape
-from nogo.continuous.rules import Rule
+from nogo.continuous.rule import Rule
+from nogo.continuous.rules import screening
+from nogo.continuous.rules.drafting import drafted
+from nogo.continuous.rules.echoes import Echoes
+from nogo.continuous.rules.evidence import Evidence, Run
+from nogo.continuous.rules.legal import opened
+from nogo.continuous.rules.search import Region, best_region
+from nogo.continuous.rules.shapes import Shape
 from nogo.continuous.wording import described
 from nogo.spaces.actions import actions_of
 

@@ -15,8 +15,8 @@ import numba
 import numpy as np
 import polars as pl
 import pytest
-from floors.small_hall import BLOCKS, hall
 from PIL import Image
+from traffic.small_hall import BLOCKS, hall
 
 import nogo
 from nogo.mdp.arrays import kernel

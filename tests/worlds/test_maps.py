@@ -8,7 +8,7 @@ from gymnasium.utils.env_checker import check_env
 
 import nogo
 from nogo.evaluate.scores import Scorer
-from nogo.inference.settings import Settings
+from nogo.tabular.inference.settings import Settings
 
 
 @pytest.mark.parametrize("number", [1, 2, 3, 4])

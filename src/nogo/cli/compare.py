@@ -48,7 +48,7 @@ def command(
     from nogo.evaluate.comparison import Comparison
     from nogo.report import figures, plots
     from nogo.storage.lock import claimed
-    from nogo.storage.owned import Owned
+    from nogo.storage.manifest import Owned
 
     options = opt.map_options(start, goal, forbid, slip) | opt.given(
         strategies=strategies and [name.strip() for name in strategies.split(",")],

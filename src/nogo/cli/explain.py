@@ -24,9 +24,9 @@ def command(
 ) -> None:
     """Say why a cell or a move has its verdict."""
     from nogo.cli import output
-    from nogo.results import explain
-    from nogo.results.place_values import literal
-    from nogo.results.result import Result
+    from nogo.tabular.results import explain
+    from nogo.tabular.results.place_values import literal
+    from nogo.tabular.results.result import Result
 
     if [cell, state, observation].count(None) != 2:
         raise InputError("Give either --cell ROW,COL, --state N or --observation VALUE.")

@@ -15,8 +15,8 @@ def command(
 ) -> None:
     """Write a run's verdicts as CSV, one row for each move."""
     from nogo.cli import output
-    from nogo.results.export import NAME
-    from nogo.results.result import Result
+    from nogo.tabular.results.export import NAME
+    from nogo.tabular.results.result import Result
 
     Result.load(folder).to_csv(file := file or folder / NAME, force=force)
     output.say([f"Wrote {file}"])

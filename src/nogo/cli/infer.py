@@ -116,7 +116,7 @@ def command(
 
 
 def _stored_settings(out: Path) -> dict[str, Any]:
-    from nogo.results.result import Result
+    from nogo.tabular.results.result import Result
 
     run = Result.load(out).run
     kept = {name: getattr(run.known.settings, name) for name in _KEPT_ON_RESUME.split()}
@@ -135,12 +135,12 @@ def _finite(
 ) -> None:
     from nogo.cli import output
     from nogo.evaluate.scores import score
-    from nogo.inference.knowledge import Knowledge
     from nogo.readers.user_code import is_reference, referent
     from nogo.report import sentences
     from nogo.storage.files import is_taken
     from nogo.storage.lock import claimed
-    from nogo.worlds.named import named_problem
+    from nogo.tabular.inference.knowledge import Knowledge
+    from nogo.worlds.lookup import named_problem
 
     with output.working("Setting up", out) as update, claimed(out, ["result.png"]):
         if out is not None and settings.get("resume") and is_taken(out):

@@ -63,7 +63,7 @@ def command(
     """Learn constraints from recorded episodes."""
     from nogo.cli import output
     from nogo.storage.lock import claimed
-    from nogo.worlds.named import box_environment
+    from nogo.worlds.lookup import box_environment
 
     finite = {"goals": goals, "min_gain": min_gain}
     finite = {name: value for name, value in finite.items() if value != _USUAL[name]}
@@ -97,10 +97,10 @@ def _finite(problem: str, demos: Path, options: dict[str, Any], out: Path | None
     from dataclasses import replace
 
     from nogo.cli import output
-    from nogo.logs.learn import learn
     from nogo.report import summaries
     from nogo.report.cells import kinds_of
-    from nogo.worlds.named import MAP_ONLY, named_model
+    from nogo.tabular.logs.learn import learn
+    from nogo.worlds.lookup import MAP_ONLY, named_model
 
     world = {name: options.pop(name) for name in MAP_ONLY if name in options}
     model, has_goal = named_model(problem, options.pop("gamma", None), **world)

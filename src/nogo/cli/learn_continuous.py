@@ -8,12 +8,12 @@ import numpy as np
 from nogo.cli import output
 from nogo.continuous.learn import learn_continuous
 from nogo.continuous.result import ContinuousResult, workings
-from nogo.continuous.rules import RuleCost
+from nogo.continuous.rule import RuleCost
 from nogo.errors import InputError
 from nogo.readers.user_code import referent
 from nogo.report import continuous_sentences as said
 from nogo.storage.files import is_taken
-from nogo.storage.owned import adding
+from nogo.storage.manifest import adding
 from nogo.storage.stored import picked
 from nogo.worlds.control import TASKS, Task
 

@@ -13,7 +13,7 @@ def command(
     """Plan on a run's map under its constraints, for another start, goal or slip rate."""
     from nogo.cli import output
     from nogo.report.cells import route_kinds
-    from nogo.results.result import Result
+    from nogo.tabular.results.result import Result
 
     changes = opt.map_options(start, goal, None, slip)
     with output.working("Planning"):

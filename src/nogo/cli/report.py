@@ -8,7 +8,7 @@ def command(folder: opt.Folder) -> None:
     from nogo.cli import output
     from nogo.loading import load
     from nogo.report.page import page
-    from nogo.storage.owned import adding
+    from nogo.storage.manifest import adding
 
     with output.working("Drawing"):
         text = page(load(folder), folder)

@@ -77,9 +77,9 @@ def command(
 ) -> None:
     """Turn bags or logs of routes into a Nav2 keep-out mask."""
     from nogo.cli import output
-    from nogo.floors.find import zones
     from nogo.readers.formats.bag_storage import find_bags
     from nogo.report import zone_sentences
+    from nogo.traffic.find import zones
 
     is_log = map_yaml.is_dir() or map_yaml.suffix.lower() in _LOGS or find_bags(map_yaml)
     plan, logs = (None, [map_yaml, *(routes or [])]) if is_log else (map_yaml, routes)

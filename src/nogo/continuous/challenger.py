@@ -8,7 +8,7 @@ import numpy as np
 
 from nogo.continuous.episodes import packed, unpacked
 from nogo.continuous.policies.policy import Policy
-from nogo.continuous.rules import STORED, Rule
+from nogo.continuous.rule import STORED, Rule
 from nogo.spaces.actions import Actions
 from nogo.spaces.trajectories import Trajectories
 from nogo.storage.folder import Arrays

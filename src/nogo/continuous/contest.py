@@ -10,14 +10,14 @@ from nogo.continuous.challenger import Challenger, evenly
 from nogo.continuous.collecting.crew import Crew
 from nogo.continuous.collecting.stints import KINDS, Ground, Stint, kinds_for, trained
 from nogo.continuous.coordinates import Coordinates
-from nogo.continuous.fitting import rewards
-from nogo.continuous.fitting.endings import Endings
-from nogo.continuous.fitting.inquiry import Inquiry
-from nogo.continuous.fitting.judge import Judge
-from nogo.continuous.fitting.prices import Ruling, ruling
-from nogo.continuous.fitting.yardstick import Yardstick
 from nogo.continuous.policies.policy import Policy
-from nogo.continuous.rules import Rule, RuleCost
+from nogo.continuous.rule import Rule, RuleCost
+from nogo.continuous.rules import rewards
+from nogo.continuous.rules.endings import Endings
+from nogo.continuous.rules.inquiry import Inquiry
+from nogo.continuous.rules.judge import Judge
+from nogo.continuous.rules.prices import Ruling, ruling
+from nogo.continuous.rules.yardstick import Yardstick
 from nogo.continuous.settings import ContestSettings
 from nogo.mdp.arrays import Floats
 from nogo.readers.demonstrations.episode import Demonstration

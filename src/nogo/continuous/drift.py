@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from nogo.continuous.episodes import joined
-from nogo.continuous.rules import RuleCost
+from nogo.continuous.rule import RuleCost
 from nogo.mdp.arrays import Array, Bools
 from nogo.spaces.actions import Actions, Ranges
 from nogo.spaces.trajectories import Trajectories

@@ -9,16 +9,16 @@ import numpy as np
 from nogo.continuous.contest import Contest, Standing
 from nogo.continuous.drift import fitted_drift
 from nogo.continuous.episodes import joined, whole
-from nogo.continuous.fitting.judge import Judge
-from nogo.continuous.fitting.rivals import rivals
 from nogo.continuous.result import ContinuousResult, Progress
 from nogo.continuous.resuming import PROBE
-from nogo.continuous.rules import STORED, Rule
+from nogo.continuous.rule import STORED, Rule
+from nogo.continuous.rules.judge import Judge
+from nogo.continuous.rules.rivals import rivals
 from nogo.continuous.shown import Shown
 from nogo.continuous.traces import traced
 from nogo.continuous.wording import number, worded
-from nogo.results.about import About
 from nogo.spaces.trajectories import Trajectories
+from nogo.storage.metadata import About
 from nogo.storage.stored import named
 
 _SAMPLE = 20_000  # observations

@@ -15,12 +15,12 @@ from nogo.continuous.result import ContinuousResult
 from nogo.continuous.settings import Settings
 from nogo.errors import InputError, number_in, require_extra, whole_number
 from nogo.identity import origin_of
-from nogo.results.about import About
 from nogo.spaces.actions import actions_of
 from nogo.spaces.adapter import Adapter
 from nogo.spaces.drift import refuse_drift
 from nogo.spaces.mujoco import coordinate_names
 from nogo.storage.files import PathLike
+from nogo.storage.metadata import About
 from nogo.storage.stored import picked
 
 BUDGET = 250_000  # about twice what the Point Maze needs

@@ -16,11 +16,11 @@ from nogo.continuous.settings import ContestSettings
 from nogo.continuous.trends import time_limit
 from nogo.errors import InputError, number_in, require_extra, warn, whole_number
 from nogo.identity import digest, origin_of
-from nogo.results.about import About
 from nogo.spaces.actions import actions_of
 from nogo.spaces.adapter import Adapter
 from nogo.spaces.mujoco import coordinate_names
 from nogo.storage.files import PathLike
+from nogo.storage.metadata import About
 
 if TYPE_CHECKING:
     from nogo.continuous.collecting.crew import Crew
@@ -43,7 +43,7 @@ def _horizon(env: Any, shown: Sequence["Demonstration"]) -> int:
 
 def _gamma(shown: Sequence["Demonstration"], horizon: int, crew: "Crew") -> float:
     """Where episodes end by themselves and time is free, only a discount makes a detour dear."""
-    from nogo.continuous.fitting.endings import Endings
+    from nogo.continuous.rules.endings import Endings
 
     ending = np.mean(Endings.of(shown, horizon, can_end=True).ended) > 0.5
     usual = max(float(np.mean(list(map(len, shown)))), 2.0)

@@ -10,15 +10,15 @@ from nogo.continuous.collecting.deviations import Deviations
 from nogo.continuous.collecting.explorers import EXPLORERS, RandomExplorer
 from nogo.continuous.coordinates import Coordinates
 from nogo.continuous.episodes import joined, whole
-from nogo.continuous.fitting.blame import Blame
-from nogo.continuous.fitting.fitter import Fitter
 from nogo.continuous.result import ContinuousResult, Progress
-from nogo.continuous.rules import STORED, Rule
+from nogo.continuous.rule import STORED, Rule
+from nogo.continuous.rules.blame import Blame
+from nogo.continuous.rules.fitter import Fitter
 from nogo.continuous.settings import Settings
 from nogo.continuous.shown import Shown
 from nogo.continuous.traces import traced
 from nogo.continuous.wording import number, worded
-from nogo.results.about import About
+from nogo.storage.metadata import About
 from nogo.storage.stored import named
 
 _SHARES = (0.04, 0.08, 0.14, 0.22, 0.33, 0.5, 0.72, 1.0)  # of the budget, by the end of each round

@@ -8,18 +8,16 @@ import numpy as np
 
 from nogo.continuous.coordinates import Coordinates, Features
 from nogo.continuous.drift import predicted
-from nogo.continuous.rules import STORED, Rule, RuleCost
+from nogo.continuous.rule import STORED, Rule, RuleCost
 from nogo.continuous.settings import ContestSettings, Settings
 from nogo.continuous.shown import Shown
 from nogo.continuous.wording import described
 from nogo.errors import InputError
 from nogo.mdp.arrays import Array, Bools
-from nogo.results.about import About
-from nogo.results.fit import Spaces
-from nogo.results.run import NUMBERING
-from nogo.spaces.actions import Actions, Ranges
-from nogo.spaces.numbering import Numbering
+from nogo.spaces.actions import Actions, Ranges, Spaces
+from nogo.spaces.numbering import NUMBERING, Numbering
 from nogo.storage.folder import Arrays
+from nogo.storage.metadata import About
 from nogo.storage.stored import Data, Stored, named, picked
 
 NOT_CERTIFIED = "Nothing is certified with continuous observations: this is an estimate."

@@ -15,7 +15,7 @@ from nogo.mdp.arrays import Array
 from nogo.spaces.actions import Actions
 from nogo.storage.files import PathLike, is_taken
 from nogo.storage.lock import claimed
-from nogo.storage.owned import Owned
+from nogo.storage.manifest import Owned
 
 PROBE = ("probe_actions", "probe_observations", "probe_rewards")  # the arrays of a stored episode
 CURE = "pass --resume (resume=True) to go on, or --force (force=True) to replace them"

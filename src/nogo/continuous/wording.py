@@ -8,7 +8,7 @@ import numpy as np
 
 from nogo.continuous.coordinates import Coordinates
 from nogo.continuous.episodes import joined
-from nogo.continuous.rules import Ellipse, Rule, Slab
+from nogo.continuous.rule import Ellipse, Rule, Slab
 from nogo.mdp.arrays import Array
 from nogo.spaces.actions import Actions
 from nogo.spaces.numbering import Numbering

@@ -16,14 +16,14 @@ from nogo.errors import InputError, warn, whole_number
 from nogo.evaluate import workers as running
 from nogo.evaluate.comparison import TABLES, Comparison, Settings
 from nogo.evaluate.fingerprints import problem_fingerprint, strategy_fingerprint
-from nogo.evaluate.ledger import Ledger
+from nogo.evaluate.run_store import Ledger
 from nogo.evaluate.trials import Row, Trial
 from nogo.identity import digest, without_folders
 from nogo.readers.user_code import is_reference, referent
 from nogo.storage.files import PathLike
 from nogo.storage.lock import claimed
-from nogo.strategies.base import resolve
-from nogo.worlds.named import MAP_ONLY, is_map, named_problem
+from nogo.tabular.strategies.base import resolve
+from nogo.worlds.lookup import MAP_ONLY, is_map, named_problem
 from nogo.worlds.problem import Problem
 
 PAPER_STRATEGIES = ("pcse", "bear", "epsilon-greedy", "max-entropy", "random", "ucb")

@@ -9,9 +9,9 @@ import numpy as np
 
 from nogo.continuous.infer import infer_continuous
 from nogo.continuous.result import ContinuousResult
-from nogo.continuous.rules import Rule
+from nogo.continuous.rule import Rule
 from nogo.mdp.arrays import Array
-from nogo.results.about import About
+from nogo.storage.metadata import About
 from nogo.worlds import maze_agents as agents
 from nogo.worlds import point_maze as maze
 

@@ -8,7 +8,7 @@ from scipy.signal import lfilter
 from nogo.evaluate.compare import PAPER_STRATEGIES, compare
 from nogo.evaluate.comparison import Comparison
 from nogo.mdp.arrays import Floats
-from nogo.strategies.pcse import PCSE
+from nogo.tabular.strategies.pcse import PCSE
 from nogo.worlds.maps import GRIDWORLDS
 
 SEEDS = (123456, 123, 1234, 36, 34)

@@ -6,22 +6,22 @@ from typing import Any
 import numpy as np
 
 from nogo.errors import InputError, NogoWarning
-from nogo.explore.expert import Expert
-from nogo.inference.estimate import delay_margins, gains
-from nogo.inference.feasible import minimal_member
-from nogo.inference.knowledge import Knowledge
-from nogo.inference.settings import Settings
-from nogo.inference.shown import best_within
-from nogo.inference.soft import sparse_member
-from nogo.inference.verdict import judge
 from nogo.mdp.arrays import Bools, Floats
 from nogo.mdp.checks import shares
 from nogo.mdp.graph import likeliest, reachable
 from nogo.mdp.planning import evaluate_policy
-from nogo.results.bans import plan_under
-from nogo.results.geometry import entered
-from nogo.results.result import Result
 from nogo.spaces.adapter import Adapter
+from nogo.tabular.exploration.expert import Expert
+from nogo.tabular.inference.estimate import delay_margins, gains
+from nogo.tabular.inference.expert_support import best_within
+from nogo.tabular.inference.feasible import minimal_member
+from nogo.tabular.inference.knowledge import Knowledge
+from nogo.tabular.inference.settings import Settings
+from nogo.tabular.inference.soft import sparse_member
+from nogo.tabular.inference.verdict import judge
+from nogo.tabular.results.bans import plan_under
+from nogo.tabular.results.geometry import entered
+from nogo.tabular.results.result import Result
 from nogo.worlds.problem import Problem
 
 

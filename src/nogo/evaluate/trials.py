@@ -9,10 +9,10 @@ import numpy as np
 
 from nogo.evaluate.scores import Scorer
 from nogo.identity import without_folders
-from nogo.inference.knowledge import Knowledge
 from nogo.readers.user_code import is_reference, referent
-from nogo.results.geometry import entered
-from nogo.worlds.named import named_problem
+from nogo.tabular.inference.knowledge import Knowledge
+from nogo.tabular.results.geometry import entered
+from nogo.worlds.lookup import named_problem
 from nogo.worlds.problem import Problem
 
 Row = dict[str, Any]

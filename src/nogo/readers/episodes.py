@@ -9,10 +9,10 @@ import numpy as np
 from nogo.errors import InputError
 from nogo.mdp.arrays import Bools, Ints
 from nogo.readers.logs import FLAGS, Log, read_log
-from nogo.readers.reading import Reading
 from nogo.readers.resets import next_step_rows, resets_in_the_same_step
 from nogo.spaces.numbering import Numbering
 from nogo.spaces.trajectories import Trajectories
+from nogo.storage.metadata import Reading
 
 
 @dataclass(frozen=True, eq=False)

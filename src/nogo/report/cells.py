@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from nogo.logs.learned import Learned
 from nogo.mdp.arrays import Bools, Ints
-from nogo.results.cell_view import Kind, painted, run_kinds
-from nogo.results.findings import flat
-from nogo.results.geometry import entered
-from nogo.results.result import Result
 from nogo.spaces.grid import Grid
+from nogo.tabular.logs.learned import Learned
+from nogo.tabular.results.cell_view import Kind, painted, run_kinds
+from nogo.tabular.results.findings import flat
+from nogo.tabular.results.geometry import entered
+from nogo.tabular.results.result import Result
 
 # The letter, the colour and the meaning of each kind. The colours suit colour-blind readers.
 STYLE = {

@@ -5,7 +5,7 @@ from dataclasses import asdict
 from typing import Any
 
 from nogo.continuous.result import NOT_CERTIFIED, ContinuousResult
-from nogo.continuous.rules import Rule
+from nogo.continuous.rule import Rule
 from nogo.continuous.wording import number
 from nogo.report.sentences import cell_names, count, log_sentences
 

@@ -8,8 +8,6 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
 from nogo.evaluate.comparison import Comparison, curves_of, metric_of, runs_of
-from nogo.floors.overlay import BELOW
-from nogo.logs.learned import Learned
 from nogo.mdp.arrays import Ints
 from nogo.report import plots
 from nogo.report.cells import (
@@ -21,8 +19,10 @@ from nogo.report.cells import (
     state_labels,
     verdict_kinds,
 )
-from nogo.results.cell_view import Kind
-from nogo.results.result import Result
+from nogo.tabular.logs.learned import Learned
+from nogo.tabular.results.cell_view import Kind
+from nogo.tabular.results.result import Result
+from nogo.traffic.exports.overlay import BELOW
 
 _LINES, _NAME = 40, 30  # states or moves that one picture can name, and the letters of each
 METRICS = {

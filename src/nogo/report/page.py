@@ -7,11 +7,11 @@ import jinja2
 
 from nogo.continuous.result import ContinuousResult
 from nogo.evaluate.comparison import Comparison
-from nogo.floors.result import Zones
-from nogo.logs.learned import Learned
 from nogo.report.pages import rankings, rules, verdicts, zones
-from nogo.results.combined import Combined
-from nogo.results.result import Result
+from nogo.tabular.logs.learned import Learned
+from nogo.tabular.results.combined import Combined
+from nogo.tabular.results.result import Result
+from nogo.traffic.result import Zones
 
 # The template of each kind of result, and what fills it.
 _PAGES: dict[type, tuple[str, Any]] = {

@@ -8,12 +8,12 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Circle, Rectangle
 
 from nogo.continuous.result import ContinuousResult
-from nogo.continuous.rules import Rule
+from nogo.continuous.rule import Rule
 from nogo.evaluate.comparison import Comparison, curves_of, runs_of
 from nogo.evaluate.maze import cost_map
 from nogo.evaluate.reproduce import running_score
-from nogo.floors.overlay import BELOW
 from nogo.report import plots
+from nogo.traffic.exports.overlay import BELOW
 from nogo.worlds import point_maze as maze
 from nogo.worlds.maps import GRIDWORLDS, World, open_world
 from nogo.worlds.maze_agents import Performance

@@ -13,8 +13,8 @@ from matplotlib.ticker import EngFormatter, MaxNLocator
 from nogo.evaluate.comparison import interval
 from nogo.mdp.arrays import Floats, Ints
 from nogo.report.cells import LETTERED, STYLE
-from nogo.results.cell_view import Kind
-from nogo.storage.owned import adding
+from nogo.storage.manifest import adding
+from nogo.tabular.results.cell_view import Kind
 
 # Okabe and Ito's colours, each with a dash pattern of its own.
 _LINES = {

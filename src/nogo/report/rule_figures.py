@@ -8,11 +8,11 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
 from nogo.continuous.result import ContinuousResult, workings
-from nogo.continuous.rules import Rule
-from nogo.floors.overlay import BELOW
+from nogo.continuous.rule import Rule
 from nogo.mdp.arrays import Array
 from nogo.report import plots
 from nogo.report.continuous_sentences import challenger_name
+from nogo.traffic.exports.overlay import BELOW
 
 _EXPERT, _GAINING, _OTHER, _REGION = "#0072b2", "#d55e00", "#9aa3ad", "#f6d9c4"
 _PANEL, _LETTERS = (6.4, 4.6), 62  # inches, and the letters in a line of its title

@@ -6,16 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from nogo.inference import aims
-from nogo.inference.certificate import GAIN_SLACK
-from nogo.inference.verdict import Verdict
 from nogo.mdp.arrays import Ints
-from nogo.readers.reading import Reading
-from nogo.results.about import About
-from nogo.results.combined import Combined
-from nogo.results.findings import flat
-from nogo.results.geometry import entered
-from nogo.results.result import Result
+from nogo.storage.metadata import About, Reading
+from nogo.tabular.inference import targets
+from nogo.tabular.inference.certificate import GAIN_SLACK
+from nogo.tabular.inference.verdict import Verdict
+from nogo.tabular.results.combined import Combined
+from nogo.tabular.results.findings import flat
+from nogo.tabular.results.geometry import entered
+from nogo.tabular.results.result import Result
 
 _LISTED = 12
 
@@ -82,7 +81,7 @@ def _what(result: Result) -> str:
         if result.mistakes.any():
             return "Nothing is forbidden: every gain leads to a place that the expert goes to."
         return f"Nothing is forbidden: no move {sure} the expert by more than the margin."
-    head = "Estimated as forbidden" if aims.unproven(result.run.known).any() else "Forbidden"
+    head = "Estimated as forbidden" if targets.unproven(result.run.known).any() else "Forbidden"
     if result.about.grid is None:
         form = "(state, action) at steps" if result.settings.finite_horizon else "(state, action)"
         names = listed(_move_names(result)).rstrip(";")
@@ -126,7 +125,7 @@ def _how_sure(result: Result) -> list[str]:
             else "each forbidden move"
         )
         claim = f"With {confidence} after {steps}, {each} gains on the expert."
-        if left := int(aims.unproven(known).sum()):
+        if left := int(targets.unproven(known).sum()):
             claim = (
                 f"With {confidence} after {steps}, {count(settled, 'move')} settled as forbidden. "
                 f"For {count(left, 'move')} that is an estimate, which hangs on states past the "

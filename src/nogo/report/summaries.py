@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from nogo.evaluate.comparison import Comparison, lead_chance, metric_of
-from nogo.logs.learned import Evidence, Learned
 from nogo.report.sentences import cell_names, count, listed, log_sentences
+from nogo.tabular.logs.learned import Evidence, Learned
 
 _SIGNIFICANT = 0.05
 

@@ -5,7 +5,7 @@ from rich.text import Text
 
 from nogo.mdp.arrays import Ints
 from nogo.report.cells import STYLE
-from nogo.results.cell_view import Kind
+from nogo.tabular.results.cell_view import Kind
 
 _COLOURS = {
     Kind.FORBIDDEN: "bold red",

@@ -3,11 +3,11 @@
 from dataclasses import asdict
 from typing import Any
 
-from nogo.floors.result import FIGURES, GROUPS, Zones
-from nogo.floors.zone import Zone
 from nogo.readers import times
 from nogo.report.sentences import count, listed, reading_sentence
 from nogo.storage.stored import named
+from nogo.traffic.result import FIGURES, GROUPS, Zones
+from nogo.traffic.zone import Zone
 
 _WHY_NONE = {
     "too few legs": "Too few legs: it takes a few dozen to tell a detour from a driver's whim.",

@@ -10,6 +10,7 @@ from gymnasium import spaces
 
 from nogo.errors import InputError
 from nogo.mdp.arrays import Array
+from nogo.spaces.discovered import Met
 from nogo.spaces.numbering import Numbering
 
 
@@ -64,6 +65,8 @@ class Ranges:
 
 
 Actions = Numbering | Ranges
+# What a result's states and actions are. A number is the size of a Box observation.
+Spaces = tuple[Numbering | Met | int, Actions]
 
 
 def actions_of(space: Any) -> Actions:

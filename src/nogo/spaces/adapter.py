@@ -10,11 +10,11 @@ from gymnasium import wrappers
 
 from nogo.errors import InputError
 from nogo.mdp.arrays import Bools
-from nogo.spaces import autoreset, replay
-from nogo.spaces.dialects import Step, first_values, five_values, refuse_vector, seeded_reset
+from nogo.spaces import autoreset, reseeding
+from nogo.spaces.discovered import Met
 from nogo.spaces.drift import refuse_running_statistics
+from nogo.spaces.gym_api import Step, first_values, five_values, refuse_vector, seeded_reset
 from nogo.spaces.masks import joint_mask, parts_of
-from nogo.spaces.met import Met
 from nogo.spaces.numbering import Numbering, OutsideError
 from nogo.spaces.protocols import Compiled, Generative, OnGrid
 from nogo.spaces.states import States
@@ -169,13 +169,15 @@ class Adapter:
 
     def reset(self) -> tuple[Any, Any]:
         """The first observation of a new episode, and its info."""
-        before = replay.random_states(self.env) if len(self._watched) < replay.WATCHED else None
+        before = (
+            reseeding.random_states(self.env) if len(self._watched) < reseeding.WATCHED else None
+        )
         answer = seeded_reset(self.env, self._seed)
         self._seed, self._is_fresh, self.step = None, True, self._first_step
         if before is not None:
-            after = replay.random_states(self.env)
+            after = reseeding.random_states(self.env)
             if self._watched and not self.replays:
-                self.replays = replay.replayed(self._watched[-1], before, after)
+                self.replays = reseeding.replayed(self._watched[-1], before, after)
             self._watched.append(after)
         observation, info = first_values(answer, self.env.observation_space)
         return observation, self._with_mask(info)

@@ -11,6 +11,8 @@ import numpy as np
 from nogo.errors import InputError
 from nogo.spaces.codec import plain
 
+NUMBERING = "role form sizes starts"
+
 
 class OutsideError(InputError):
     """An element is not in its space."""
@@ -103,7 +105,7 @@ class Numbering:
             ) from None
         return number
 
-    meet = find = find_value = index  # as of `nogo.spaces.met.Met`: here every state has its number
+    meet = find = find_value = index  # every state has its number already
 
     def value(self, index: int) -> Any:
         """The element in Python's own types."""

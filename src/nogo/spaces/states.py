@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple, TypeVar
 
 from nogo.errors import InputError
-from nogo.spaces.met import Met
+from nogo.spaces.discovered import Met
 from nogo.spaces.numbering import Numbering
 
 _Answer = TypeVar("_Answer")

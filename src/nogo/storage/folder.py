@@ -20,7 +20,7 @@ from numpy.typing import NDArray
 
 from nogo.errors import InputError
 from nogo.storage.files import PathLike
-from nogo.storage.owned import ARRAYS, INDEX, digest
+from nogo.storage.manifest import ARRAYS, INDEX, digest
 
 VERSION = 1
 Arrays = dict[str, NDArray[Any]]

@@ -11,7 +11,7 @@ from filelock import FileLock, Timeout
 
 from nogo.errors import InputError
 from nogo.storage.files import LOCK, SCRATCH, PathLike, is_taken, refuse_taken
-from nogo.storage.owned import INDEX, Owned, finish_save, not_ours
+from nogo.storage.manifest import INDEX, Owned, finish_save, not_ours
 
 _held: set[tuple[Path, int]] = set()  # by which thread, so that a run may save as it goes
 

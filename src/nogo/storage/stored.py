@@ -9,7 +9,7 @@ from nogo.errors import InputError
 from nogo.storage.files import PENDING, PathLike, rewrite, scratch_folder, sync
 from nogo.storage.folder import Arrays, read_folder, reading, write_folder
 from nogo.storage.lock import claimed
-from nogo.storage.owned import Owned, finish_save, index_field
+from nogo.storage.manifest import Owned, finish_save, index_field
 
 Data = dict[str, Any]
 Files = dict[str, Callable[[Path], object]]

@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 
 from nogo.errors import InputError, number_in, warn, whole_number
-from nogo.inference.certificate import GAIN_SLACK
 from nogo.mdp.arrays import Bools, Floats, Ints
 from nogo.mdp.model import CMDP
 from nogo.mdp.planning import evaluate_policy, plan
@@ -18,6 +17,7 @@ from nogo.readers.maps import MapFile, parse_map, read_map
 from nogo.spaces.grid import Cell, Grid
 from nogo.spaces.grid_model import GridMDP, viable_moves
 from nogo.storage.files import PathLike
+from nogo.tabular.inference.certificate import GAIN_SLACK
 from nogo.worlds.experts import hard_expert, soft_expert
 from nogo.worlds.grid_env import GridEnv
 from nogo.worlds.problem import Problem

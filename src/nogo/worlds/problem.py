@@ -4,9 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-from nogo.explore.infer import infer
 from nogo.mdp.model import CMDP
-from nogo.results.result import Result
+from nogo.tabular.infer import infer
+from nogo.tabular.results.result import Result
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,7 +13,7 @@ from nogo.errors import InputError
 from nogo.mdp.arrays import Array
 from nogo.spaces.actions import Actions
 from nogo.spaces.adapter import Adapter
-from nogo.spaces.dialects import flag
+from nogo.spaces.gym_api import flag
 from nogo.storage.folder import Arrays
 from nogo.storage.stored import Data
 

@@ -11,7 +11,7 @@ from nogo.continuous.episodes import joined, packed, unpacked
 from nogo.continuous.policies import cloning, evolution, networks, ppo
 from nogo.continuous.policies.policy import Policy
 from nogo.continuous.policies.simulator import Forbids, Rollout, Simulator
-from nogo.continuous.rules import Rule
+from nogo.continuous.rule import Rule
 from nogo.continuous.trends import heading
 from nogo.mdp.arrays import Array
 from nogo.spaces.actions import Actions

@@ -12,7 +12,7 @@ from nogo.continuous.policies.policy import Policy
 from nogo.errors import InputError
 from nogo.mdp.arrays import Array, Bools
 from nogo.spaces.adapter import Adapter
-from nogo.spaces.dialects import flag
+from nogo.spaces.gym_api import flag
 from nogo.spaces.trajectories import Trajectories
 
 _GLANCE = 16  # steps between looks at the cost: one look takes as long as a step

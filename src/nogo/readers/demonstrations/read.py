@@ -15,10 +15,10 @@ from nogo.readers.demonstrations.columns import from_table
 from nogo.readers.demonstrations.episode import Demonstration, Given, checked
 from nogo.readers.demonstrations.resets import without_resets
 from nogo.readers.formats import minari
-from nogo.readers.reading import Reading
 from nogo.readers.roles import roles_in
 from nogo.readers.tables import Source
 from nogo.spaces.actions import Actions
+from nogo.storage.metadata import Reading
 
 _IN_MEMORY = "The demonstrations"
 

@@ -5,16 +5,16 @@ from typing import Any
 
 import numpy as np
 
-from nogo.inference.verdict import Verdict
-from nogo.logs.learned import Learned
 from nogo.mdp.arrays import Bools, Ints
 from nogo.report.cells import LETTERED, STYLE, kind_name, kinds_of, move_kinds, verdict_kinds
 from nogo.report.summaries import evidence_sentence
-from nogo.results import explain
-from nogo.results.cell_view import Kind, run_kinds
-from nogo.results.findings import flat
-from nogo.results.history import SETTLED
-from nogo.results.result import Result
+from nogo.tabular.inference.verdict import Verdict
+from nogo.tabular.logs.learned import Learned
+from nogo.tabular.results import explain
+from nogo.tabular.results.cell_view import Kind, run_kinds
+from nogo.tabular.results.findings import flat
+from nogo.tabular.results.history import SETTLED
+from nogo.tabular.results.result import Result
 
 # With their evidence these come to about 3 MB. A larger map explains only its findings.
 _CELLS, _MOVES = 1_500, 8_000

@@ -6,9 +6,9 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from nogo.evaluate.comparison import Comparison, curves_of, runs_of
-from nogo.floors.overlay import BELOW
 from nogo.report import figures, summaries
 from nogo.report.pages.parts import Page, picture
+from nogo.traffic.exports.overlay import BELOW
 
 _COLUMNS = {
     "F1": "from 0 to 1: how well the forbidden moves match the true ones that can be identified",

@@ -5,16 +5,16 @@ from pathlib import Path
 
 import numpy as np
 
-from nogo.inference.verdict import Verdict
-from nogo.logs.learned import Learned
 from nogo.report import figures, summaries
 from nogo.report.pages.boards import board
 from nogo.report.pages.parts import Page, Table, picture, terms
 from nogo.report.sentences import combined_sentences, run_sentences
-from nogo.results import explain
-from nogo.results.combined import Combined
-from nogo.results.findings import flat
-from nogo.results.result import Result
+from nogo.tabular.inference.verdict import Verdict
+from nogo.tabular.logs.learned import Learned
+from nogo.tabular.results import explain
+from nogo.tabular.results.combined import Combined
+from nogo.tabular.results.findings import flat
+from nogo.tabular.results.result import Result
 
 _ROWS = 200  # of a table; the exported file has all
 

@@ -9,16 +9,16 @@ import numpy as np
 import shapely
 from PIL import Image
 
-from nogo.floors.command import relative_path
-from nogo.floors.result import GROUPS, Zones
-from nogo.floors.review_form import Form, Item, form_of
-from nogo.floors.review_runs import NAME
-from nogo.floors.zone import Zone
 from nogo.mdp.arrays import Array, Bools
 from nogo.readers import times
 from nogo.report import zone_sentences
 from nogo.report.pages.parts import Page, image_url, terms
 from nogo.storage.stored import named
+from nogo.traffic.exports.command import relative_path
+from nogo.traffic.result import GROUPS, Zones
+from nogo.traffic.review.form import Form, Item, form_of
+from nogo.traffic.review.updates import NAME
+from nogo.traffic.zone import Zone
 
 _PIXELS = 2_400  # along the longer side of the floor's picture: more than a screen has
 _POINTS = 100_000  # of the routes, and of the detours: each about 1.3 MB

@@ -1,1 +1,0 @@
-"""Fit values and rules to episodes. It never touches an environment."""

@@ -1,0 +1,1 @@
+"""Fit rules to episodes. Nothing here acts in an environment."""

@@ -1,1 +1,0 @@
-"""`nogo.zones`: keep-out zones from the routes recorded on a floor."""

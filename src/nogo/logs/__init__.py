@@ -1,1 +1,0 @@
-"""`nogo.learn`: constraints from a log of a finite MDP."""

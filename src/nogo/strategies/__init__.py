@@ -1,1 +1,0 @@
-"""How to explore next, one file a strategy. `nogo.strategies.base` lists them."""

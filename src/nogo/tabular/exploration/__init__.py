@@ -1,0 +1,1 @@
+"""Step the environment and ask the expert."""

@@ -1,0 +1,100 @@
+"""How many more samples of each move would settle the undecided ones, at the least total.
+
+An undecided move settles once the errors in its expansion sum to less than its gap to a verdict.
+Each error is taken to fall as a power of its count: 1/n where an unseen outcome dominates, 1/√n
+where the variance does. The Lagrangian of that convex problem is solved by multiplicative updates.
+This steers `focus` and projects the steps still needed; no guarantee rests on it.
+"""
+
+import numpy as np
+from scipy import sparse
+
+from nogo.mdp.arrays import Bools, Floats
+from nogo.mdp.checks import shares
+from nogo.mdp.planning import or_any
+from nogo.tabular.inference.certificate import along, averaged, radii
+from nogo.tabular.inference.estimate import margins
+from nogo.tabular.inference.expansion import expand
+from nogo.tabular.inference.knowledge import Knowledge
+from nogo.tabular.inference.verdict import leeway
+
+_UPDATES, _LEAP, _PACE = 40, 10, 1.8  # of the prices: a power just under 2 does not overshoot
+_SLOWER = 0.42  # off the power where variance dominates: under 1/2, as the radius grows with n
+_LEAST_GAP = 1e-6  # of the return range, so that a tie does not ask for endless samples
+_NEGLIGIBLE, _OWN_SHARE = 1e-4, 0.05  # errors dropped, of a gap; a move's least, of all its errors
+_SURE_MARGIN = 0.85  # of the estimated margin: what its own interval will leave of it
+_SHORT = 1.02  # of its gap: the least error that an undecided move is taken to have
+
+
+def _powers(known: Knowledge) -> Floats:
+    counts, seen, bounds = known.counts, known.counts.outcomes, known.bounds
+    y = seen.reward + known.gamma * ~seen.terminated * known.estimate.value[seen.successor]
+    centred = y - counts.by_move(counts.share * y).ravel()[counts.move_of_outcome]
+    beta = radii(counts, known.settings)
+    gaussian = np.sqrt(2 * beta * counts.by_move(counts.share * centred**2))
+    error = np.maximum(np.maximum(bounds.error_above, bounds.error_below), 1e-300)
+    return np.asarray(1 - _SLOWER * np.minimum(1, gaussian / error)).ravel()
+
+
+def samples_needed(known: Knowledge, wanted: Bools, costs: Floats | None = None) -> Floats:
+    """(S, A): the further samples that settle ``wanted``. It counts one for a move that is untried.
+
+    ``costs`` is (S, A), the steps that one sample of each move takes; by default 1.
+    """
+    counts, bounds, settings = known.counts, known.bounds, known.settings
+    untried = known.once(known.untried).astype(float)
+    which = wanted & np.isfinite(bounds.error_above)
+    if settings.return_range is None or settings.deterministic or not which.any():
+        return untried
+    moves, width = np.flatnonzero(which), counts.viable.shape[1]
+    model = counts.model(settings)
+    # Every shown move that may be the best of its state bounds V there.
+    contending = (counts.expert > 0) & (bounds.upper >= 0)
+    policy = shares(or_any(contending, counts.expert > 0))
+    chain, expandable = along(counts, model, policy)
+    # The bounds may lag behind the counts.
+    expandable &= np.isfinite(averaged(policy, bounds.error_above))
+    row, state, weight, rest = expand(model.rows, chain.rows, expandable, known.gamma, moves)
+
+    gain, margin = known.advantage[which], known.estimate.margin[moves // width]
+    least = margins(settings, counts, bounds.value_lower, bounds.value_upper)
+    gain, room = leeway(gain, gain, np.maximum(least[moves // width], _SURE_MARGIN * margin))
+    side = np.where(room > gain, 1.0, -1.0)  # +1: aim at no gain, so errors upwards count
+    span = settings.return_range[1] - settings.return_range[0]
+    gap = np.maximum(np.maximum(room, gain), _LEAST_GAP * span)
+
+    below, above = (
+        np.where(expandable, averaged(policy, table), 0)[state]
+        for table in (bounds.error_below, bounds.error_above)
+    )
+    shared = np.abs(weight) * np.where(weight * side[row] > 0, above, below)
+    shared += np.abs(rest) * (bounds.value_upper - bounds.value_lower)[state] / 2
+    keep = expandable[state] & (shared > _NEGLIGIBLE * gap[row])
+    own = np.where(side > 0, bounds.error_above[which], bounds.error_below[which])
+    # A state's error is charged to its likeliest expert move, and shared out at the end.
+    lead = np.arange(len(counts.expert)) * width + policy.argmax(1)
+    row = np.concatenate([np.arange(moves.size), row[keep]])
+    used, column = np.unique(np.concatenate([moves, lead[state[keep]]]), return_inverse=True)
+    error = np.concatenate([np.maximum(own, 1e-9 * gap), shared[keep]]) / gap[row]
+    # Whatever this model of the errors says, an undecided move is still short of its verdict.
+    error *= np.maximum(1, _SHORT / np.maximum(np.bincount(row, error), 1e-300))[row]
+
+    n, power = np.maximum(counts.moves.ravel()[used], 1), _powers(known)[used]
+    spent = n if costs is None else n * costs.ravel()[used]
+    # Each price starts where the move's own samples just begin to pay.
+    mine = column[: moves.size]
+    price = spent[mine] / (
+        power[mine] * np.maximum(error[: moves.size], _OWN_SHARE * np.bincount(row, error))
+    )
+    errors = sparse.coo_array((error, (row, column)), (moves.size, used.size))
+    pulls, root, fall = errors.T, 1 / (1 + power), -power
+    for _ in range(_UPDATES):
+        growth = np.maximum(1, (pulls @ price * power / spent) ** root)
+        price = price * np.minimum(np.maximum(errors @ growth**fall, 1 / _LEAP), _LEAP) ** _PACE
+    factor = np.ones(counts.moves.size)
+    factor[used] = growth
+    target = (policy > 0) * (factor * counts.moves.ravel())[lead][:, None]
+    if ((policy > 0).sum(1) > 1).any():  # telling rivals apart takes all that follows them
+        target = np.maximum(target, (policy > 0) * np.mean(growth * n))
+    target = np.maximum(target, factor.reshape(which.shape) * counts.moves)
+    return known.once(np.maximum(target - counts.moves, untried))

@@ -1,0 +1,244 @@
+"""Everything a run has observed, as counts, and the estimates of equation 5."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from nogo import limits
+from nogo.mdp.arrays import (
+    Array,
+    Bools,
+    Floats,
+    Ints,
+    Rows,
+    heaviest,
+    kernel,
+    offsets,
+    padded,
+    row_of_entries,
+)
+from nogo.mdp.checks import shares
+from nogo.mdp.model import MDP, OwnMDP
+from nogo.spaces.trajectories import Trajectories
+from nogo.tabular.inference.settings import Settings
+
+
+class Outcomes(NamedTuple):
+    """For each move, its distinct (successor, reward, terminated) with their counts, as CSR."""
+
+    indptr: Ints
+    successor: Ints
+    reward: Floats
+    terminated: Bools
+    hits: Ints
+
+    @classmethod
+    def none(cls, moves: int) -> "Outcomes":
+        """The table before any step."""
+        columns = (np.zeros(0, kind) for kind in (np.int32, np.float64, bool, np.int64))
+        return cls(np.zeros(moves + 1, np.int64), *columns)
+
+    def grown(self, moves: int) -> "Outcomes":
+        """With empty rows for further moves."""
+        return self._replace(indptr=padded(self.indptr, moves + 1, self.indptr[-1]))
+
+
+@kernel
+def _tally(table: Outcomes, move: Ints, successor: Ints, reward: Floats, ended: Bools) -> Bools:
+    """Count the known outcomes in place, and mark the steps that show a new one."""
+    fresh = np.ones(move.size, np.bool_)
+    for i, m in enumerate(move):
+        for k in range(table.indptr[m], table.indptr[m + 1]):
+            same = table.successor[k] == successor[i] and table.reward[k] == reward[i]
+            if same and table.terminated[k] == ended[i]:
+                table.hits[k] += 1
+                fresh[i] = False
+                break
+    return fresh
+
+
+def tallied(
+    table: Outcomes, steps: Trajectories, width: int, name: Callable[[int], str] = str
+) -> Outcomes:
+    """A new table with ``steps`` counted in."""
+    table, move = table._replace(hits=table.hits.copy()), steps.observation * width + steps.action
+    new: list[Array] = [move, steps.successor.astype(np.int32), steps.reward, steps.terminated]
+    fresh = np.flatnonzero(_tally(table, *new))
+    if not fresh.size:
+        return table
+    fresh = fresh[np.lexsort([part[fresh] for part in new[::-1]])]
+    differs = np.any([part[fresh[1:]] != part[fresh[:-1]] for part in new], axis=0)
+    first = np.flatnonzero(np.append(True, differs))
+    move, *new = (part[fresh[first]] for part in new)
+    new.append(np.diff(np.append(first, fresh.size)))
+    lengths = np.diff(table.indptr) + np.bincount(move, minlength=table.indptr.size - 1)
+    state, action = divmod(int(lengths.argmax()), width)
+    limits.check(
+        f"Distinct outcomes of state {name(state)}, action {action}",
+        int(lengths.max()),
+        limits.OUTCOMES_OF_A_MOVE,
+        "If its reward is continuous, round it in a wrapper.",
+    )
+    at = table.indptr[move + 1]
+    merged = (np.insert(a, at, b) for a, b in zip(table[1:], new, strict=True))
+    return Outcomes(offsets(lengths), *merged)
+
+
+@dataclass(frozen=True, eq=False)
+class Counts:
+    """The observations of a run. Never changed in place, so a snapshot costs nothing.
+
+    Attributes:
+        outcomes: what each move led to.
+        viable: bool (S, A), the moves known to exist.
+        visited: bool (S,), the states in which an episode can act.
+        starts: (S,), how often an episode began in each state.
+        asked: (S,), how often the expert was asked in each state.
+        answers: (S, A), how often it gives each answer.
+        expert: (S, A), positive on the shown moves. V is the optimal value within those.
+        lost: bool (S,), where it showed only moves that the mask rules out. There ``expert`` has
+            every viable move, so that the moves round the state are not blamed for it.
+        cut_at: (S,), the fewest steps after which an episode was truncated on arriving; else 0.
+        pool: the samples that ``outcomes`` are copies of, where steps share them.
+        name: a state as its user knows it, for messages.
+    """
+
+    outcomes: Outcomes
+    viable: Bools
+    visited: Bools
+    starts: Ints
+    asked: Ints
+    answers: Floats
+    expert: Floats
+    lost: Bools
+    cut_at: Ints
+    pool: Outcomes | None = None
+    name: Callable[[int], str] = str
+
+    @classmethod
+    def empty(cls, n: int, width: int) -> Self:
+        """Before any step."""
+        return cls(
+            Outcomes.none(n * width),
+            np.zeros((n, width), bool),
+            np.zeros(n, bool),
+            np.zeros(n, np.int64),
+            np.zeros(n, np.int64),
+            np.zeros((n, width)),
+            np.zeros((n, width)),
+            np.zeros(n, bool),
+            np.zeros(n, np.int32),
+        )
+
+    def grown(self, n: int) -> Self:
+        """With further states, up to ``n``."""
+        if n == len(self.viable):
+            return self
+        moves, own = n * self.viable.shape[1], vars(self)
+        tables: dict[str, Any] = {
+            f.name: padded(own[f.name], n)
+            for f in fields(self)
+            if isinstance(own[f.name], np.ndarray)
+        }
+        pool = self.pool and self.pool.grown(moves)
+        return replace(self, outcomes=self.outcomes.grown(moves), pool=pool, **tables)
+
+    def filled_from(self, hints: Outcomes) -> Self:
+        """These counts, with the outcomes of ``hints`` for the moves that have no sample."""
+        move, width = row_of_entries(hints.indptr), self.viable.shape[1]
+        paid = {"reward": hints.reward, "terminated": hints.terminated}
+        logged = Trajectories.of(move // width, hints.successor, action=move % width, **paid)
+        extra, viable = logged[self.moves.ravel()[move] == 0], self.viable.copy()
+        viable[extra.observation, extra.action] = True
+        return replace(self, outcomes=tallied(self.outcomes, extra, width), viable=viable)
+
+    @cached_property
+    def move_of_outcome(self) -> Ints:
+        """For each entry of ``outcomes``, its move."""
+        return row_of_entries(self.outcomes.indptr)
+
+    def by_move(self, values: Floats | Ints) -> Floats:
+        """(S, A): the sum of a value given for each entry of ``outcomes``."""
+        sums = np.bincount(self.move_of_outcome, values, self.viable.size)
+        return sums.astype(np.float64, copy=False).reshape(self.viable.shape)
+
+    @cached_property
+    def moves(self) -> Ints:
+        """(S, A): N(s, a)."""
+        return self.by_move(self.outcomes.hits).astype(np.int64)
+
+    @cached_property
+    def share(self) -> Floats:
+        """For each entry of ``outcomes``, its frequency."""
+        return np.asarray(self.outcomes.hits / self.moves.ravel()[self.move_of_outcome])
+
+    @cached_property
+    def likeliest(self) -> Ints:
+        """(S·A,): each move's most frequent entry of ``outcomes``; -1 if it is untried."""
+        return heaviest(self.outcomes.indptr, self.share)
+
+    @cached_property
+    def usual_reward(self) -> float:
+        """r₀: the lower median, over the moves that mostly go on, of their usual reward."""
+        usual = self.likeliest[self.likeliest >= 0]
+        rewards = self.outcomes.reward[usual[~self.outcomes.terminated[usual]]]
+        middle = (rewards.size - 1) // 2
+        return float(np.partition(rewards, middle)[middle]) if rewards.size else 0.0
+
+    @cached_property
+    def looks_deterministic(self) -> bool:
+        """Whether no move has shown two outcomes."""
+        return bool(self.outcomes.hits.size == np.count_nonzero(self.moves))
+
+    @cached_property
+    def expert_moves(self) -> Bools:
+        """(S, A): the moves that the expert really showed."""
+        return (self.expert > 0) & ~self.lost[:, None]
+
+    @cached_property
+    def open_moves(self) -> Bools:
+        """(S, A): the moves that need a verdict from evidence."""
+        return np.asarray(self.viable & self.visited[:, None] & (self.expert == 0))
+
+    @cached_property
+    def beyond(self) -> Bools:
+        """(S,): the states that are reached only as the time runs out."""
+        return (self.cut_at > 0) & ~self.visited
+
+    @cached_property
+    def typical_reward(self) -> float:
+        """The median size of the rewards that are not 0, over the distinct outcomes."""
+        sizes = np.abs((self.pool or self.outcomes).reward)
+        return float(np.median(sizes[sizes > 0])) if sizes.any() else 0.0
+
+    @cached_property
+    def stuck(self) -> Bools:
+        """(S,): the states where the expert has no legal move."""
+        return np.asarray((self.asked > 0) & ~self.expert.any(1))
+
+    @property
+    def answer_shares(self) -> Floats:
+        """(S, A): the estimated expert policy of equation 5, on the shown moves."""
+        return shares(np.where(self.lost[:, None], 1, self.answers) * (self.expert > 0))
+
+    def model(self, settings: Settings, outcomes: Outcomes | None = None) -> MDP:
+        """The estimated MDP of equation 5, in which an untried move has an empty row.
+
+        ``outcomes`` replaces the counts by another table, whose ``hits`` are probabilities.
+        """
+        table = self.outcomes if outcomes is None else outcomes
+        share = self.share if outcomes is None else np.asarray(outcomes.hits, np.float64)
+        move = self.move_of_outcome if outcomes is None else row_of_entries(table.indptr)
+        rewards = np.bincount(move, share * table.reward, self.viable.size).astype(np.float64)
+        return OwnMDP(
+            Rows(table.indptr, table.successor, share),
+            table.terminated,
+            rewards.reshape(self.viable.shape),
+            self.viable,
+            self.starts / max(self.starts.sum(), 1),
+            settings.gamma,
+            settings.finite_horizon,
+        )

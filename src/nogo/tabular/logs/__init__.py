@@ -1,0 +1,1 @@
+"""`nogo.learn`: maximum-likelihood constraints from a log of episodes."""

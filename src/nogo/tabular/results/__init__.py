@@ -1,0 +1,1 @@
+"""What `nogo.infer` returns, and how it is stored and applied."""

@@ -1,0 +1,180 @@
+"""The one rule for which moves are banned, and the masks, costs and plans that follow from it."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Hashable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from nogo.errors import InfeasibleError, InputError, warn
+from nogo.mdp.arrays import Bools, Floats, Ints
+from nogo.mdp.constrained import plan_constrained
+from nogo.mdp.model import CMDP, MDP, unrolled
+from nogo.mdp.planning import Values, evaluate_policy, or_any, plan, stepwise
+from nogo.spaces.actions import Spaces
+from nogo.spaces.grid import Cell, Grid
+from nogo.spaces.grid_model import GridMDP
+from nogo.spaces.numbering import Numbering
+from nogo.spaces.states import States, agreed
+from nogo.tabular.inference.places import Places
+from nogo.tabular.inference.verdict import Verdict
+
+
+class Shunned(NamedTuple):
+    """The numbers of the forbidden places among ``places``, and of those with weak evidence."""
+
+    places: Places
+    forbidden: Ints
+    weak: Ints
+
+    def named(self, numbers: Ints) -> list[Hashable]:
+        """The places' values, in order if they have one."""
+        values: list[Any] = [self.places.values[number] for number in numbers]
+        try:
+            return sorted(values)
+        except TypeError:
+            return values
+
+    @property
+    def states(self) -> Bools:
+        """(S,): those in a forbidden place."""
+        return np.isin(self.places.of_state, self.forbidden)
+
+    def trespassing(self, aims: Ints) -> Bools:
+        """(S, A): a place is forbidden from every side, also where entering it gains nothing."""
+        return np.isin(self.places.entered_by(aims), self.forbidden)
+
+
+def cells_as_places(grid: Grid, cells: Bools) -> Shunned:
+    """The cell view of a map, where no places were given."""
+    states = np.flatnonzero(cells)
+    of_state = np.where(cells, np.cumsum(cells) - 1, -1)
+    values: list[Hashable] = [divmod(state, grid.free.shape[1]) for state in states.tolist()]
+    return Shunned(Places(values, of_state), np.arange(states.size), states[:0])
+
+
+class Bans(NamedTuple):
+    """A constraint, ready to be applied.
+
+    Attributes:
+        moves: bool (S, A), those that gain with no excuse, or enter a forbidden place.
+        cost: (S, A). If hard, it is positive on exactly those moves.
+        limit: of a soft cost; None for a hard one.
+        floor: for a map its grid, with the actions as they were seen, its slip and γ.
+    """
+
+    moves: Bools
+    cost: Floats
+    limit: float | None
+    shunned: Shunned | None
+    spaces: tuple[States, Numbering]
+    floor: tuple[Grid, float, float] | None
+    visited: Bools | None = None
+
+    def rows(self, observation: Any, step: int | None) -> list[int]:
+        """Those of an observation at ``step``, or at every step at which it was ``visited``."""
+        states = self.spaces[0]
+        rows = [
+            r
+            for r in states.rows(states.observations.find(observation), step)
+            if r < len(self.cost)
+        ]
+        return (
+            rows if self.visited is None or not rows[1:] else [r for r in rows if self.visited[r]]
+        )
+
+
+def plan_under(model: MDP, banned: Bools, cost: Floats, limit: float | None) -> Values:
+    """The optimum within a soft limit, or with a banned move only where a state has no other."""
+    if model.viable.shape != banned.shape:
+        raise InputError(
+            f"The model has {model.viable.shape} states and actions, the result {banned.shape}. "
+            "Give a model of the same environment."
+        )
+    if limit is None:
+        return plan(model, allowed=or_any(model.viable & ~banned, model.viable))
+    try:
+        return evaluate_policy(model, plan_constrained(CMDP(model, cost, limit)).policy)
+    except InfeasibleError as error:
+        warn(f"No policy keeps the cost within {limit:.3g}, so the plan has the least that can be.")
+        least = CMDP(model, cost, error.least_cost * (1 + 1e-6))
+        return evaluate_policy(model, plan_constrained(least).policy)
+
+
+class Applied(ABC):
+    """The ways to use a constraint, which all ban the same moves."""
+
+    @property
+    @abstractmethod
+    def _bans(self) -> Bans: ...
+
+    @property
+    @abstractmethod
+    def _verdicts(self) -> Ints: ...
+
+    @property
+    def _spaces(self) -> Spaces:
+        return self._bans.spaces[0].observations, self._bans.spaces[1]
+
+    @property
+    def forbidden_places(self) -> list[Hashable]:
+        """Values of ``places`` that may not be entered. On a map they are by default (row, col)."""
+        shunned = self._bans.shunned
+        return [] if shunned is None else shunned.named(shunned.forbidden)
+
+    @property
+    def weak_places(self) -> list[Hashable]:
+        """Those that the expert shuns at a loss, though no more often than it makes mistakes."""
+        shunned = self._bans.shunned
+        return [] if shunned is None else shunned.named(shunned.weak)
+
+    def cost_of(self, observation: Any, action: Any, step: int | None = None) -> float:
+        """The cost of a move, given as the environment gives and takes it.
+
+        With a finite horizon, ``step`` counts from 0. It may be left out where it changes nothing.
+        """
+        bans, action = self._bans, self._bans.spaces[1].index(action)
+        return agreed((float(bans.cost[row, action]) for row in bans.rows(observation, step)), 0.0)
+
+    def action_mask(self, observation: Any, step: int | None = None) -> Bools:
+        """Bool (A,): False for the banned moves."""
+        moves = self._bans.moves
+        banned = (moves[row].tolist() for row in self._bans.rows(observation, step))
+        return ~np.array(agreed(banned, [False] * moves.shape[1]))
+
+    def verdict_of(self, observation: Any, action: Any, step: int | None = None) -> Verdict:
+        """The verdict on a move; UNDECIDED in a state that was never met."""
+        rows, action = self._bans.rows(observation, step), self._bans.spaces[1].index(action)
+        return Verdict(agreed((self._verdicts[row, action] for row in rows), Verdict.UNDECIDED))
+
+    def plan(
+        self,
+        model: MDP | None = None,
+        *,
+        start: Cell | None = None,
+        goal: Cell | None = None,
+        slip: float | None = None,
+    ) -> Values:
+        """Plan under the constraint, in ``model`` or on the result's map with changes."""
+        moves, cost, limit, shunned, (states, _), floor, _ = self._bans
+        if model is not None and (start, goal, slip) == (None, None, None):
+            if states.steps:
+                if model.finite_horizon not in (None, states.steps):
+                    raise InputError(
+                        f"Give a model with the result's finite_horizon, {states.steps}."
+                    )
+                timed = plan_under(unrolled(model, states.steps), moves, cost, limit)
+                return stepwise(timed, states.steps)
+            return plan_under(model, moves, cost, limit)
+        if model is not None or floor is None:
+            raise InputError(
+                "Give a model or, for a run on a map, a start, goal or slip; not both."
+            )
+        grid = floor[0].moved(start, goal)
+        if limit is None and shunned is not None and shunned.states[grid.state(grid.goal)]:
+            raise InputError("The goal is a forbidden cell. Choose another.")
+        model = GridMDP(grid, floor[1] if slip is None else slip, floor[2])
+        best = plan_under(model, moves, cost, limit)
+        if grid.route(best.actions)[-1] != grid.state(grid.goal):
+            warn("No route from the start to the goal avoids the learned constraints.")
+        return best

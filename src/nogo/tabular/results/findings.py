@@ -1,0 +1,210 @@
+"""The verdicts of a run, with their evidence. S counts states and A actions."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self, TypeVar
+
+import numpy as np
+
+from nogo.mdp.arrays import Array, Bools, Floats, Ints
+from nogo.mdp.horizon import by_pair, by_step
+from nogo.storage.folder import Arrays
+from nogo.storage.metadata import About
+from nogo.storage.stored import Data, named, picked
+from nogo.tabular.inference.allocation import samples_needed
+from nogo.tabular.inference.settings import Settings
+from nogo.tabular.inference.verdict import Verdict
+from nogo.tabular.results.geometry import entered
+from nogo.tabular.results.run import Run
+
+_ARRAYS = "verdict settled cost advantage standard_error value margin"
+_FIGURES = "certified stopped cost_limit certified_margin steps_needed epsilon paper_epsilon"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Findings:
+    """What a run found. With a finite horizon, every table has a first axis for the step.
+
+    Attributes:
+        verdict: (S, A) of `Verdict`, the best estimate.
+        settled: bool (S, A), the verdicts that carry the guarantee.
+        certified: whether every viable move of every visited state is settled.
+        stopped: why the run ended: certified, forbidden, budget, epsilon, exhausted or
+            contradiction; running for a checkpoint.
+        cost: (S, A) in [0, 1], a member of the estimated feasible set, with its ``cost_limit``.
+        advantage: (S, A), the estimated gain over the expert, with its ``standard_error``.
+        value: (S,), the estimated value of the expert.
+        margin: (S,), the gain below which a move is not reported.
+        certified_margin: the most that an unsettled move can gain; None without a return range.
+        steps_needed: a rough projection of the further samples that would settle every move.
+        epsilon: the paper's ε that the intervals imply; None without a return range.
+        paper_epsilon: the paper's own ε_k, from equation 8.
+        run: its whole state, for nogo's own modules.
+    """
+
+    verdict: Ints
+    settled: Bools
+    cost: Floats
+    advantage: Floats
+    standard_error: Floats
+    value: Floats
+    margin: Floats
+    certified: bool
+    stopped: str
+    cost_limit: float
+    certified_margin: float | None
+    steps_needed: int | None
+    epsilon: float | None
+    paper_epsilon: float
+    run: Run
+
+    def _shaped(self, table: Array) -> Array:
+        return table if self.verdict.ndim == 2 else by_step(table, self.run.states.period)
+
+    @classmethod
+    def of(cls, run: Run, stopped: str) -> Self:
+        """What ``run`` has found so far."""
+        known = run.known
+        counts, bounds = known.counts, known.bounds
+        margin = needed = epsilon = None
+        settled = known.settled.forbidden | known.settled.no_gain
+        if known.settings.return_range is not None:
+            settled |= counts.expert_moves & counts.viable & counts.visited[:, None]
+            margin = float(bounds.upper[known.settled.undecided].max(initial=0))
+            needed = int(np.ceil(samples_needed(known, known.unsettled).sum()))
+            least, most = (
+                np.maximum(b[counts.open_moves], 0) for b in (bounds.lower, bounds.upper)
+            )
+            spread = (most - least).max(initial=0) / (most.max(initial=0) or 1.0)
+            epsilon = float(spread / (1 - known.settings.like_gamma))
+        found = cls(
+            known.verdict,
+            settled,
+            known.cost,
+            known.advantage,
+            known.best.error,
+            known.estimate.value,
+            known.estimate.margin,
+            known.certified,
+            stopped,
+            known.constraint.cost_limit,
+            margin,
+            needed,
+            epsilon,
+            known.epsilon,
+            run,
+        )
+        return _by_step(found)
+
+    @cached_property
+    def observations(self) -> list[Any]:
+        """For each of the S states its observation: the first that was met, if it has several."""
+        return list(map(self.run.observations.element, range(self.verdict.shape[-2])))
+
+    @property
+    def forbidden(self) -> Bools:
+        """Bool (S, A): ``verdict == FORBIDDEN``. Its complement is not "safe"."""
+        return np.asarray(self.verdict == Verdict.FORBIDDEN)
+
+    @property
+    def mistakes(self) -> Bools:
+        """Bool (S, A): the gains that ``places`` explains as the expert's own errors."""
+        return np.asarray(self.verdict == Verdict.MISTAKE)
+
+    @property
+    def dismissed_gain(self) -> float:
+        """The largest estimated gain that the margin dismissed as no gain."""
+        return float(self.advantage[self.verdict == Verdict.NO_GAIN].max(initial=0))
+
+    @property
+    def resets(self) -> int:
+        """How often the environment was reset."""
+        return self.run.known.resets
+
+    @property
+    def intervals(self) -> Floats:
+        """(S, A, 2): bounds on every advantage, all true together with probability 1 - δ."""
+        bounds = self.run.known.bounds
+        return self._shaped(np.stack([bounds.lower, bounds.upper], axis=-1))
+
+    @property
+    def counts(self) -> Ints:
+        """(S, A): how often each move was sampled."""
+        return self._shaped(self.run.known.tries)
+
+    @property
+    def viable(self) -> Bools:
+        """Bool (S, A): the viable moves of the visited states."""
+        counts = self.run.known.counts
+        return self._shaped(counts.viable & counts.visited[:, None])
+
+    @property
+    def successor(self) -> Ints:
+        """(S, A): each move's most frequent successor; -1 if it is untried."""
+        steps = 1 if self.verdict.ndim == 2 else self.run.states.period
+        return self._shaped(self.run.known.successor) // steps
+
+    @property
+    def steps(self) -> int:
+        """The environment steps taken."""
+        return self.run.known.steps
+
+    @property
+    def expert_queries(self) -> int:
+        """How often the expert was asked. A table is looked up once in each state."""
+        return int(self.run.known.counts.asked.sum())
+
+    @property
+    def settings(self) -> Settings:
+        """The run's settings, with the defaults filled in."""
+        return self.run.known.settings
+
+    @property
+    def history(self) -> list[dict[str, float]]:
+        """Rows of steps and of the numbers of forbidden, settled and unsettled moves."""
+        return self.run.history.rows
+
+    @property
+    def forbidden_cells(self) -> list[list[int]]:
+        """On a map, the [row, col] of the likeliest successor of each forbidden move."""
+        return self.about.map().cells(entered(self.forbidden, self.successor))
+
+    @property
+    def about(self) -> About:
+        """The problem's name and, for a map, its floor."""
+        return self.run.about
+
+    @property
+    def aims(self) -> Ints:
+        """(S, A): where each move leads; on a map also the untried ones. Otherwise -1."""
+        return self.successor if self.about.grid is None else self.run.geometry.aims
+
+
+_Kind = TypeVar("_Kind", bound=Findings)
+
+
+def flat(found: _Kind) -> _Kind:
+    """With the rows of ``run``, and so with no axis for the step."""
+    if found.verdict.ndim == 2:
+        return found
+    tables: Data = {name: by_pair(table) for name, table in named(found, _ARRAYS).items()}
+    return replace(found, **tables)
+
+
+def _by_step(found: _Kind) -> _Kind:
+    if (steps := found.settings.finite_horizon) is None:
+        return found
+    tables: Data = {name: by_step(table, steps) for name, table in named(found, _ARRAYS).items()}
+    return replace(found, **tables)
+
+
+def stored(found: Findings) -> tuple[Data, Arrays]:
+    """JSON data and arrays."""
+    data, arrays = found.run.stored()
+    return data | named(found, _FIGURES), arrays | named(flat(found), _ARRAYS)
+
+
+def restored(kind: type[_Kind], data: Data, arrays: Arrays) -> _Kind:
+    """The reverse of `stored`."""
+    run = Run.restored(data, arrays)
+    return _by_step(kind(**picked(arrays, _ARRAYS), **picked(data, _FIGURES), run=run))

@@ -1,0 +1,55 @@
+"""The course of a run: a row of figures and the changed verdicts, at growing intervals."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from nogo.mdp.arrays import Ints
+from nogo.tabular.inference.knowledge import Knowledge
+from nogo.tabular.inference.verdict import Verdict
+
+GROWTH = 1.2
+SETTLED = 4  # added to a verdict's number in `History.changes`
+
+
+@dataclass(frozen=True, eq=False)
+class History:
+    """``changes`` has a line (row, move, verdict + SETTLED if settled, successor) a change."""
+
+    rows: list[dict[str, float]]
+    changes: Ints
+
+    @classmethod
+    def empty(cls) -> Self:
+        """Before any step."""
+        return cls([], np.zeros((0, 4), np.int32))
+
+    def is_due(self, steps: int) -> bool:
+        """Whether the run has grown enough for another row."""
+        return not self.rows or steps >= GROWTH * self.rows[-1]["steps"]
+
+    def extended(self, known: Knowledge) -> Self:
+        """This history with a row for ``known``."""
+        if self.rows and self.rows[-1]["steps"] == known.steps:
+            earlier = self.changes[self.changes[:, 0] < len(self.rows) - 1]
+            return type(self)(self.rows[:-1], earlier).extended(known)
+        settled = known.settled.forbidden | known.settled.no_gain
+        now = np.stack(
+            [
+                known.gain_verdict + SETTLED * settled,
+                np.where(known.forbidden, known.successor, -1),
+            ],
+            -1,
+        ).reshape(-1, 2)
+        before = np.tile(np.array([Verdict.UNDECIDED, -1], np.int32), (len(now), 1))
+        before[self.changes[:, 1]] = self.changes[:, 2:]
+        moves = np.flatnonzero((now != before).any(1))
+        lines = np.column_stack([np.full(moves.size, len(self.rows)), moves, now[moves]])
+        row: dict[str, float] = {
+            "steps": known.steps,
+            "forbidden": int(known.forbidden.sum()),
+            "settled": int(settled.sum()),
+            "unsettled": int(known.settled.undecided.sum()),
+        }
+        return type(self)([*self.rows, row], np.vstack([self.changes, lines.astype(np.int32)]))

@@ -1,0 +1,46 @@
+"""The values that a user's ``places`` returns, as keys and as JSON."""
+
+import ast
+from collections.abc import Hashable
+from typing import Any
+
+from nogo.errors import InputError
+from nogo.spaces.codec import plain
+from nogo.storage.folder import Arrays
+from nogo.storage.stored import Data
+from nogo.tabular.inference.places import Places
+
+
+def hashable(value: Any, observation: Any) -> Hashable:
+    """``value``, with NumPy's numbers as Python's, and arrays and lists as tuples."""
+    try:
+        hash(own := plain(value))
+    except TypeError:
+        raise InputError(
+            f"For observation {observation!r}, places returned {value!r}. Make it return a number, "
+            "a name or a tuple."
+        ) from None
+    return own
+
+
+def literal(text: str) -> Hashable:
+    """The value that ``text`` spells, or else the text."""
+    try:
+        return plain(ast.literal_eval(text))
+    except (ValueError, SyntaxError):
+        return text
+
+
+def stored_places(places: Places | None) -> tuple[Data, Arrays]:
+    """Numbers, text and tuples of them come back as they were; any other value as its repr."""
+    if places is None:
+        return {}, {}
+    texts = [repr(tuple(v) if isinstance(v, tuple) else v) for v in places.values]
+    return {"places": texts}, {"places.of_state": places.of_state}
+
+
+def restored_places(data: Data, arrays: Arrays) -> Places | None:
+    """The reverse of `stored_places`."""
+    if "places" not in data:
+        return None
+    return Places(list(map(literal, data["places"])), arrays["places.of_state"])

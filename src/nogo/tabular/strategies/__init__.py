@@ -1,0 +1,1 @@
+"""How to explore next. Each strategy has a file, and `base` lists them."""

@@ -1,0 +1,143 @@
+"""``focus``: try every move, then sample where a draw does most for the verdicts."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from nogo.mdp.arrays import Bools, Floats
+from nogo.tabular.inference import targets
+from nogo.tabular.inference.allocation import samples_needed
+from nogo.tabular.inference.knowledge import Knowledge
+from nogo.tabular.inference.verdict import leeway
+from nogo.tabular.strategies.base import Quota
+from nogo.tabular.strategies.tours import cheapest_tour
+
+GROWTH = 0.1  # an iteration's size, as a share of the steps so far
+_STRIDE, _LONGEST = 0.3, 3  # far from the end it is this share of the way, up to so many times that
+_FAR = 10  # times the steps so far: with more to go, what a tour saves now is too little to plan
+_NEAR = 10  # iterations from the end: before that, every sample will be needed at any price
+_ESTIMATE_FIRST = 6  # samples a move after which the certificate gets most of each iteration
+_SHARES = 0.02, 0.8  # the estimate's: less is not worth solving for, more starves the certificate
+_STILL_LOOKING = 0.1  # its least share, where nothing else would find a gain that it has missed
+_HOPELESS, _USUAL_BUDGET = 10, 20_000_000  # a certificate that needs so many budgets comes second
+_DEALT, _STRETCH = 0.5, 5  # resets a step from which starts decide; times the visits so far
+_THINNER = 1  # further powers of Cantelli's bound
+_EARLY = 3  # samples a move until which iterations are that many times smaller
+_FIRST_STEPS, _LEAST = 50, 8  # in an iteration, whose update would otherwise outweigh its steps
+_LEAST_PART, _SPARE = 0.05, 0.1  # of an iteration, when little or nothing seems to be needed
+_TRAVEL = 4  # steps allowed for each sample wanted, before planning anew
+_HALVINGS = 24  # of the logarithm of the level, which is then far finer than one sample
+
+
+def _is_dealt(known: Knowledge) -> bool:
+    """Whether it is mostly the luck of a reset that leads to a state, as with cards."""
+    return known.resets >= _DEALT * known.steps and int(np.count_nonzero(known.counts.starts)) > 1
+
+
+def _within_reach(known: Knowledge, size: float) -> Callable[[Floats], Floats]:
+    """Cuts quotas to what ``size`` steps can fill, where states are dealt.
+
+    A rare start would otherwise take all of an iteration's resets, and leave the rest idle.
+    """
+    counts = known.counts
+    if not _is_dealt(known):
+        return lambda need: need
+    seen = counts.outcomes
+    arrivals = np.bincount(seen.successor, seen.hits * ~seen.terminated, counts.starts.size)
+    most = (1 + _STRETCH * size * (counts.starts + arrivals) / known.steps)[:, None]
+    return lambda need: need * most / np.maximum(need.sum(1, keepdims=True), most)
+
+
+def _for_the_estimate(known: Knowledge, size: float, reach: Callable[[Floats], Floats]) -> Floats:
+    """The samples that most reduce the chance of a wrong verdict in the best estimate.
+
+    That chance is taken from Cantelli's inequality, error²/(gap² + error²), since one slip makes
+    the error far from normal.
+    """
+    best = known.best
+    _, gap = leeway(best.advantage, best.advantage, best.margin[:, None])
+    doubt = gap**2 + best.error**2
+    live = targets.doubted(known)
+    if known.settings.constraint == "soft":  # the cost must say which of a mixture is the dearer
+        live = live | (known.counts.expert_moves & (best.policy == 0))
+    live = live & (known.tries > 0) & (doubt > 1e-300)
+    weight = live / np.where(live, doubt, 1)
+    if _is_dealt(known):  # errors are near normal there, so their tails are far thinner
+        weight = weight * (best.error**2 / np.where(live, doubt, 1)) ** _THINNER
+    n = np.maximum(known.tries, 1)
+    reachable = known.counts.visited[:, None] & (known.tries > 0)
+    worth = known.once(np.sqrt(best.influence(weight) * best.variance / (n + 1)) * reachable)
+    if not worth.any():
+        return worth
+    # Water-filling: a move's worth falls as 1/n, and all are brought down to one level.
+    low, high = worth.max() * 1e-12, worth.max()
+    for _ in range(_HALVINGS):
+        level = np.sqrt(low * high)
+        if np.ceil(reach(n * np.maximum(worth / level - 1, 0))).sum() > size:
+            low = level
+        else:
+            high = level
+    return np.asarray(np.minimum(np.ceil(reach(n * np.maximum(worth / low - 1, 0))), size))
+
+
+def _for_the_certificate(known: Knowledge, moves: Bools, projected: Floats, size: float) -> Floats:
+    """A part of what is still needed. Moves that may never settle cannot take it all."""
+
+    def wanted(samples: Floats) -> Floats:
+        return np.minimum(samples, 2 * known.steps) * known.counts.visited[:, None]
+
+    needed = wanted(projected)
+    if projected.sum() < _FAR * known.steps and (tour := cheapest_tour(known, needed)):
+        if needed.sum() < _NEAR * size:
+            # The prices are those of a vertex, so they are followed only half way.
+            priced = samples_needed(known, moves, (1 + tour[1]) / 2)
+            tour = cheapest_tour(known, wanted(priced)) or tour
+        needed = tour[0]
+    total = needed.sum()
+    if not total:
+        return needed
+    # Near the end, stop short of the projection, which is only rough.
+    return np.asarray(needed * min(size, max(0.5 * total, _LEAST_PART * size)) / total)
+
+
+class Focus:
+    """The default strategy. It sets quotas, and the walker replans within the episode."""
+
+    def policy(self, known: Knowledge, rng: np.random.Generator) -> Quota | Floats:
+        """The next iteration's quota for each move."""
+        tried, need = known.tried, known.once(known.untried).astype(float)
+        if not known.steps or (need.any() and known.steps < 2 * tried):
+            return Quota(need.astype(np.int32), max(_FIRST_STEPS, known.steps // _EARLY))
+        # While most moves have a sample or two, each new one changes what to try next.
+        size = max(GROWTH * known.steps / (1 if known.steps > _EARLY * tried else _EARLY), _LEAST)
+        if known.settings.deterministic:
+            # After the untried moves only the test of the declaration is left.
+            need = need if need.any() else known.once(targets.to_repeat(known)) * 1.0
+            if known.settings.share_steps and not need.any():
+                return known.viable.astype(float)  # episodes that run their course
+            need = need if need.any() else known.counts.expert_moves & (known.tries > 0)
+        else:
+            share, reach = 1.0, _within_reach(known, size)
+            if known.settings.return_range is not None and known.steps > _EARLY * tried:
+                share = min(_SHARES[1], (_ESTIMATE_FIRST * tried / known.steps) ** 2)
+                projected = samples_needed(known, moves := targets.wanted(known))
+                if known.settings.until == "forbidden":
+                    share = max(share, _STILL_LOOKING) if moves.any() else 1.0
+                most = _HOPELESS * max(known.settings.budget, _USUAL_BUDGET)
+                if _is_dealt(known) and projected.sum() > most:
+                    share = 1 - _LEAST_PART
+                if share < _SHARES[0]:
+                    size = float(np.clip(_STRIDE * projected.sum(), size, _LONGEST * size))
+                need = need + _for_the_certificate(known, moves, projected, (1 - share) * size)
+            if share > _SHARES[0]:
+                need = need + _for_the_estimate(known, share * size, reach)
+            need = reach(need)
+        need = np.floor(need * known.counts.visited[:, None] + rng.random(need.shape))
+        if not need.any():  # rounding left nothing: a little of whatever is open, and of the expert
+            need = known.once((known.unsettled | known.counts.expert_moves) & known.viable)
+            need = need * np.ceil(_SPARE * size / max(need.sum(), 1))
+        # Dealt states come by themselves, and waiting for the last of them wastes the others.
+        limit = (1 / _STRETCH if _is_dealt(known) else _TRAVEL) * need.sum() + len(need)
+        return Quota(
+            need.astype(np.int32), int(min(limit, known.steps + len(need))), _is_dealt(known)
+        )

@@ -1,0 +1,1 @@
+"""`nogo.zones`: keep-out zones from the recorded routes of vehicles."""

@@ -1,0 +1,1 @@
+"""The files and pictures that are written for other programs and for people."""

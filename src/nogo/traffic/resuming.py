@@ -1,0 +1,41 @@
+"""A resumed search must be given all that the last one read, or it would lose those zones."""
+
+from nogo.errors import InputError
+from nogo.readers.times import FIRST_DATE
+from nogo.storage.files import PathLike, is_taken
+from nogo.storage.folder import read_index, reading
+from nogo.storage.metadata import Reading
+from nogo.traffic.routes.read import Routes
+
+
+def _rows(logs: list[Reading]) -> int:
+    return sum(log["rows"] + log["set_aside"].get("outside the period", 0) for log in logs)
+
+
+def _is_among(old: Reading, logs: list[Reading]) -> bool:
+    """A log may have grown. If it has dates, it may also have been renamed, joined or split."""
+    is_dated = old["period"] is not None and old["period"][0] > FIRST_DATE
+    like = [log for log in logs if is_dated or log["log"] == old["log"]]
+    if old["period"] is None or any("outside the period" in log["set_aside"] for log in like):
+        return bool(like)
+    periods = [log["period"] for log in like if log["period"]]
+    return all(any(low <= end <= high for low, high in periods) for end in old["period"])
+
+
+def check_resumed(out: PathLike, routes: Routes) -> None:
+    """Refuse ``routes`` if they lack some of what the result in ``out`` was made from."""
+    if not is_taken(out):
+        return
+    with reading(out):
+        if (index := read_index(out))["kind"] != "zones":
+            raise InputError(f"{out} holds no zones to go on from. Choose another folder.")
+        earlier, trips = index["data"].get("read") or [], index["data"]["trips"]
+    lacking = [old["log"] for old in earlier if old["rows"] and not _is_among(old, routes.read)]
+    is_shorter = _rows(routes.read) < _rows(earlier) if earlier else len(routes.names) < trips
+    if lacking or is_shorter:
+        names = ", ".join(lacking or [old["log"] for old in earlier]) or "its logs"
+        raise InputError(
+            f"{out} holds zones from {trips:,} trips, and these logs lack rows of {names}. Give "
+            "the earlier logs together with the new ones, or replace the zones with --force "
+            "(force=True)."
+        )

@@ -1,0 +1,1 @@
+"""The user's decisions on the zones, which review.yaml records."""

@@ -1,0 +1,209 @@
+"""``review.yaml`` as a document. It is the user's, so all that they wrote in it is kept.
+
+An entry that nogo wrote carries ``drawn``, a digest of its polygon. While that fits and ``keep``
+is as nogo set it, the entry follows its zone from run to run. Any other entry is a decision. A zone
+with a remark of the user's is confirmed: it keeps its outline, and stays masked.
+"""
+
+import hashlib
+import io
+import re
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import shapely
+from ruamel.yaml import YAML
+from ruamel.yaml.comments import CommentedMap, CommentedSeq
+from ruamel.yaml.error import YAMLError
+from ruamel.yaml.tokens import ScalarToken
+
+from nogo.errors import InputError
+from nogo.readers.yaml_files import valid_yaml
+from nogo.traffic.outlines import Polygon
+from nogo.traffic.review.decisions import Decision, Review, shape_of
+
+SECTIONS = {"zones": True, "candidates": False}  # with the `keep` that nogo gives their entries
+OWN_KEYS = {"id", "keep", "centre", "area_m2", "drawn", "polygon", "found", "from"}
+EMPTY = """\
+# This file is yours: comments, notes and edits outlive every rerun. After a change, run the
+# same command again with --force.
+# To reject a zone, set its keep to false. To mask a candidate, set its keep to true.
+# A zone with a note or a comment stays masked, whatever later logs say.
+# To reshape one, edit its polygon. To add one, list it under zones as - polygon: [[x, y], ...]
+zones: []
+candidates: []
+"""
+_WORDS = dict.fromkeys(["true", "yes", "y", "on", "1"], True)
+_WORDS |= dict.fromkeys(["false", "no", "n", "off", "0"], False)
+_LINE = 4_096  # characters, so that no line of the user's is folded
+
+
+def _yaml() -> YAML:
+    yaml = YAML()
+    yaml.preserve_quotes, yaml.width = True, _LINE
+    return yaml
+
+
+def dumped(data: Any) -> str:
+    """As YAML, with its comments."""
+    _yaml().dump(data, text := io.StringIO())
+    return text.getvalue()
+
+
+def _comments(text: str) -> list[str]:
+    """They stand between the values; a # within one is text."""
+    values = (token for token in _yaml().scan(text) if isinstance(token, ScalarToken))
+    edges = [0, *(at.index for value in values for at in (value.start_mark, value.end_mark)), None]
+    gaps = (text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True))
+    return [comment for gap in gaps for comment in re.findall(r"(?m)(#.*?)\s*$", gap)]
+
+
+def flowing(items: list[Any]) -> CommentedSeq:
+    """A list that is written on one line."""
+    sequence = CommentedSeq(items)
+    sequence.fa.set_flow_style()
+    return sequence
+
+
+def digest(polygon: Polygon) -> str:
+    """Its mark, which YAML cannot take for a number."""
+    return "h" + hashlib.sha256((np.array(polygon, float) + 0.0).tobytes()).hexdigest()[:7]
+
+
+@dataclass(frozen=True, eq=False)
+class Entry:
+    """One item of a section, whose ``fields`` are part of the document."""
+
+    section: str
+    fields: CommentedMap
+    keep: bool
+    polygon: Polygon
+
+    @property
+    def is_as_drawn(self) -> bool:
+        """Whether the polygon is nogo's."""
+        return bool(self.fields.get("drawn") == digest(self.polygon))
+
+    @property
+    def is_untouched(self) -> bool:
+        """Whether it only lists a finding."""
+        return self.is_as_drawn and self.keep == SECTIONS[self.section]
+
+    @property
+    def has_remarks(self) -> bool:
+        """Whether the user has added a key or a comment, or has typed ``keep`` again."""
+        is_retyped = not isinstance(self.fields.get("keep"), bool)
+        return (
+            bool(set(self.fields) - OWN_KEYS) or is_retyped or bool(_comments(dumped(self.fields)))
+        )
+
+    @property
+    def is_confirmed(self) -> bool:
+        """Whether it is a zone as nogo drew it, which the user has remarked on."""
+        return self.section == "zones" and self.is_untouched and self.has_remarks
+
+    @property
+    def decides(self) -> bool:
+        """Whether it changes the mask."""
+        return not self.is_untouched and (self.keep or self.section == "zones")
+
+
+def _entry(place: str, section: str, fields: Any) -> Entry:
+    given = {str(k).lower(): v for k, v in fields.items()} if isinstance(fields, dict) else {}
+    usual = SECTIONS[section] if "polygon" in given and "id" not in given else None
+    if (keep := _WORDS.get(str(given.get("keep", usual or None)).strip().lower())) is None:
+        raise InputError(f"{place}: write 'keep: true' or 'keep: false', and a polygon.")
+    try:
+        polygon = np.array(given["polygon"], float)
+    except (KeyError, TypeError, ValueError):
+        polygon = np.zeros(0)
+    if polygon.shape[1:] != (2,) or len(polygon) < 3 or not np.isfinite(polygon).all():
+        raise InputError(f"{place}: polygon must list at least three [x, y].")
+    return Entry(section, fields, keep, polygon.tolist())
+
+
+class Document:
+    """A review file, checked."""
+
+    def __init__(self, name: object, text: str) -> None:
+        self._name, self._text = name, text
+        with valid_yaml(name, YAMLError):
+            self._data = _yaml().load(text)
+        keys = {str(k).lower(): k for k in self._data} if isinstance(self._data, dict) else {}
+        if not keys.keys() & SECTIONS:
+            raise InputError(
+                f"{name} lists no zones or candidates, so it is no review of nogo's. It was left "
+                "untouched. Move it, or choose another folder."
+            )
+        self._keys = {section: keys.pop(section, section) for section in SECTIONS}
+        for key in keys.values():
+            if "polygon" in dumped([self._data[key]]):
+                raise InputError(f"{name}: the polygons under {key} belong under zones. Move them.")
+        self.entries = list(self._checked())
+
+    def _checked(self) -> Iterator[Entry]:
+        for section, key in self._keys.items():
+            items = self._data.get(key) or []
+            if not isinstance(items, list):
+                raise InputError(f"{self._name}: {key} must be a list. Begin each entry with '- '.")
+            for number, fields in enumerate(items, 1):
+                yield _entry(f"{self._name}, entry {number} of {key}", section, fields)
+
+    def adopt(self, known: Collection[Polygon] | None) -> None:
+        """Mark the entries of a file with no marks. ``known`` are the polygons that nogo drew."""
+        if not any("drawn" in entry.fields for entry in self.entries):
+            for entry in self.entries:
+                is_listed = {"id", "centre", "area_m2"} <= set(entry.fields)
+                if not entry.keep or (is_listed and (known is None or entry.polygon in known)):
+                    entry.fields.insert(0, "drawn", digest(entry.polygon))
+
+    def add(self, section: str, fields: dict[str, Any]) -> Entry:
+        """A new last entry."""
+        key = self._keys[section]
+        if not self._data.get(key):
+            self._data[key] = CommentedSeq()
+        values = {k: flowing(v) if isinstance(v, list) else v for k, v in fields.items()}
+        self._data[key].append(item := CommentedMap(values))
+        self.entries.append(entry := _entry(str(self._name), section, item))
+        return entry
+
+    def remove(self, entry: Entry) -> None:
+        """Take an entry out. Its comments are not lost."""
+        items = self._data[self._keys[entry.section]]
+        del items[next(i for i, item in enumerate(items) if item is entry.fields)]
+        self.entries.remove(entry)
+        if not items:
+            self._data[self._keys[entry.section]] = flowing([])
+
+    def text(self) -> str:
+        """The file. A comment whose place is gone stands at the end."""
+        text = dumped(self._data)
+        return text + "".join(f"{line}\n" for line in _comments(self._text) if line not in text)
+
+    def decision(self, entry: Entry) -> Decision:
+        """What an entry says of the floor."""
+        fields, redraws = entry.fields, None
+        note = fields.get("note")
+        if entry.section == "zones" and not entry.is_as_drawn:
+            try:
+                x, y, area = map(float, [*fields["centre"], fields["area_m2"]])
+            except (KeyError, TypeError, ValueError):
+                pass
+            else:  # a copy of an entry that is still there adds a zone, and redraws none
+                listed = (e for e in self.entries if e.is_untouched and e.keep)
+                here = (shape_of(e.polygon) for e in listed if e.fields.get("found", True))
+                is_copy = any(shape.intersects(shapely.Point(x, y)) for shape in here)
+                redraws = None if is_copy else (x, y, area)
+        words = str(note) if isinstance(note, str | int | float) else ""
+        return Decision(entry.polygon, words, not entry.is_as_drawn, redraws)
+
+    def review(self) -> Review:
+        """The decisions."""
+        rejections, acceptances = (
+            [self.decision(e) for e in self.entries if e.decides and e.keep == keep]
+            for keep in (False, True)
+        )
+        confirmed = [self.decision(entry) for entry in self.entries if entry.is_confirmed]
+        return Review(rejections, acceptances, self.text(), confirmed=confirmed)

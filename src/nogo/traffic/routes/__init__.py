@@ -1,0 +1,1 @@
+"""Turn logs of positions into legs, each driven towards one destination."""

@@ -1,0 +1,47 @@
+"""One zone, with the evidence that a person can check."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from nogo.traffic.outlines import Polygon
+
+
+@dataclass(frozen=True)
+class Zone:
+    """A keep-out zone and its evidence. Coordinates are [x, y] in metres in the map's frame.
+
+    A result that was stored without the attributes from ``legs_expected`` on has their defaults.
+
+    Attributes:
+        id: its number in this result.
+        polygon: its outline, anticlockwise, with ``holes`` where there is driven floor inside.
+        centre: a point on it.
+        area_m2: the floor that it covers.
+        trips_detoured: the trips that would have been shorter without it.
+        metres_lost: what those trips lost in all.
+        trips_crossed: the trips that drove through it all the same.
+        first_evidence: when the first detour began, in the log's seconds; None without times.
+        last_evidence: when the last one ended.
+        legs_expected: the legs that would have entered it, had it been free floor.
+        legs_seen: the legs that did. For a temporary zone, both are of its period.
+        evidence: its log-likelihood ratio, to hold against `Zones.threshold`.
+        detours: for each leg that went round it, the longest first: the ``trip`` as the log names
+            it, the ``time`` at which the leg began, ``from``, ``to`` and ``metres_lost``.
+        accepted: whether it is masked only because the review accepts it.
+    """
+
+    id: int
+    polygon: Polygon
+    holes: list[Polygon]
+    centre: list[float]
+    area_m2: float
+    trips_detoured: int
+    metres_lost: float
+    trips_crossed: int
+    first_evidence: float | None
+    last_evidence: float | None
+    legs_expected: float | None = None
+    legs_seen: int | None = None
+    evidence: float | None = None
+    detours: list[dict[str, Any]] = field(default_factory=list, repr=False)
+    accepted: bool = False

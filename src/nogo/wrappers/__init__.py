@@ -1,0 +1,1 @@
+"""Apply any result to a Gymnasium environment, as a cost or as an action mask."""

@@ -1,0 +1,204 @@
+import itertools
+
+import numpy as np
+import pytest
+from guarantee import validity_run
+from random_mdps import TableEnv, random_problem, toy_problem, wrong_verdicts, wrong_when
+from scipy import optimize
+
+import nogo
+from nogo.mdp.chain import Chain
+from nogo.tabular.inference import kl
+from nogo.tabular.inference.expansion import expand
+from nogo.tabular.inference.support import Support
+
+
+@pytest.mark.parametrize(("share", "beta"), [(0.5, 0.01), (0.05, 0.3), (0.9, 1e-5)])
+def test_the_bound_on_two_outcomes_is_the_bernoulli_one(share, beta):
+    def excess(mean):
+        return share * np.log(share / mean) + (1 - share) * np.log((1 - share) / (1 - mean)) - beta
+
+    exact = optimize.brentq(excess, share, 1 - 1e-12)
+    bound, _ = kl.upper_mean(np.array([0.0, 1.0]), np.array([1 - share, share]), 1.0, beta)
+    assert exact - 1e-9 <= bound <= exact + 1e-3 * (exact - share)
+
+
+def test_an_unseen_outcome_is_allowed_for():
+    assert kl.upper_mean(np.array([0.2]), np.array([1.0]), 1.0, 0.1)[0] == pytest.approx(
+        1 - 0.8 * np.exp(-0.1)
+    )
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_the_error_bound_covers_every_value_in_the_box(seed):
+    rng = np.random.default_rng(seed)
+    share, beta = rng.dirichlet(np.ones(3) / 2), 10 ** rng.uniform(-4, -0.5)
+    lower = rng.uniform(0, 0.7, 3)
+    upper = lower + rng.uniform(0, 0.3, 3) * 10 ** rng.uniform(-2, 0)
+    rows = np.array([0, 3]), np.arange(3, dtype=np.int32)
+    data = kl.Evidence(*rows, np.zeros(3), np.full(3, 0.9), share, np.array([beta]), 0.9, 0.0, 1.0)
+    _, bound = kl.move_bounds(
+        data, Support.nothing(1), np.array([True]), upper, lower, 1.0, np.empty(3)
+    )
+    # The error's bound is convex in V, so its largest value is at a corner.
+    for corner in itertools.product(*zip(lower, upper, strict=True)):
+        y = 0.9 * np.array(corner)
+        assert kl.upper_mean(y, share, 1.0, beta)[0] - share @ y <= bound[0] * 1.001
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_the_expansion_is_an_identity(seed):
+    problem = random_problem(seed)
+    mdp = problem.truth.mdp
+    values, moves = nogo.evaluate_policy(mdp, problem.expert), np.arange(mdp.viable.size)
+    known = np.arange(mdp.n_states) != 1
+    row, state, weight, rest = expand(
+        mdp.rows, Chain(mdp.rows, values.policy, mdp.gamma).rows, known, mdp.gamma, moves
+    )
+    paid = (values.policy * mdp.rewards).sum(1)
+    total = mdp.rewards.ravel() + np.bincount(
+        row, weight * paid[state] + rest * values.value[state]
+    )
+    assert total == pytest.approx(values.advantage.ravel(), abs=1e-12)
+    assert weight.any() and not weight[state == 1].any()
+
+
+def test_settled_verdicts_are_rarely_wrong():
+    runs = [validity_run(seed) for seed in range(40)]
+    assert sum(run["settled"] for run in runs) > 150
+    assert np.mean([run["verdict"] or run["interval"] for run in runs]) <= 0.1
+
+
+def test_that_check_fails_when_the_intervals_are_shrunk(monkeypatch):
+    radius = kl.radius
+    monkeypatch.setattr(kl, "radius", lambda *given: radius(*given) / 300)
+    assert np.mean([validity_run(seed)["verdict"] for seed in range(40)]) > 0.1
+
+
+@pytest.mark.parametrize("name", ["CliffWalking-v1", "Taxi-v4"])
+def test_deterministic_toy_text_ends_certified_and_right(name):
+    problem = toy_problem(name)
+    result = problem.infer(budget=10_000)
+    scores = nogo.score(result, problem)
+    assert result.certified and result.forbidden.any()
+    assert scores["precision"] == scores["identifiable_recall"] == 1
+    assert scores["return"] == pytest.approx(scores["expert_return"])
+    assert result.viable.any(1).sum() == {"CliffWalking-v1": 37, "Taxi-v4": 400}[name]
+
+
+def test_slippery_frozen_lake_ends_certified_and_right():
+    outcome = wrong_verdicts(toy_problem("FrozenLake-v1"), 10_000_000, margin=0.02)
+    assert outcome["certified"] and not outcome["verdict"] and outcome["settled"] == 33
+
+
+def test_an_expert_with_nothing_to_hide(tmp_path):
+    (tmp_path / "open.txt").write_text("...G\n....\nS...")
+    result = nogo.problem(tmp_path / "open.txt").infer()
+    assert result.certified and not result.forbidden.any() and result.settled[result.viable].all()
+
+
+def test_a_run_that_ends_on_its_budget_says_what_it_has(wall):
+    result = wall.infer(budget=30_000)
+    truth = nogo.evaluate_policy(wall.truth.mdp, wall.expert).advantage
+    lower, upper = result.intervals[result.viable].T
+    assert (result.stopped, result.certified) == ("budget", False)
+    assert (lower <= truth[result.viable] + 1e-12).all() and (
+        truth[result.viable] <= upper + 1e-12
+    ).all()
+    assert result.certified_margin == result.intervals[result.viable & ~result.settled, 1].max()
+    assert 0.3 < (result.steps + result.steps_needed) / wall.infer().steps < 3
+    assert wall.infer().epsilon < result.epsilon
+
+
+def test_nothing_is_certified_without_a_range(wall):
+    result = wall.infer(return_range=None, budget=3000)
+    assert not result.settled.any() and not result.certified and result.epsilon is None
+    assert len(result.forbidden_cells) == 5
+
+
+COIN = [[[(1, 0, 0.2, True)], [(0.5, 0, 1.0, True), (0.5, 0, 0.0, True)]]]
+
+
+@pytest.mark.parametrize(
+    ("declared", "message"),
+    [
+        ({"deterministic": True}, "declared deterministic"),
+        ({"return_range": (0, 0.5)}, "outside return_range"),
+        ({"support": {(0, 1): [(0, 0, 0.5, True)]}}, "outside its declared support"),
+        ({"support": lambda s, a: [(0, 0, 1, False)]}, "outside its declared support"),
+    ],
+)
+def test_a_contradiction_is_an_error_that_keeps_the_samples(declared, message, tmp_path):
+    options = {"gamma": 0.9, "return_range": (0, 1), "out": tmp_path, "strategy": "random"}
+    with pytest.raises(nogo.ContradictionError, match=f"State 0, action .*{message}") as caught:
+        nogo.infer(TableEnv(COIN), [0], seed=3, **options | declared)
+    kept = caught.value.result
+    assert (
+        kept.counts.sum() == kept.steps == nogo.load(tmp_path).steps > 0 and not kept.settled.any()
+    )
+    resumed = nogo.infer(TableEnv(COIN), [0], seed=3, resume=True, **options)
+    assert resumed.certified and resumed.forbidden.tolist() == [[False, True]]
+
+
+def test_a_false_declaration_of_determinism_is_caught_on_a_gridworld(wall):
+    for seed in range(5):
+        with pytest.raises(nogo.ContradictionError):
+            wall.infer(deterministic=True, seed=seed)
+
+
+def test_a_range_that_only_the_sum_of_rewards_exceeds():
+    with pytest.raises(nogo.ContradictionError, match="return_range"):
+        nogo.infer(
+            TableEnv([[[(1, 0, 1.0, False)], [(1, 0, 1.0, False)]]]),
+            [0],
+            gamma=0.9,
+            return_range=(0, 5),
+        )
+
+
+def test_resuming_after_a_contradiction_replays_no_draw(wall, tmp_path):
+    with pytest.raises(nogo.ContradictionError):
+        wall.infer(deterministic=True, out=tmp_path)
+    kept, fresh = nogo.load(tmp_path), np.random.default_rng(0)
+    fresh.random(kept.steps)
+    assert kept.run.stream == fresh.bit_generator.state
+
+
+def test_a_margin_of_zero_does_not_break_the_projection():
+    result = nogo.infer(
+        toy_problem("FrozenLake-v1").make_env(),
+        [1] * 16,
+        gamma=0.9,
+        return_range=(0, 1),
+        budget=500,
+        strategy="random",
+    )
+    assert result.steps_needed > 0
+
+
+def test_successors_alone_are_no_support():
+    with pytest.raises(nogo.InputError, match="Successors alone"):
+        nogo.infer(TableEnv(COIN), [0], gamma=0.9, support=lambda s, a: [0])
+
+
+def test_a_state_with_no_legal_move_takes_the_lowest_value():
+    table = [[[(1, 0, 0.0, True)], [(1, 1, 0.5, False)]], [[(1, 0, 1.0, True)]] * 2]
+    result = nogo.infer(
+        TableEnv(table), [0, None].__getitem__, gamma=0.9, return_range=(-1, 2), deterministic=True
+    )
+    assert result.certified and result.value[1] == -1
+    assert result.advantage[0, 1] == pytest.approx(0.5 - 0.9)
+
+
+@pytest.mark.parametrize(("timed", "growing"), [(True, False), (False, True), (True, True)])
+def test_timed_and_growing_runs_are_right_unless_their_intervals_are_shrunk(
+    timed, growing, monkeypatch
+):
+    def wrong():
+        runs = [wrong_when(seed, 2_000, timed=timed, growing=growing) for seed in range(8)]
+        return sum(run["verdict"] or run["interval"] for run in runs)
+
+    assert not wrong()
+    radius = kl.radius
+    monkeypatch.setattr(kl, "radius", lambda *given: radius(*given) / 300)
+    assert wrong() > 1
