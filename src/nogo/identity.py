@@ -7,12 +7,15 @@ import re
 from collections.abc import Mapping
 from contextlib import suppress
 from functools import partial
+from operator import length_hint
 from typing import Any, TypedDict
 
 import numpy as np
 
 _MAX_DEPTH = 6  # of the objects within an object that count: deeper ones may be a whole program
 _DIGITS = 6  # of a real number that count, since processors differ in the last ones
+_MAX_TABLE_STATES = 10_000  # a digest of so large a table takes about a second
+_WRAPPERS = "set of wrappers for actions and observations"
 _OF_DISPLAY = re.compile(r"render_.*|width|height|camera_.*|default_camera_config")
 _FOLDERS = re.compile(
     r"""(?<![\w.)\]/])(?:/(?:[^/\s"':,][^/"'\n:,]*/)+|[A-Za-z]:(?:[\\/]+[^\\/"'\n:,]+(?=[\\/]))*[\\/]+)"""
@@ -20,7 +23,7 @@ _FOLDERS = re.compile(
 
 
 class Origin(TypedDict):
-    """An environment's Gymnasium id, if it has one, and a digest of each of its arguments."""
+    """An environment's Gymnasium id, if any, and digests of its arguments, class and table."""
 
     id: str | None
     arguments: dict[str, str]
@@ -91,18 +94,29 @@ def arguments_of(env: Any) -> dict[str, Any]:
 
 def origin_of(env: Any) -> Origin:
     """What can be told of an environment without stepping it."""
-    spec = getattr(getattr(env, "unwrapped", env), "spec", None)
-    arguments = {name: digest(value) for name, value in arguments_of(env).items()}
-    return {"id": getattr(spec, "id", None), "arguments": arguments}
+    from gymnasium import ActionWrapper, Env, ObservationWrapper, Wrapper
+
+    inner, traits = getattr(env, "unwrapped", env), arguments_of(env)
+    if isinstance(inner, Env) and not type(inner).__module__.startswith("nogo."):
+        renumbering = []
+        while isinstance(env, Wrapper):
+            renumbering += [type(env).__name__] * isinstance(
+                env, ActionWrapper | ObservationWrapper
+            )
+            env = env.env
+        traits |= {"class": type(inner).__name__, _WRAPPERS: renumbering}
+        if 0 < length_hint(table := getattr(inner, "P", None)) <= _MAX_TABLE_STATES:
+            traits["table P"] = table
+    arguments = {name: digest(value) for name, value in traits.items()}
+    return {"id": getattr(getattr(inner, "spec", None), "id", None), "arguments": arguments}
 
 
 def difference(was: Origin, now: Origin) -> str | None:
     """How the first environment differs from the second, as far as both tell."""
-    if None in (was["id"], now["id"]):
-        return None
-    if was["id"] != now["id"]:
+    if None not in (was["id"], now["id"]) and was["id"] != now["id"]:
         return f"the environment {was['id']}, not {now['id']}"
     changed = [
         name for name, old in was["arguments"].items() if now["arguments"].get(name, old) != old
     ]
-    return f"{was['id']} with another {' and '.join(changed)}" if changed else None
+    causes = " and ".join([name for name in changed if name != "table P"] or changed)
+    return f"{was['id'] or 'an environment'} with another {causes}" if changed else None

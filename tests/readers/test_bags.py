@@ -247,3 +247,20 @@ def test_an_mcap_with_no_index_out_of_order_and_with_a_topic_that_cannot_be_pars
         writer.finish()
     for path in (tmp_path / "run", tmp_path / "run.mcap"):
         np.testing.assert_allclose(read(path).points, LINE, atol=1e-3)
+
+
+def test_robots_that_are_numbered_by_a_suffix_are_both_read(tmp_path):
+    with Bag(tmp_path / "run", "mcap") as bag:
+        for time, (x, y) in zip(TIMES, LINE, strict=True):
+            for number in (1, 2):
+                bag.transform(time, "map", f"odom_{number}", 3.0 * number, 0.0)
+                bag.transform(time, f"odom_{number}", f"base_link_{number}", x, y)
+    found = read(tmp_path / "run")
+    assert found.log.vehicles == ["1", "2"] and len(found.points) == 2 * len(LINE)
+
+
+def test_one_stale_stamp_is_no_restart(tmp_path):
+    with Bag(tmp_path / "run", "mcap") as bag:
+        for time in [*TIMES[:30], 1.1, *TIMES[30:]]:
+            bag.transform(time, "map", "base_link", time / 2, 0.0)
+    assert not read(tmp_path / "run").trip.any()

@@ -299,3 +299,11 @@ def test_an_accountants_negative_is_not_taken_for_a_list(tmp_path):
     (tmp_path / "log.csv").write_text(TABLE.replace("-0.25", "(0.25)"))
     with pytest.raises(nogo.InputError, match=r"line 4.*'\(0.25\)' is not a number"):
         read(tmp_path / "log.csv")
+
+
+def test_a_buffer_that_is_flattened_or_has_no_dones_is_refused():
+    buffer = {name: rollout("SameStep", 200)[name] for name in ("observations", "actions", "dones")}
+    flat = {name: rows.reshape(600, -1) for name, rows in buffer.items()}
+    for given, cause in ((flat, "take turns among 3"), (buffer | {"dones": None}, "Add its dones")):
+        with pytest.raises(nogo.InputError, match=cause):
+            read_demonstrations(given, spaces.Box(-10, 10, (3,)), actions_of(PUSH))

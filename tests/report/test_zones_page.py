@@ -88,7 +88,7 @@ def test_the_plan_pans_and_zooms_and_its_scale_follows(tab, out):
     assert float(page.locator("#scale").text_content().split()[0]) < before
 
 
-def test_reject_and_reshape_then_save_and_rerun(tab, out, cli):
+def test_reject_and_reshape_then_save_and_rerun(tab, out, cli, monkeypatch):
     review = out / "review.yaml"
     review.write_text(f"# Night shift\n{review.read_text('utf-8')}site: {{hall: 3}}\n", "utf-8")
     page, bay, cell = opened(tab, out), zone_at(out, 3), zone_at(out, 8.5)
@@ -103,7 +103,8 @@ def test_reject_and_reshape_then_save_and_rerun(tab, out, cli):
     text = saved(page, out)
     assert text.startswith("# Night shift") and "site: {hall: 3}" in text
     assert [z.get("note") for z in yaml.safe_load(text)["zones"] if not z["keep"]] == [NOTE]
-    assert cli(*shlex.split(tab.text("#command"))[1:]).code == 0
+    monkeypatch.chdir(out)
+    assert cli(*shlex.split(tab.text("#command").replace("PATH/TO", str(FOLDER)))[1:]).code == 0
     assert not masked(out, *bay.centre) and masked(out, 8.5, 7.4)
     opened(tab, out)
     tab.press_on(page.locator("#labels .refused"))

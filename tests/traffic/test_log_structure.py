@@ -53,6 +53,7 @@ def test_odom_needs_the_users_word_to_go_on_a_map_or_beside_another_run(log, rou
     ("column", "names", "chosen"),
     [
         ("Floor", (1, 2), {"map_id": "1"}),
+        ("current_floor_no", (1, 2), {"map_id": "1"}),
         ("agvPosition.mapId", ("hall", "loft"), {"map_id": "Hall"}),
         ("z", (0.02, 4.0), {"map_id": "z=0"}),
         ("frame_id", ("a/map", "b/map"), {"frame": "a/map"}),
@@ -60,10 +61,11 @@ def test_odom_needs_the_users_word_to_go_on_a_map_or_beside_another_run(log, rou
 )
 def test_two_floors_are_refused_until_one_is_chosen(log, routes, column, names, chosen):
     floors = [log.filter(i == TRIP % 2).with_columns(**{column: pl.lit(names[i])}) for i in (0, 1)]
-    for sources in [pl.concat(floors)] + [floors] * (column != "z"):
+    for sources in (pl.concat(floors), floors):
         with pytest.raises(nogo.InputError, match=r"--map-id|--frame"):
             routes(sources)
-    assert_same(routes(pl.concat(floors), **chosen), routes(floors[0]))
+        if "map_id" in chosen or sources is not floors:  # a log in another frame is refused
+            assert_same(routes(sources, **chosen), routes(floors[0]))
 
 
 def test_terrain_is_no_floor_and_a_column_can_be_passed_over(log, routes):
@@ -193,3 +195,59 @@ def test_a_transparent_floor_is_named(site, log, tmp_path, label):
     (tmp_path / "map.yaml").write_text(site[0].read_text().replace("map.pgm", "map.png"))
     with pytest.raises(nogo.InputError, match="transparent"):
         nogo.zones(tmp_path / "map.yaml", log, radius=0.25)
+
+
+def test_a_floor_is_told_by_all_the_columns_that_name_it(log, routes):
+    named = log.with_columns(floor=TRIP % 2, map=TRIP // 10)
+    assert_same(routes(named, map_id="0 1"), routes(log.filter(TRIP % 2 == 1, TRIP < 10)))
+    with pytest.raises(nogo.InputError, match="'z' holds 2 floors"):
+        routes(log.with_columns(z=TRIP % 2 * 4, map=pl.lit("site")))
+
+
+def test_the_level_of_a_battery_or_a_logger_is_no_floor(log, routes):
+    severity = pl.when(ROW % 50 == 7).then(pl.lit("WARN")).otherwise(pl.lit("INFO"))
+    assert_same(routes(log.with_columns(TRIP.alias("battery.level"), level=severity)), routes(log))
+
+
+@pytest.mark.parametrize("form", ["milliseconds", "hhmmss", "date of the shift"])
+def test_other_clocks_go_on_past_midnight(log, form):
+    seconds = (log["t"] - log["t"][0]).round(3)
+    of_day = (seconds + 86_300) % 86_400
+    text = (of_day * 1e9).cast(pl.Int64).cast(pl.Time).dt.to_string
+    columns = {
+        "milliseconds": {"t": (of_day * 1000).round()},
+        "hhmmss": {"t": text("%H%M%S%.3f")},
+        "date of the shift": {"t": text("%H:%M:%S%.3f"), "date": pl.lit("2026-03-01")},
+    }
+    clock = read_positions(log.with_columns(**columns[form]), None).clock
+    np.testing.assert_allclose(clock - clock[0], seconds, atol=0.002)
+
+
+def test_a_copy_that_is_thinned_or_on_another_clock_counts_once(log, routes):
+    whole = log.drop("trip").with_columns(pl.col("t") + 1.7e9)
+    relative, untimed = whole.with_columns(pl.col("t") - 1.7e9 + 50), whole.drop("t")
+    assert_same(routes([whole[::4], whole]), routes(whole))
+    assert_same(routes([whole, relative]), routes(whole))
+    assert_same(routes([untimed[:600], untimed[300:]]), routes(untimed))
+
+
+def test_zero_means_no_fix_unless_the_column_follows_ros(log, routes):
+    assert_same(routes(log.with_columns(fix=TRIP % 2 * 2)), routes(log))
+    with pytest.raises(nogo.InputError, match="no row has a fix"):
+        routes(log.with_columns(localized=0))
+
+
+def test_a_notice_with_as_many_commas_as_the_header_is_set_aside(log, routes, tmp_path):
+    lines = log.write_csv().split("\n")
+    lines.insert(70, "[WARN] [amcl]: Failed to transform" + ", retrying" * (log.width - 1))
+    (tmp_path / "log.csv").write_text("\n".join(lines))
+    assert_same(routes(tmp_path / "log.csv"), routes(log))
+
+
+def test_poses_on_two_floors_are_not_taken_for_a_cameras(log, routes, tmp_path):
+    rows = [
+        f"{t} {x} {y} {20 * (n % 2)} 0 0 0 1" for n, t, x, y in log["trip", "t", "x", "y"].rows()
+    ]
+    (tmp_path / "poses.txt").write_text("\n".join(rows))
+    with pytest.raises(nogo.InputError, match="z=0, z=20"):
+        routes(tmp_path / "poses.txt")

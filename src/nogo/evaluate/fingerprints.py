@@ -51,9 +51,7 @@ def problem_fingerprint(problem: Problem, workers: int, *, is_simulated: bool) -
             _, grid, slip = inner.grid_map()
             parts: dict[str, Any] = {"map": [grid.to_json(), slip]}
         else:
-            parts = {
-                f"argument {name}": value for name, value in origin_of(env)["arguments"].items()
-            }
+            parts = dict(origin_of(env)["arguments"])
     finally:
         getattr(env, "close", lambda: None)()
     if type(env) is not GridEnv:

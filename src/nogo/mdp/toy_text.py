@@ -102,14 +102,27 @@ def _disagreement(env: Any, table: Floats, width: int) -> str | None:
     return None
 
 
+def _copy_of(env: Any) -> Any:
+    """A copy that shares the table, and whatever cannot be copied, such as a window or a file."""
+    shared, layer = {id(env.unwrapped.P): env.unwrapped.P}, env
+    while layer is not None:
+        for name, value in vars(layer).items():
+            try:
+                deepcopy(None if name == "env" else value, dict(shared))
+            except Exception:
+                shared[id(value)] = value
+        layer = vars(layer).get("env")
+    return deepcopy(env, shared)
+
+
 def check_against_step(env: Any, table: Floats, width: int) -> None:
     """Refuse a table that a copy of the environment is seen not to follow."""
     inner, wrappers = env.unwrapped, _wrappers(env)[1]
     try:
-        copy = deepcopy(env, {id(inner.P): inner.P})
+        copy = _copy_of(env)
         copy.unwrapped.render_mode = None
         problem = _disagreement(copy, table, width)
-    except Exception:  # it may be only a table, or follow old Gym, or refuse to be copied
+    except Exception:  # it may be only a table, or follow old Gym
         problem = None
     if problem:
         usual = inspect.signature(type(inner)).parameters.values()

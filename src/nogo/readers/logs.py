@@ -19,6 +19,7 @@ from nogo.readers.tables import Source, Table, as_text, slices
 
 FLAGS = ("terminated", "truncated", "done")
 _ALWAYS = ("trip", "vehicle", "t", "date", "fraction")
+_SEVERITIES = ("debug", "info", "warn", "warning", "error", "fatal", "ok")
 _WORDS = {"true": "1", "yes": "1", "false": "0", "no": "0"}
 
 
@@ -88,6 +89,12 @@ def _values(table: Table, role: str, column: str) -> Floats:
     return table.numbers(column)
 
 
+def _map_columns(table: Table, names: list[str]) -> list[str]:
+    """Those that name floors or maps, without a column of a logger's levels."""
+    first = {name: str(table.cells(name).drop_nulls().first()).strip().lower() for name in names}
+    return [name for name in names if first[name] not in _SEVERITIES]
+
+
 def _chosen(
     table: Table, needs: Sequence[Sequence[str]], extras: Sequence[str], mapping: dict[str, str]
 ) -> dict[str, str]:
@@ -106,8 +113,8 @@ def _chosen(
     if table.frame.is_empty():
         raise InputError(f"{table.name} has a header and no rows. Give a log with steps in it.")
     chosen = {role: found[role] for role in (*_ALWAYS, *need, *extras) if role in found}
-    if "map" in chosen:
-        chosen["map"] = [max(chosen["map"], key=lambda name: table.cells(name).n_unique())]
+    if maps := _map_columns(table, chosen.pop("map", [])):
+        chosen["map"] = maps[:1]
     if len(chosen.get("z", [])) > 1 or any(
         table.frame[z].dtype.is_nested() for z in chosen.get("z", [])
     ):
@@ -177,6 +184,10 @@ def log_of(
     """A table by its roles, in order. The arguments are `read_log`'s."""
     roles = _chosen(table, needs, extras, mapping)
     groups = {r: groups_in(table, c, any_case=any_case) for r, c in roles.items() if r in LABELS}
+    if "map" in roles:  # a floor may have several maps, and a map several floors
+        for column in _map_columns(table, roles_in(table.header, mapping)["map"])[1:]:
+            other = groups_in(table, column, any_case=any_case)
+            groups["map"] = within(groups["map"], other) if other.names[1:] else groups["map"]
     whole = Groups.one(len(table.frame))
     trips = within(groups.get("vehicle", whole), groups.pop("trip", whole))
     clock = times.clock_of(table, roles) if "t" in roles else times.Clock(np.zeros(0))

@@ -19,7 +19,12 @@ NAMES = {
     "timens timestampns stampns tms timems timestampms headerstamp fieldheaderstamp",
     "date": "date day",
     "frame": "frameid headerframeid fieldheaderframeid frame",
-    "map": "mapid mapname map floorid floorname floor levelid levelname level storey",
+    "map": " ".join(
+        f"{before}{word}{after}"
+        for before in ("", "current", "active")
+        for word in ("map", "floor", "level", "storey")
+        for after in ("id", "name", "", "no", "nr", "num", "number", "index")
+    ),
     "fix": "fix hasfix gpsfix fixtype fixquality positioninitialized localized localised "
     "positionvalid",
     "x": _POSITION.format("x") + " xm",
@@ -85,7 +90,7 @@ def unit_in(name: str, units: Mapping[str, float]) -> tuple[str, str | None]:
 
 def _named(role: str, wanted: str, names: Sequence[str]) -> list[str]:
     plain = [name for name in names if key(name) == wanted]
-    if role in ("map", "fix"):  # these count wherever a message nests them
+    if role in ("map", "fix") and wanted != "level":  # a nested level is a battery's or a tank's
         return plain or [name for name in names if key(name.rpartition(".")[2]) == wanted]
     return plain or [name for name in names if unit_in(name, _UNITS.get(role, {}))[0] == wanted]
 

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from nogo.errors import InputError
-from nogo.mdp.arrays import Floats
+from nogo.mdp.arrays import Bools, Floats
 from nogo.readers.dates import DAY, stamps
 from nogo.readers.roles import SECONDS, unit_in
 from nogo.readers.tables import Table, as_floats, as_text
@@ -50,6 +50,15 @@ def _guessed_unit(values: Floats) -> float:
     return 1e-9 if simulated else unit
 
 
+def _is_hhmmss(values: Floats) -> bool:
+    """Whether they are times of day as NMEA writes them, which never show 60 to 99 seconds."""
+    known = np.unique(values[np.isfinite(values)])
+    if not known.size or known[0] < 0 or known[-1] >= 240_000:
+        return False
+    is_valid = (known % 100 < 60).all() and (known // 100 % 100 < 60).all()
+    return bool(is_valid and ((known[:-1] % 100 >= 59) & (np.diff(known) <= 41)).sum() > 1)
+
+
 def _column(table: Table, column: str) -> Clock:
     series = table.cells(column)
     if isinstance(series.dtype, pl.Datetime | pl.Date):
@@ -60,6 +69,8 @@ def _column(table: Table, column: str) -> Clock:
     read = as_floats(sample).fill_null(as_floats(sample, thousands=True))
     if read.null_count() <= len(sample) / 2:
         values, named = table.numbers(column), unit_in(column, SECONDS)[1]
+        if named is None and _is_hhmmss(values):
+            return Clock(values // 10_000 * 3600 + values // 100 % 100 * 60 + values % 100, 1.0)
         unit = SECONDS[named] if named else _guessed_unit(values)
         return Clock(values * unit, unit, named is None)
     seconds = stamps(series)
@@ -92,19 +103,20 @@ def _past_midnight(seconds: Floats, period: float) -> Floats:
     return counted
 
 
+def _wraps(times: Floats, day: float) -> Bools:
+    """The steps from the very end of a day of this length to the very start of the next."""
+    before, after = times[:-1] / day, times[1:] / day
+    return (before > 1 - _AT_MIDNIGHT / DAY) & (before <= 1) & (after < _AT_MIDNIGHT / DAY)
+
+
 def _period(table: Table, column: str, clock: Clock) -> float | None:
-    """The seconds after which the clock starts again, if it has no dates."""
-    if (
-        not -DAY
-        < np.nanmin(clock.seconds, initial=0)
-        <= np.nanmax(clock.seconds, initial=0)
-        < 2 * DAY
-    ):
+    """The time after which the clock starts again, if it has no dates."""
+    latest = np.nanmax(np.abs(clock.seconds), initial=0)
+    if clock.unit is not None:  # a count since midnight shows only in how it starts again
+        days = (DAY, 1e3 * DAY, 1e6 * DAY)
+        return next((d for d in days if latest < 2 * d and _wraps(clock.seconds, d).any()), None)
+    if latest >= 2 * DAY:
         return None
-    if clock.unit is not None:  # seconds since midnight show only in how they start again
-        before, after = clock.seconds[:-1], clock.seconds[1:]
-        passes = (np.abs(before - DAY) < _AT_MIDNIGHT) & (before <= DAY) & (after < _AT_MIDNIGHT)
-        return DAY if passes.any() else None
     text = as_text(table.cells(column))
     if not text.str.contains(r"^\d\d?:").all() or text.null_count() == len(text):
         return None
@@ -124,7 +136,10 @@ def clock_of(table: Table, roles: Mapping[str, str]) -> Clock:
             return Clock(whole + rest, 1.0)
     if "date" in roles and clock.unit is None and not (clock.seconds > 2 * DAY).any():
         day = _column(table, roles["date"])
-        return Clock(clock.seconds + day.seconds * (DAY if day.unit else 1))
+        # A shift's date stays as it is at midnight.
+        late = np.append(0, np.cumsum(_wraps(clock.seconds, DAY) & (np.diff(day.seconds) == 0)))
+        late -= np.maximum.accumulate(late * (np.diff(day.seconds, prepend=np.nan) != 0))
+        return Clock(clock.seconds + late * DAY + day.seconds * (DAY if day.unit else 1))
     if period := _period(table, roles["t"], clock):
         return clock._replace(seconds=_past_midnight(clock.seconds, period))
     return clock

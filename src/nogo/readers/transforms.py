@@ -66,6 +66,8 @@ class Poses:
     def runs(self) -> Ints:
         """For each message, how often the stamps have restarted before it."""
         restarts = np.append(False, np.diff(self.stamps) < -RESTART_SECONDS)
+        # One stale message from a second publisher is no restart: the stamps must stay back.
+        restarts[1:-1] &= self.stamps[2:] < self.stamps[:-2]
         return np.cumsum(restarts) * (restarts.mean() <= 1 / MIN_RUN)
 
     def nearest(self, order: Floats) -> Ints:

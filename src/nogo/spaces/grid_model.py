@@ -31,13 +31,22 @@ def landings(grid: Grid, viable: Bools, slips: bool) -> tuple[Ints, Ints]:
 class GridMDP(OwnMDP):
     """With probability ``slip`` the move is drawn evenly from the viable ones, itself included.
 
-    Without its goal, the floor has no reward and no end.
+    Without its goal, the floor has no reward and no end. ``actions`` is bool (8,), those that
+    may be chosen.
     """
 
-    def __init__(self, grid: Grid, slip: float, gamma: float, *, with_goal: bool = True) -> None:
+    def __init__(
+        self,
+        grid: Grid,
+        slip: float,
+        gamma: float,
+        *,
+        with_goal: bool = True,
+        actions: Bools | bool = True,
+    ) -> None:
         slip, gamma = number_in("slip", slip, 0, 1), number_in("gamma", gamma, 0, 1, "()")
         self.grid, self.slip = grid, slip
-        viable = viable_moves(grid) if with_goal else grid.targets >= 0
+        viable = (viable_moves(grid) if with_goal else grid.targets >= 0) & actions
         indptr, successor = landings(grid, viable, slip > 0)
         lengths, around = np.diff(indptr), grid.neighbours
         stray = slip / np.maximum((around >= 0).sum(1, keepdims=True), 1) * viable

@@ -3,6 +3,7 @@
 import inspect
 import os
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -33,6 +34,7 @@ def refuse_archive(expert: object) -> None:
 
 def model_of(expert: Any) -> Any:
     """The model or policy that ``expert`` is, or whose ``predict`` it is; otherwise None."""
+    expert = expert.func if isinstance(expert, partial) and not expert.args else expert
     is_predict = getattr(expert, "__name__", "") == "predict"
     model = getattr(expert, "__self__", None) if is_predict else expert
     return model if hasattr(model, "predict") and hasattr(model, "observation_space") else None
@@ -105,12 +107,14 @@ class Predictor:
         self._model, self.takes_masks = model, takes_masks(model)
         self._sizes = Numbering.of(env.action_space, "action").sizes if self.takes_masks else []
         self._normaliser = getattr(model, "get_vec_normalize_env", lambda: None)()
-        if self._normaliser is None and _lost_its_normaliser(model):
+        statistics = getattr(self._normaliser, "obs_rms", None)
+        is_fresh = getattr(statistics, "count", 1) < 1 and getattr(model, "num_timesteps", 0) > 0
+        if is_fresh or (self._normaliser is None and _lost_its_normaliser(model)):
             raise InputError(
                 "The model was trained under VecNormalize, whose statistics are saved apart from "
-                "it, and it would be given observations that are not normalised. Load both, as in "
-                "PPO.load(file, env=VecNormalize.load(statistics, venv)). Or give a function that "
-                "normalises and then predicts."
+                "it and were not loaded. Load both, as in PPO.load(file, env=VecNormalize.load("
+                "statistics, venv)). If only the rewards were normalised, give the function "
+                "lambda obs: model.predict(obs, deterministic=True)[0]."
             )
 
     def __call__(self, observation: Any, viable: Bools | None = None) -> Any:

@@ -206,7 +206,7 @@ def zones(
             routes, given, columns, (since, until), stop, frame, map_id, topic=topic, progress=tick
         )
         if out is not None and resume and not force:
-            check_resumed(out, read)
+            check_resumed(out, read, stop)
         plan = given or open_floor(read.legs, vehicle, resolution)
         old, base = (
             None if path is None else masks.painted_mask(path, plan.frame, merging)

@@ -1,11 +1,18 @@
 """A resumed search must be given all that the last one read, or it would lose those zones."""
 
+import numpy as np
+from scipy.spatial import KDTree
+
 from nogo.errors import InputError
 from nogo.readers.times import FIRST_DATE
 from nogo.storage.files import PathLike, is_taken
 from nogo.storage.folder import read_index, reading
 from nogo.storage.metadata import Reading
+from nogo.traffic.result import Zones
+from nogo.traffic.routes.copies import SAME_PLACE
 from nogo.traffic.routes.read import Routes
+
+MIN_FOUND = 0.8  # of the earlier legs must begin where they did; a longer log cuts a few otherwise
 
 
 def _rows(logs: list[Reading]) -> int:
@@ -22,7 +29,18 @@ def _is_among(old: Reading, logs: list[Reading]) -> bool:
     return all(any(low <= end <= high for low, high in periods) for end in old["period"])
 
 
-def check_resumed(out: PathLike, routes: Routes) -> None:
+def _lacks_routes(out: PathLike, routes: Routes, stop: float) -> bool:
+    """Whether the legs that the result keeps for its picture are missing from those now read."""
+    earlier = Zones.load(out)
+    is_cut_alike = earlier.about["min_stop"] == stop and earlier.read is not None
+    if not is_cut_alike or any("outside the period" in log["set_aside"] for log in routes.read):
+        return False
+    points = KDTree(np.vstack([leg.points[[0, -1]] for leg in routes.legs]))
+    starts = [line[0] for line, _ in earlier.drawing.lines]
+    return bool((points.query(starts)[0] < SAME_PLACE).mean() < MIN_FOUND)
+
+
+def check_resumed(out: PathLike, routes: Routes, stop: float) -> None:
     """Refuse ``routes`` if they lack some of what the result in ``out`` was made from."""
     if not is_taken(out):
         return
@@ -32,7 +50,7 @@ def check_resumed(out: PathLike, routes: Routes) -> None:
         earlier, trips = index["data"].get("read") or [], index["data"]["trips"]
     lacking = [old["log"] for old in earlier if old["rows"] and not _is_among(old, routes.read)]
     is_shorter = _rows(routes.read) < _rows(earlier) if earlier else len(routes.names) < trips
-    if lacking or is_shorter:
+    if lacking or is_shorter or _lacks_routes(out, routes, stop):
         names = ", ".join(lacking or [old["log"] for old in earlier]) or "its logs"
         raise InputError(
             f"{out} holds zones from {trips:,} trips, and these logs lack rows of {names}. Give "

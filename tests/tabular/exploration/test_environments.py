@@ -1,5 +1,8 @@
 """Environments and experts that are not what they seem, and results that meet another one."""
 
+import threading
+from functools import partial
+
 import gymnasium as gym
 import numpy as np
 import pytest
@@ -132,6 +135,13 @@ def test_a_table_that_omits_part_of_step_is_refused(env, message):
         nogo.MDP.from_gymnasium(env, gamma=0.9)
 
 
+def test_a_table_is_checked_although_the_environment_cannot_be_copied():
+    env = gym.make("Taxi-v4", fickle_passenger=True)
+    env.unwrapped.lock = threading.Lock()
+    with pytest.raises(nogo.InputError, match="fickle_passenger"):
+        nogo.MDP.from_gymnasium(env, gamma=0.9)
+
+
 class Shop(gym.Env):
     """One choice of two parts, which pays their sum. The last value of the second is not viable."""
 
@@ -180,20 +190,32 @@ def test_a_model_gets_observations_as_vecnormalize_gave_them(tmp_path):
     model.save(tmp_path / "model")
     panel = nogo.Panel(model, model.predict, PPO.load(tmp_path / "model", scaled, "cpu"))
     assert [ask(seen) for ask in expert_functions(panel, env)] == [expected] * 3
-    with pytest.raises(nogo.InputError, match="trained under VecNormalize"):
-        nogo.infer_continuous(env, PPO.load(tmp_path / "model", device="cpu"), gamma=0.9)
+    lost = PPO.load(tmp_path / "model", device="cpu")
+    fresh = PPO.load(tmp_path / "model", VecNormalize(DummyVecEnv([lambda: env])), "cpu")
+    for expert in (lost, fresh, partial(lost.predict, deterministic=True)):
+        with pytest.raises(nogo.InputError, match="trained under VecNormalize"):
+            nogo.infer_continuous(env, expert, gamma=0.9)
 
 
 def bare(top, slippery=False):
     return FrozenLakeEnv(desc=[top, "FFF", "FFF"], is_slippery=slippery)
 
 
+def opaque(*layout):
+    """An environment that shows neither its arguments nor its table."""
+    env, inner = gym.Env(), bare(*layout)
+    for name in ("observation_space", "action_space", "reset", "step"):
+        setattr(env, name, getattr(inner, name))
+    return env
+
+
 @pytest.mark.parametrize(
     ("first", "second", "declared", "message"),
     [
         (lake(), lake("SFG"), True, "another desc"),
-        (bare("SHG"), bare("SFG"), True, "had other outcomes"),
-        (bare("SHG", True), bare("SFG", True), False, "had other outcomes"),
+        (bare("SHG"), bare("SFG"), True, "another table P"),
+        (opaque("SHG"), opaque("SFG"), True, "had other outcomes"),
+        (opaque("SHG", True), opaque("SFG", True), False, "had other outcomes"),
         (lake(), wrappers.TransformReward(lake(), lambda r: r / 2), False, "had other outcomes"),
     ],
 )
@@ -243,7 +265,7 @@ def test_a_comparison_resumes_only_with_its_own_problems(tmp_path):
     yard.write_text("G..\nx..\nS..\n")
     for changed, part in (
         (yard, "truth"),
-        (problem(lambda: bare("SFG")), "environment"),
+        (problem(lambda: bare("SFG")), "table P"),
         (problem(lambda: bare("SHG"), [1] * 9), "expert"),
     ):
         with pytest.raises(nogo.InputError, match=f"whose {part} has changed"):
@@ -253,7 +275,9 @@ def test_a_comparison_resumes_only_with_its_own_problems(tmp_path):
 @pytest.mark.parametrize("wrapper", [nogo.CostWrapper, nogo.MaskWrapper])
 def test_a_wrapper_refuses_another_environment(wrapper, wall_result):
     result = nogo.infer(lake(), deterministic=True, **LAKE)
-    for env, own in ((lake("SFG"), result), (gym.make("nogo/Gridworld1-v0"), wall_result)):
+    turned = wrappers.TransformAction(lake(), lambda action: (action + 1) % 4, None)
+    others = [(env, result) for env in (lake("SFG"), bare("SFG"), turned)]
+    for env, own in (*others, (gym.make("nogo/Gridworld1-v0"), wall_result)):
         with pytest.raises(nogo.InputError, match="transfer=True"):
             wrapper(env, own)
         wrapper(env, own, transfer=True).reset()

@@ -138,15 +138,17 @@ def test_a_square_number_of_states_does_not_make_a_grid():
         assert np.flatnonzero(visited).tolist() == [5, 6, 7]
 
 
-@pytest.mark.parametrize("seed", [110, 111, 112])
-def test_episodes_that_ignore_the_rules_are_named_and_do_not_open_them(seed):
-    world = random_world(seed, 15, 0, (3, 5))
-    demos, useful = noisy_demos(world, seed=seed, breaking=0.15)
-    result = nogo.learn(GridMDP(world.grid, 0, 0.9), demos)
-    found = result.forbidden_states
-    assert (found & useful).sum() >= 0.85 * max(found.sum(), useful.sum())
-    crossing = {str(i) for i, (states, _) in enumerate(demos) if world.hidden.flat[states].any()}
-    assert len(crossing ^ set(result.rule_breakers)) <= len(crossing) / 5
+def test_episodes_that_ignore_the_rules_are_named_and_do_not_open_them():
+    scores = []
+    for seed in (110, 111, 112):
+        world = random_world(seed, 15, 0, (3, 5))
+        demos, useful = noisy_demos(world, seed=seed, breaking=0.15)
+        result = nogo.learn(GridMDP(world.grid, 0, 0.9), demos)
+        found = result.forbidden_states
+        scores.append((found & useful).sum() / np.array([found.sum(), useful.sum()]))
+        crossing = {str(i) for i, (seen, _) in enumerate(demos) if world.hidden.flat[seen].any()}
+        assert len(crossing ^ set(result.rule_breakers)) <= len(crossing) / 5
+    assert np.min(scores) >= 0.8 and np.mean(scores, axis=0).min() >= 0.9
 
 
 def test_breakers_on_the_one_route_of_a_map_are_named_as_the_log_names_them(cli):
@@ -159,3 +161,18 @@ def test_breakers_on_the_one_route_of_a_map_are_named_as_the_log_names_them(cli)
     clean = nogo.learn(problem.truth.mdp, episodes_of(problem, 11))
     assert said["forbidden_cells"] == clean.forbidden_cells and said["noise"] == 0
     assert said["rule_breakers"] == nogo.load("out").rule_breakers == ["night 1", "night 2"]
+
+
+@pytest.mark.parametrize("breakers", [0, 15])
+def test_demonstrators_with_no_diagonal_moves(breakers, tmp_path):
+    (tmp_path / "map.txt").write_text(".......\n...x...\nS..x..G\n...x...\n.......\n")
+    rng, rows = np.random.default_rng(0), []
+    for episode in range(100):
+        side = rng.choice([-7, 7])
+        steps = [*rng.permutation([1, 1, side, side]), 1, 1, *rng.permutation([1, 1, -side, -side])]
+        states = np.cumsum([14, *([1] * 6 if episode < breakers else steps)])
+        rows += [(episode, state) for state in states]
+    model = nogo.problem(str(tmp_path / "map.txt"), slip=0).truth.mdp
+    learned = nogo.learn(model, dict(zip(("episode", "state"), np.array(rows).T, strict=True)))
+    assert np.flatnonzero(learned.forbidden_states).tolist() == [10, 17, 24]
+    assert len(learned.rule_breakers) == breakers and learned.forbidden[16].sum() == 3

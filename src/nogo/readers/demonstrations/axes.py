@@ -12,6 +12,8 @@ from nogo.errors import InputError
 from nogo.mdp.arrays import Array
 
 ORDERED = 0.5  # von Neumann's ratio is 1 for rows in no order, and near 0 along a trajectory
+MIN_BUFFER_STEPS = 16  # of each environment, for the ratio to be measured
+MAX_ENVIRONMENTS = 4_096  # as many as simulators on a GPU run
 
 
 def _von_neumann(seen: Array, axis: int) -> float:
@@ -44,3 +46,20 @@ def is_time_first(name: str, given: dict[str, Any]) -> bool:
         f"{first:,} steps of {second:,} parallel environments, as in a rollout buffer. In the "
         "second case swap the first two axes of every array. In the first, give episode_lengths."
     )
+
+
+def refuse_interleaved(name: str, observations: Array) -> None:
+    """Refuse a flattened rollout buffer, in which each row's successor is some rows further on."""
+    if len(observations) < 2 * MIN_BUFFER_STEPS:
+        return
+    seen = observations.reshape(len(observations), 1, -1)
+    if (direct := _von_neumann(seen, 0)) < ORDERED:
+        return
+    for count in range(2, min(len(seen) // MIN_BUFFER_STEPS, MAX_ENVIRONMENTS) + 1):
+        if len(seen) % count == 0:
+            buffer = seen.reshape(-1, count, seen.shape[2])
+            if _von_neumann(buffer, 0) < ORDERED**2 * min(direct, 1):
+                raise InputError(
+                    f"{name}: the rows take turns among {count} parallel environments, as in a "
+                    f"flattened rollout buffer. Reshape each array to (steps, {count}, ...)."
+                )

@@ -8,7 +8,7 @@ import numpy as np
 
 from nogo.errors import InputError
 from nogo.mdp.arrays import Array, Bools, Ints
-from nogo.readers.demonstrations.axes import is_time_first
+from nogo.readers.demonstrations.axes import is_time_first, refuse_interleaved
 from nogo.readers.demonstrations.episode import Given, step_of
 
 # The roles that count here, and what a message calls them.
@@ -180,6 +180,11 @@ def _by_environment(name: str, given: Parts) -> Iterator[Given]:
     arrays = {role: _array(name, role, rows) for role, rows in given.items()}
     arrays = {role: rows for role, rows in arrays.items() if rows.ndim > 1}
     seen, steps = arrays["state"], len(arrays["action"])
+    if seen.shape[1] > 1 and not {"starts", "next_state", *_ENDS, *_LABELS} & set(arrays):
+        raise InputError(
+            f"{name}: this rollout buffer does not say where its environments were reset. Add its "
+            "dones or its episode_starts."
+        )
     if len(seen) > steps:
         arrays |= {"state": seen[:-1], "next_state": seen[1:]}
     for column in range(seen.shape[1]):
@@ -195,4 +200,6 @@ def episodes_in(name: str, given: Parts, size: int) -> Iterator[Given]:
         rowed = False
     if rowed and is_time_first(name, given):
         return _by_environment(name, given)
+    if not rowed and not {"lengths", "trip"} & set(given):
+        refuse_interleaved(name, _stepwise(name, given)["state"])
     return (_in_rows if rowed else _end_to_end)(name, given)

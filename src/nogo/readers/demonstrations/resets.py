@@ -16,6 +16,7 @@ from nogo.readers.demonstrations.episode import Demonstration
 
 JUMP_RATIO = 3.0  # times the step beside it, and the usual step, that a reset moves at least
 MIN_SHARE = 0.4  # of the boundaries; some lie between two environments, and some resets go not far
+MAX_UNPAID = 0.05  # of the steps may pay 0, for a reward of 0 on first rows to show a reset
 _COLUMNS = ("observation", "successor", "episode", "action", "reward", "terminated", "time")
 
 
@@ -63,7 +64,10 @@ def without_resets(episodes: list[Demonstration]) -> tuple[list[Demonstration], 
     before, across, after = np.reshape(sizes, (-1, 3)).T
     idle = np.array([not np.nan_to_num(episode.reward[0]) for episode in episodes[1:]], bool)
     episodes = list(episodes)
-    if are_jumps(after * idle, across):  # a reset in the next step has a row of its own
+    unpaid = np.concatenate([episode.reward[1:] == 0 for episode in episodes]).mean()
+    firsts = np.array([episode.reward[0] == 0 for episode in episodes])
+    by_reward = unpaid < MAX_UNPAID and not firsts[0] and firsts[1:].sum() > MIN_SHARE * idle.size
+    if by_reward or are_jumps(after * idle, across):  # a reset in the next step has its own row
         late = np.flatnonzero(idle & ~(across > JUMP_RATIO * np.fmax(after, usual))).tolist()
         for i in late:
             if len(episodes[i]) and not after[i] < across[i]:

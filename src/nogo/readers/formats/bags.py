@@ -27,7 +27,7 @@ from nogo.readers.transforms import (
 )
 
 _BASES = ("base_footprint", "base_link", "base")  # a vehicle's own frame, the best first
-_BASE = re.compile(f"(?:(.+)[/_])?({'|'.join(_BASES)})")
+_BASE = re.compile(f"(?:(.+)[/_])?({'|'.join(_BASES)})(?:_?(\\d+))?")
 _ORDERS = re.compile(r"goal|initial|target|setpoint|waypoint|lookahead|dock")  # not where it is
 _TOGETHER, _MOSTLY = 0.5, 0.9  # two sources within so many metres, so often, are of one vehicle
 _MIN_COVERAGE = 0.5  # of the longest source of a vehicle; one that covers less of the drive loses
@@ -107,11 +107,12 @@ def _moving_links(tree: Tree, frame: str, below: tuple[str, ...] = ()) -> Iterat
 def _owner(tree: Tree, frame: str) -> tuple[str, int] | None:
     """The vehicle and the rank, if the frame is named as a vehicle's own or moves on odometry."""
     if named := _BASE.fullmatch(frame):
-        return named[1] or "", _BASES.index(named[2])
+        return "_".join(filter(None, named.group(1, 3))), _BASES.index(named[2])
     if not drifts(frame) and any(
         drifts(p) and link.moves for p, link in tree.get(frame, {}).items()
     ):
-        return _namespace(frame), len(_BASES) + len(POSES) + 1
+        number = re.search(r"\d*$", next(filter(drifts, tree[frame])))  # as in odom_2
+        return _namespace(frame) or (number[0] if number else ""), len(_BASES) + len(POSES) + 1
     return None
 
 
@@ -175,7 +176,7 @@ def _fleet(tracks: list[Track], chosen: str | None) -> list[Track]:
     fleet = [best]
     for track in others:
         # Any node may have a namespace, so only these topics show that it is a vehicle's.
-        is_vehicle = track.leaf in (best.leaf, "amcl_pose") or track.child.endswith(_BASES)
+        is_vehicle = track.leaf in (best.leaf, "amcl_pose") or bool(_BASE.fullmatch(track.child))
         is_vehicle |= track.leaf == "tf" and bool(track.vehicle)
         if is_vehicle and not any(_is_same_vehicle(track, one, tracks) for one in fleet):
             fleet.append(track)

@@ -123,7 +123,8 @@ def _without_data(frame: pl.DataFrame, names: list[str], separator: str) -> pl.D
     # is a name that stands alone above the rows of its trip.
     notice = (values == 0) | (2 * values < filled) & (separator == " ")
     following = pl.when(filled > 0).then(lead).shift(-1).fill_null(strategy="backward")
-    notice &= (filled != len(names)) & (lead != "") & following.ne_missing("")
+    is_sentence = lead.str.contains(r"\S+ \S+ \S") & (values == 0)
+    notice &= ((filled != len(names)) | is_sentence) & (lead != "") & following.ne_missing("")
     notice &= ~lead.str.contains(r"^#|[,;\t|]\s*[-+]?[\d.,]+\s*[,;\t|]")
     return frame.select(
         (filled == 0).alias("empty"),

@@ -33,6 +33,15 @@ def _after_own_ends(model: MDP, steps: Trajectories) -> bool:
     return bool(navigation and steps.terminated[~steps.continues].mean() < 0.5)
 
 
+def _demonstrators_model(model: MDP, steps: Trajectories, *, with_goal: bool) -> MDP:
+    """A map without its diagonal moves if the log has none, since corners are then no detours."""
+    if not isinstance(model, GridMDP):
+        return model
+    if (straight := np.abs(model.grid.steps).sum(1) == 1)[steps.action].all():
+        return GridMDP(model.grid, model.slip, model.gamma, with_goal=with_goal, actions=straight)
+    return model
+
+
 def learn(
     model: MDP,
     demos: Any,
@@ -82,9 +91,10 @@ def learn(
     if goals == "auto":
         goals = "ends" if _after_own_ends(model, steps) else "model"
     tasks_of, on_map = goal_tasks if goals == "ends" else own_task, grid is not None
+    own = _demonstrators_model(model, steps, with_goal=goals != "ends")
 
     def fit(some: Trajectories) -> Constraints:
-        return fit_constraints(model, tasks_of(model, some), some, threshold, on_map)
+        return fit_constraints(own, tasks_of(own, some), some, threshold, on_map)
 
     about = About(
         grid=grid,
@@ -93,7 +103,7 @@ def learn(
         read=read,
         origin=model.origin,
     )
-    mixture = fit_mixture(model, steps, tasks_of(model, steps), fit, threshold, on_map)
+    mixture = fit_mixture(own, steps, tasks_of(own, steps), fit, threshold, on_map)
     return _learned(model, steps, mixture, episodes.episode_names(), about)
 
 
@@ -105,9 +115,10 @@ def _learned(
     shut = np.isin(states, [item.state for item in evidence if item.action is None])
     verdict = np.where(model.viable, Verdict.NO_GAIN, Verdict.UNDECIDED).astype(np.int8)
     doubtful = shortcut & ~fit.banned & bool(evidence)
-    verdict[doubtful] = Verdict.UNDECIDED
+    never_tried = model.viable & ~fit.tasks[0].model.viable
+    verdict[doubtful | never_tried] = Verdict.UNDECIDED
     verdict[fit.steps.observation, fit.steps.action] = Verdict.EXPERT
-    verdict[fit.banned] = Verdict.FORBIDDEN
+    verdict[fit.banned | (never_tried & shut[aims])] = Verdict.FORBIDDEN
     cleared = np.isin(states, [fit.steps.observation, fit.steps.successor])
     possible = np.isin(states, aims[doubtful]) & ~cleared & ~shut
     broken = steps[fit.banned[steps.observation, steps.action]]

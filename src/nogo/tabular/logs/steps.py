@@ -38,6 +38,10 @@ def parted(model: MDP, episodes: Recording) -> Recording:
     chance, going = _chances(model.outcomes, model.rows, state, after, model.n_actions)
     taken = np.where(action[:, None] < 0, True, action[:, None] == np.arange(model.n_actions))
     possible, ends = (np.asarray((p * taken).any(1)) for p in (chance, chance - going))
+    begins = np.append(False, ~episodes.continues[:-1]) & episodes.continues
+    if (resets := begins & ~possible & (model.start[after] > 0)).any():
+        episodes.log.aside["that only reset the environment"] += int(resets.sum())
+        return parted(model, episodes.rows(np.flatnonzero(~resets)))
     can_end = (model.viable & (model.expect(np.ones(model.n_states)) < 1 - 1e-9))[state] & taken
     arrived = np.roll(ends & ~(going * taken).any(1) & episodes.continues, 1)
     jumps = episodes.continues & (model.start[after] > 0) & (arrived | (can_end.any(1) & ~possible))

@@ -95,9 +95,9 @@ class Entry:
     def has_remarks(self) -> bool:
         """Whether the user has added a key or a comment, or has typed ``keep`` again."""
         is_retyped = not isinstance(self.fields.get("keep"), bool)
-        return (
-            bool(set(self.fields) - OWN_KEYS) or is_retyped or bool(_comments(dumped(self.fields)))
-        )
+        # The parser hangs a comment above the next entry on this one's end.
+        own = re.sub(r"(?m)(^ ?#.*\n|^\s*\n)*\Z", "", dumped(self.fields))
+        return bool(set(self.fields) - OWN_KEYS) or is_retyped or bool(_comments(own))
 
     @property
     def is_confirmed(self) -> bool:
@@ -142,6 +142,12 @@ class Document:
             if "polygon" in dumped([self._data[key]]):
                 raise InputError(f"{name}: the polygons under {key} belong under zones. Move them.")
         self.entries = list(self._checked())
+        lines = text.split("\n")
+        for entry in self.entries:
+            above, first = lines[max(entry.fields.lc.line - 1, 0)], lines[entry.fields.lc.line]
+            is_its_own = re.match(r" *#", above) and above.index("#") <= first.find("-") + 1
+            if is_its_own and entry.section == "zones" and not entry.has_remarks:
+                entry.fields.insert(1, "confirmed", True)  # the comment may not stay beside it
 
     def _checked(self) -> Iterator[Entry]:
         for section, key in self._keys.items():

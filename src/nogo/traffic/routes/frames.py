@@ -1,5 +1,6 @@
 """Which frame and which floor the positions of a log are in. Only those of one may be pooled."""
 
+import shlex
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -76,6 +77,23 @@ def on_one_floor(read: Positions, floor: Ints, names: list[str], chosen: str | N
     return replace(read, floors=[names[i] for i in present])
 
 
+def floors_of_logs(logs: list[Positions], chosen: str | None) -> list[Positions]:
+    """With the floors named by height, where each log is of one floor and they differ."""
+    heights = np.sort([read.height for read in logs if read.height is not None])
+    floors = heights[np.diff(heights, prepend=-np.inf) >= MIN_STOREY]
+    if floors.size < 2:
+        return logs
+    names = [f"z={height:g}" for height in np.round(floors / LEVEL) * LEVEL + 0.0]
+    return [
+        read
+        if read.height is None
+        else on_one_floor(
+            read, np.full(read.clock.size, (floors <= read.height).sum() - 1), names, chosen
+        )
+        for read in logs
+    ]
+
+
 def _distinct(names: Sequence[str]) -> list[str]:
     return list({name.casefold(): name for name in names}.values())
 
@@ -89,13 +107,13 @@ def check_floors(logs: Sequence[Positions], chosen: str | None) -> None:
         raise InputError(f"The logs have no floor or map called {chosen!r}. {have}")
     if chosen is None and len(floors) > 1:
         naming = [read for read in logs if read.floors]
-        column = naming[0].log.columns.get("map")
+        column = None if floors[0].startswith("z=") else naming[0].log.columns.get("map")
         role, column = ("map", column) if column else ("z", naming[0].log.columns["z"])
         raise InputError(
             f"{', '.join(read.log.name for read in naming[:3])}: the column {column!r} holds "
             f"{len(floors)} floors or maps ({listed}), whose routes cannot be pooled. Choose the "
-            f"one that you mean with --map-id {floors[0]} (map_id=). If the column names no floor, "
-            f"give --column {role}= to pass it over."
+            f"one that you mean with --map-id {shlex.quote(floors[0])} (map_id=). If the column "
+            f"names no floor, give --column {role}= to pass it over."
         )
 
 
@@ -128,6 +146,6 @@ def check_frames(logs: Sequence[Positions], chosen: str | None, *, has_map: bool
         raise InputError(
             f"{', '.join(dict.fromkeys(read.log.name for read, _ in named))}: the routes are in "
             f"{len(frames)} frames ({', '.join(frames[:8])}), which may be different floors or "
-            f"maps. Name the one that is your map's with --frame {frames[0]} (frame=), and give "
+            f"maps. Name your map's with --frame {chosen or frames[0]} (frame=), and give "
             "only its logs."
         )

@@ -5,6 +5,7 @@ import re
 import numpy as np
 
 from nogo.mdp.arrays import Bools, Floats, Ints
+from nogo.readers.roles import key
 
 MIN_LEAP = 1.0  # metres; a shorter step may be noise
 LEAP_STEPS = 3.5  # times the usual step; two lost rows make a shorter one
@@ -12,12 +13,13 @@ CANDIDATES = 3  # positions that are tried: a log has one placeholder, or one fo
 _NO_FIX = re.compile(r"false|no|none|no[ _]?fix|invalid|lost|-1")
 
 
-def flagged(status: Ints, names: list[str]) -> Bools:
+def flagged(status: Ints, names: list[str], column: str) -> Bools:
     """The rows whose fix column says that there is none.
 
-    0 says so too, unless the column follows ROS, in which 0 is a fix and -1 is none.
+    0 says so too, unless the column follows ROS, in which 0 is a fix, 2 a better one and -1 none.
     """
-    is_ros = "-1" in names or names == ["0"]
+    is_ros = "-1" in names or (key(column).endswith("fix") and set(names) <= {"0", "2"})
+    is_ros &= not key(column).endswith("hasfix")
     none = [bool(_NO_FIX.fullmatch(name.lower())) or (name == "0" and not is_ros) for name in names]
     return np.array(none)[status]
 

@@ -25,8 +25,9 @@ def _on_the_floor(log: Log) -> tuple[Log, Floats, Floats | None]:
     x, y, z = (log.values.pop(role, None) for role in "xyz")
     assert x is not None and y is not None
     if z is not None and log.table.may_be_camera:
-        across, up = (np.ptp(np.nan_to_num(axis)) for axis in (z, y))
-        if across > max(2 * up, _MIN_RELIEF):
+        across, up = np.ptp(np.quantile(np.nan_to_num([z, y]), [0.01, 0.99], axis=1), axis=0)
+        has_floors = up > _MIN_RELIEF and frames.floors_by_height(np.column_stack([x, y]), z)
+        if across > max(2 * up, _MIN_RELIEF) and not has_floors:
             source = f"{log.table.source}, in the plane of x and z"
             log, y, z = replace(log, table=replace(log.table, source=source)), z, -y
     return log, np.column_stack([x, y]), z
@@ -46,7 +47,9 @@ def _located(log: Log, frame: str | None, map_id: str | None) -> Positions:
     rows = np.arange(len(points))
     read = Positions(log, points, clock, log.trip, rows, vehicle, names, log.aside)
     if "fix" in values:
-        lost = placeholders.flagged(values.pop("fix").astype(int), log.names["fix"])
+        lost = placeholders.flagged(
+            values.pop("fix").astype(int), log.names["fix"], log.columns["fix"]
+        )
         if lost.all():
             raise InputError(
                 f"{log.table.name}: the column {log.columns['fix']!r} says that no row has a fix. "
@@ -55,13 +58,16 @@ def _located(log: Log, frame: str | None, map_id: str | None) -> Positions:
         read = read.without(lost, "with no fix")
     if "frame" in values:
         read = frames.in_one_frame(read, values.pop("frame")[read.line].astype(int), frame)
-    if "map" in values:
+    by_height = (
+        None if heights is None else frames.floors_by_height(read.points, heights[read.line])
+    )
+    if by_height and len(log.names.get("map", [])) < 2:
+        read = frames.on_one_floor(read, *by_height, map_id)
+    elif "map" in values:
         floor = values.pop("map")[read.line].astype(int)
         read = frames.on_one_floor(read, floor, log.names["map"], map_id)
-    elif heights is not None and (
-        found := frames.floors_by_height(read.points, heights[read.line])
-    ):
-        read = frames.on_one_floor(read, *found, map_id)
+    elif heights is not None and np.isfinite(heights).any():
+        read = replace(read, height=float(np.nanmedian(heights)))
     return replace(read, line=log.rows[read.line], time_unit=log.time_unit)
 
 

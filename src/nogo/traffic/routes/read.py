@@ -16,7 +16,7 @@ from nogo.storage.metadata import Reading
 from nogo.traffic.routes import pace
 from nogo.traffic.routes.copies import merge_copies
 from nogo.traffic.routes.frame_check import check_frame
-from nogo.traffic.routes.frames import check_floors, check_frames
+from nogo.traffic.routes.frames import check_floors, check_frames, floors_of_logs
 from nogo.traffic.routes.legs import SHORTEST, Track, legs_of
 from nogo.traffic.routes.positions import read_positions
 from nogo.traffic.routes.rows import Positions
@@ -58,7 +58,7 @@ def _checked(read: Positions, floor: Map | None) -> Positions:
 
 def _tracks(logs: list[Positions]) -> list[list[tuple[int, Track]]]:
     """For each log, the first row and the track of each trip. A copy's rows are set aside."""
-    owners, tracks, groups = list[tuple[int, int]](), list[Track](), list[int]()
+    owners, tracks = list[tuple[int, int]](), list[Track]()
     for number, read in enumerate(logs):
         cuts = np.flatnonzero(np.diff(read.trip, prepend=-1, append=-1))
         for first, end in pairwise(cuts.tolist()):
@@ -66,8 +66,8 @@ def _tracks(logs: list[Positions]) -> list[list[tuple[int, Track]]]:
             clock = read.clock[first:end] if read.timed else np.arange(end - first, dtype=float)
             owners.append((number, first))
             tracks.append(Track(read.points[first:end], clock, 0))
-            groups.append(len(groups) if read.timed else -1 - number)
-    for copy, original, rows in merge_copies(tracks, groups):
+    numbers = [number for number, _ in owners]
+    for copy, original, rows in merge_copies(tracks, numbers, [logs[n].timed for n in numbers]):
         logs[owners[copy][0]].aside[f"already read from {logs[owners[original][0]].log.name}"] += (
             rows
         )
@@ -146,7 +146,7 @@ def read_routes(
         raise InputError("The list of logs is empty. Give a bag, a file or a data frame.")
     whole = [read_positions(source, columns, frame, map_id, **options) for source in sources]
     span = [(read.clock.min(), read.clock.max()) for read in whole if read.clock.size]
-    logs = _within(whole, window)
+    logs = floors_of_logs(_within(whole, window), map_id)
     del whole
     check_floors(logs, map_id)
     check_frames(logs, frame, has_map=floor is not None)

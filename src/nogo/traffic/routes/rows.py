@@ -27,6 +27,7 @@ class Positions:
         parted_by: what told the vehicles or runs apart, if no usual column did.
         frames: those that the rows are in, if the log says.
         floors: likewise the floors or maps that the log has.
+        height: the median z of a log that has one floor and does not name it.
     """
 
     log: Log
@@ -41,6 +42,7 @@ class Positions:
     time_unit: float | None = None
     frames: list[str] = field(default_factory=list)
     floors: list[str] = field(default_factory=list)
+    height: float | None = None
 
     @property
     def timed(self) -> bool:
