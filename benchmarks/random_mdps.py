@@ -120,7 +120,7 @@ def wrong_verdicts(problem, budget, shown=None, **options):
         )
         outside = (gain < known.bounds.lower - 1e-9) | (gain > known.bounds.upper + 1e-9)
         found["verdict"] |= bool(wrong.any())
-        found["interval"] |= bool(outside[known.counts.open_moves].any())
+        found["interval"] |= bool(outside[known.counts.non_expert_moves].any())
 
     try:
         result = problem.infer(budget=budget, callback=check, **options)
@@ -161,7 +161,7 @@ def wrong_when(seed, budget, *, timed, growing):
             strategy=("focus", "random")[seed % 4 == 3],
             until=("certified", "forbidden")[seed % 5 == 4],
             callback=lambda known: seen.append(
-                (known.settled, known.bounds, known.counts.open_moves)
+                (known.settled, known.bounds, known.counts.non_expert_moves)
             ),
             **options,
         )

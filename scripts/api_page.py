@@ -17,7 +17,8 @@ _HEAD = """# API reference
 
 Every name in `nogo.__all__`. The page is made from the docstrings by `python scripts/api_page.py`.
 The [glossary](glossary.md) explains the terms. `Floats`, `Ints`, `Bools` and `Array` are NumPy
-arrays; S is the number of states, and A of actions."""
+arrays; S is the number of states, and A of actions. The examples assume `import nogo`,
+`import numpy as np` and `import gymnasium as gym`, and the name that they are about."""
 _INTERNAL = "of", "aims"  # there for nogo's own modules
 _TABLES = {"parameters": "argument", "attributes": "attribute", "raises": "raises"}
 
@@ -28,13 +29,21 @@ def _cell(text: str) -> str:
 
 def _described(item: griffe.Object) -> Iterator[str]:
     """A docstring as paragraphs, tables and examples."""
-    for section in item.docstring.parse("google", warnings=False) if item.docstring else ():
+    for section in (
+        item.docstring.parse(
+            "google", warnings=False, returns_named_value=False, returns_multiple_items=False
+        )
+        if item.docstring
+        else ()
+    ):
         if title := _TABLES.get(section.kind.value):
             rows = (
                 f"| `{getattr(row, 'name', None) or row.annotation}` | {_cell(row.description)} |"
                 for row in section.value
             )
             yield "\n".join([f"| {title} | meaning |", "| --- | --- |", *rows])
+        elif section.kind.value == "returns":
+            yield f"Returns: {_cell(' '.join(row.description for row in section.value))}"
         elif section.kind.value == "text":
             for part in section.value.split("\n\n"):
                 yield f"```pycon\n{part}\n```" if part.startswith(">>>") else part

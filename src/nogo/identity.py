@@ -29,10 +29,10 @@ class Origin(TypedDict):
     arguments: dict[str, str]
 
 
-def without_folders(text: str) -> str:
+def strip_folders(text: str) -> str:
     """The text with each absolute path cut down to its last part.
 
-    >>> without_folders('File "/home/me/run.py", line 3'), without_folders("maps/yard.txt")
+    >>> strip_folders('File "/home/me/run.py", line 3'), strip_folders("maps/yard.txt")
     ('File "run.py", line 3', 'maps/yard.txt')
     """
     return _FOLDERS.sub("", text)
@@ -48,7 +48,7 @@ def _content(item: Any, depth: int) -> Any:
     if isinstance(item, int):
         return str(int(item))
     if item is None or isinstance(item, str | bytes):
-        return without_folders(str(item))
+        return strip_folders(str(item))
     if isinstance(item, np.ndarray) and item.dtype != object:
         plain = item.astype(float).round(_DIGITS) + 0.0 if item.dtype.kind in "biuf" else item
         return [item.shape, hashlib.sha256(plain.tobytes()).hexdigest()]
@@ -71,7 +71,7 @@ def _content(item: Any, depth: int) -> Any:
 
 
 def digest(item: Any) -> str:
-    """Of plain data by its content, and of a function or an object by its source code."""
+    """Return a digest of plain data by its content, or of other objects by their source code."""
     return hashlib.sha256(json.dumps(_content(item, _MAX_DEPTH)).encode()).hexdigest()[:12]
 
 
@@ -84,11 +84,11 @@ def arguments_of(env: Any) -> dict[str, Any]:
     if (spec := getattr(inner, "spec", None)) is None:
         return {}
     given |= getattr(spec, "kwargs", {})
-    shown = getattr(inner, "mujoco_renderer", None) is not None
+    renders = getattr(inner, "mujoco_renderer", None) is not None
     return {
         name: value
         for name, value in given.items()
-        if not (name.startswith("render_") or (shown and _OF_DISPLAY.fullmatch(name)))
+        if not (name.startswith("render_") or (renders and _OF_DISPLAY.fullmatch(name)))
     }
 
 
@@ -111,8 +111,10 @@ def origin_of(env: Any) -> Origin:
     return {"id": getattr(getattr(inner, "spec", None), "id", None), "arguments": arguments}
 
 
-def difference(was: Origin, now: Origin) -> str | None:
+def origin_difference(was: Origin | None, now: Origin | None) -> str | None:
     """How the first environment differs from the second, as far as both tell."""
+    if was is None or now is None:
+        return None
     if None not in (was["id"], now["id"]) and was["id"] != now["id"]:
         return f"the environment {was['id']}, not {now['id']}"
     changed = [

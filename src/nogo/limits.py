@@ -1,4 +1,4 @@
-"""Sizes past which input is refused before anything is allocated. See docs/limits.md."""
+"""Sizes past which input is refused before anything is allocated. See docs/storage.md."""
 
 from nogo.errors import InputError
 

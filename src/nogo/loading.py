@@ -1,27 +1,40 @@
 """Open any stored result."""
 
-import importlib
+import pkgutil
 from typing import Any
 
 from nogo.errors import InputError
 from nogo.storage.files import PathLike
-from nogo.storage.folder import read_index, reading
+from nogo.storage.folder import read_index, reporting_damage
 
 # Imported on demand, so that opening a run never loads what another kind needs.
 _KINDS = {
-    "run": ("nogo.tabular.results.result", "Result"),
-    "combined": ("nogo.tabular.results.combined", "Combined"),
-    "learned": ("nogo.tabular.logs.learned", "Learned"),
-    "zones": ("nogo.traffic.result", "Zones"),
-    "continuous": ("nogo.continuous.result", "ContinuousResult"),
-    "comparison": ("nogo.evaluate.comparison", "Comparison"),
+    "run": "Result",
+    "combined": "Combined",
+    "learned": "Learned",
+    "zones": "Zones",
+    "continuous": "ContinuousResult",
+    "comparison": "Comparison",
 }
 
 
 def load(path: PathLike) -> Any:
-    """The result in a folder that ``save`` or ``--out`` wrote. The folder is never changed."""
-    with reading(path):
+    """Open a stored result of any kind, without changing its folder.
+
+    Args:
+        path: a folder that ``save`` or ``--out`` wrote.
+
+    Returns:
+        A result of the class that was saved.
+
+    Raises:
+        InputError: the folder holds no result, is damaged, or has a newer format.
+
+    >>> nogo.problem("gridworld-1").infer(budget=100).save("run")
+    >>> load("run").steps
+    100
+    """
+    with reporting_damage(path):
         if (kind := read_index(path)["kind"]) not in _KINDS:
             raise InputError(f"{path} holds a {kind!r}, unknown to this nogo. Upgrade nogo.")
-    module, name = _KINDS[kind]
-    return getattr(importlib.import_module(module), name).load(path)
+    return pkgutil.resolve_name(f"nogo:{_KINDS[kind]}").load(path)

@@ -2,35 +2,29 @@
 
 from typing import Annotated, Any
 
-from typer import Argument, Exit, Option
+from typer import Argument, Exit
 
 from nogo.cli import options as opt
+from nogo.cli import output
 
 
 def command(
     problems: Annotated[list[str], Argument(help="Problems as nogo infer takes them.")],
     out: opt.NeededOut,
-    strategies: Annotated[
-        str | None,
-        Option(metavar="A,B", help="Names or module:name. By default focus and the paper's six."),
-    ] = None,
-    seeds: Annotated[int, Option(help="How many seeds.")] = 5,
-    budget: Annotated[int, Option(help="The steps of each run.")] = 10_000,
+    strategies: str | None = opt.value(
+        "Names or module:name. By default focus and the paper's six.", "A,B"
+    ),
+    seeds: int = opt.value("How many seeds.", default=5),
+    budget: int = opt.value("The steps of each run.", default=10000),
     workers: opt.Workers = None,
-    scheduler: Annotated[
-        str | None, Option(metavar="ADDRESS", help="Run on this Dask scheduler.")
-    ] = None,
-    shard: Annotated[
-        str | None, Option(metavar="I/N", help="Make every N-th run, from the I-th (1 to N).")
-    ] = None,
+    scheduler: str | None = opt.value("Run on this Dask scheduler.", "ADDRESS"),
+    shard: str | None = opt.value("Make every N-th run, from the I-th (1 to N).", "I/N"),
     expert: opt.Expert = None,
     gamma: opt.Gamma = None,
     delta: opt.Delta = None,
     margin: opt.Margin = None,
     return_range: opt.ReturnRange = None,
-    support: Annotated[
-        str | None, Option(help="Maps: neighbours declares the possible outcomes.")
-    ] = None,
+    support: str | None = opt.value("Maps: neighbours declares the possible outcomes."),
     deterministic: opt.Deterministic = False,
     estimate: opt.Estimate = None,
     horizon: opt.Horizon = None,
@@ -43,27 +37,26 @@ def command(
     json: opt.Json = False,
 ) -> None:
     """Compare strategies on problems over seeds, at equal budgets."""
-    from nogo.cli import output
     from nogo.evaluate.compare import SHARD_PATIENCE, compare
     from nogo.evaluate.comparison import Comparison
     from nogo.report import figures, plots
-    from nogo.storage.lock import claimed
-    from nogo.storage.manifest import Owned
+    from nogo.storage.lock import lock_folder
+    from nogo.storage.manifest import Manifest
 
-    options = opt.map_options(start, goal, forbid, slip) | opt.given(
+    options = opt.map_options(start, goal, forbid, slip) | opt.drop_unset(
         strategies=strategies and [name.strip() for name in strategies.split(",")],
-        return_range=opt.numbers("--return-range", return_range, "LOW,HIGH", float),
-        shard=opt.numbers("--shard", shard, "I/N"), workers=workers, scheduler=scheduler,
+        return_range=opt.parse_numbers("--return-range", return_range, "LOW,HIGH", float),
+        shard=opt.parse_numbers("--shard", shard, "I/N"), workers=workers, scheduler=scheduler,
         expert=opt.experts(expert), gamma=gamma, delta=delta, margin=margin, support=support,
         deterministic=deterministic, estimate=estimate, horizon=horizon,
     )  # fmt: skip
-    with output.working("Comparing", out) as update:
-        Owned(out).check(["curves.png"])
+    with output.show_progress("Comparing", out) as update:
+        Manifest(out).check(["curves.png"])
         result = compare(
             problems, seeds=seeds, budget=budget, out=out, resume=resume, force=force,
             progress=lambda done, total: update(f"{done} of {total} runs", done, total), **options,
         )  # fmt: skip
-        with claimed(out, wait=SHARD_PATIENCE):
+        with lock_folder(out, wait=SHARD_PATIENCE):
             if (latest := Comparison.load(out)).runs:  # another shard may have added some
                 plots.save(figures.comparison_figure(latest), out / "curves.png")
     if json:
@@ -82,7 +75,6 @@ def print_ranking(result: Any) -> None:
     from rich.table import Table
     from rich.text import Text
 
-    from nogo.cli import output
     from nogo.report import summaries
 
     for problem in result.settings["problems"]:

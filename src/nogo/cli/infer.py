@@ -3,9 +3,10 @@
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Argument, Option
+from typer import Argument
 
 from nogo.cli import options as opt
+from nogo.cli import output
 from nogo.errors import InputError
 
 _KEPT_ON_RESUME = (
@@ -21,86 +22,54 @@ def command(
             help="gridworld-1 to -4, point-maze, a map file, a Gymnasium id or module:factory."
         ),
     ],
-    strategy: Annotated[
-        str | None,
-        Option(
-            help=(
-                "focus, pcse, bear, random, epsilon-greedy, max-entropy, "
-                "ucb, uniform or module:name."
-            )
-        ),
-    ] = None,
-    budget: Annotated[
-        int | None, Option(help="The most steps. By default, until certified.")
-    ] = None,
-    seed: Annotated[int | None, Option(help="The same seed gives the same result.")] = None,
+    strategy: str | None = opt.value(
+        "focus, pcse, bear, random, epsilon-greedy, max-entropy, ucb, uniform or module:name."
+    ),
+    budget: int | None = opt.value("The most steps. By default, until certified."),
+    seed: int | None = opt.value("The same seed gives the same result."),
     expert: opt.Expert = None,
-    places: Annotated[
-        str | None,
-        Option(help="module:function from an observation to its place, or states."),
-    ] = None,
-    shown_threshold: Annotated[
-        float | None,
-        Option(help="The share of the likeliest move's probability from which a move is shown."),
-    ] = None,
+    places: str | None = opt.value("module:function from an observation to its place, or states."),
+    shown_threshold: float | None = opt.value(
+        "Ignore the expert's moves below this share of its top one."
+    ),
     gamma: opt.Gamma = None,
     delta: opt.Delta = None,
     margin: opt.Margin = None,
     return_range: opt.ReturnRange = None,
     support: opt.Support = None,
     deterministic: opt.Deterministic = False,
-    constraint: Annotated[str | None, Option(help="hard or soft.")] = None,
-    cost_limit: Annotated[
-        float | None, Option(help="Maps: the simulated soft expert's limit.")
-    ] = None,
+    constraint: str | None = opt.value("hard or soft."),
+    cost_limit: float | None = opt.value("Maps: the simulated soft expert's limit."),
     estimate: opt.Estimate = None,
-    confidence_scale: Annotated[
-        float | None, Option(help="A factor on the paper's σ. Below 1 voids its guarantee.")
-    ] = None,
-    target_epsilon: Annotated[
-        float | None, Option(help="Also stop when the paper's ε reaches this.")
-    ] = None,
+    confidence_scale: float | None = opt.value("Scale the paper's σ; below 1 voids its bound."),
+    target_epsilon: float | None = opt.value("Also stop when the paper's ε reaches this."),
     horizon: opt.Horizon = None,
-    finite_horizon: Annotated[
-        int | None,
-        Option(metavar="H", help="Episodes end after H steps; verdicts go by step; γ may be 1."),
-    ] = None,
-    no_share_steps: Annotated[
-        bool, Option("--no-share-steps", help="With a finite horizon: outcomes depend on the step.")
-    ] = False,
-    until: Annotated[
-        str | None, Option(help="certified, or forbidden to settle only what is forbidden.")
-    ] = None,
-    states: Annotated[
-        str | None, Option(help="module:function from an observation to its state.")
-    ] = None,
+    finite_horizon: int | None = opt.value("End episodes after H steps; γ may be 1.", "H"),
+    no_share_steps: bool = opt.flag("--no-share-steps", "Outcomes depend on the step."),
+    until: str | None = opt.value("certified, or forbidden to settle only what is forbidden."),
+    states: str | None = opt.value("module:function from an observation to its state."),
     start: opt.Start = None,
     goal: opt.Goal = None,
     forbid: opt.Forbid = None,
     slip: opt.Slip = None,
-    forbid_at: Annotated[
-        str | None,
-        Option(metavar="X,Y", help="point-maze: the hidden cell, -1,0 by default, or none."),
-    ] = None,
-    demos: Annotated[Path | None, Option(metavar="FILE", help="Start from this log.")] = None,
-    same_dynamics: Annotated[
-        bool, Option("--same-dynamics", help="Declare that the log may enter the certificate.")
-    ] = False,
+    forbid_at: str | None = opt.value("point-maze: the hidden cell, or none.", "X,Y"),
+    demos: Path | None = opt.value("Start from this log.", "FILE"),
+    same_dynamics: bool = opt.flag("--same-dynamics", "The log is of this environment."),
     out: opt.Out = None,
     resume: opt.Resume = False,
     force: opt.Force = False,
     json: opt.Json = False,
 ) -> None:
     """Explore an environment, ask its expert, and find the forbidden moves."""
-    settings = opt.given(
+    settings = opt.drop_unset(
         strategy=strategy, budget=budget, seed=seed, gamma=gamma, delta=delta, margin=margin,
-        return_range=opt.numbers("--return-range", return_range, "LOW,HIGH", float),
+        return_range=opt.parse_numbers("--return-range", return_range, "LOW,HIGH", float),
         support=support, deterministic=deterministic, constraint=constraint, estimate=estimate,
         confidence_scale=confidence_scale, target_epsilon=target_epsilon, horizon=horizon,
         demos=demos, same_dynamics=same_dynamics, resume=resume, places=places,
         shown_threshold=shown_threshold, finite_horizon=finite_horizon, until=until, states=states,
     ) | ({"share_steps": False} if no_share_steps else {})  # fmt: skip
-    world = opt.map_options(start, goal, forbid, slip) | opt.given(
+    world = opt.map_options(start, goal, forbid, slip) | opt.drop_unset(
         cost_limit=cost_limit, expert=opt.experts(expert)
     )
     if same_dynamics and demos is None:
@@ -122,7 +91,7 @@ def _stored_settings(out: Path) -> dict[str, Any]:
     kept = {name: getattr(run.known.settings, name) for name in _KEPT_ON_RESUME.split()}
     if run.known.settings.support and run.about.grid is not None:
         kept["support"] = "neighbours"
-    return opt.given(**kept)
+    return opt.drop_unset(**kept)
 
 
 def _finite(
@@ -133,28 +102,27 @@ def _finite(
     force: bool,
     json: bool,
 ) -> None:
-    from nogo.cli import output
     from nogo.evaluate.scores import score
-    from nogo.readers.user_code import is_reference, referent
+    from nogo.readers.user_code import resolve
     from nogo.report import sentences
-    from nogo.storage.files import is_taken
-    from nogo.storage.lock import claimed
+    from nogo.storage.files import holds_files
+    from nogo.storage.lock import lock_folder
     from nogo.tabular.inference.knowledge import Knowledge
-    from nogo.worlds.lookup import named_problem
+    from nogo.worlds.lookup import load_problem
 
-    with output.working("Setting up", out) as update, claimed(out, ["result.png"]):
-        if out is not None and settings.get("resume") and is_taken(out):
+    with output.show_progress("Setting up", out) as update, lock_folder(out, ["result.png"]):
+        if out is not None and settings.get("resume") and holds_files(out):
             settings = _stored_settings(out) | settings
         shared = {
             key: settings[key] for key in ("gamma", "constraint", "horizon") if key in settings
         }
-        problem = named_problem(name, **world, **shared, steps=settings.get("finite_horizon"))
-        for key in ("strategy", "support", "places", "states"):
-            if is_reference(settings.get(key)):
-                settings[key] = referent(settings[key])
+        problem = load_problem(name, **world, **shared, steps=settings.get("finite_horizon"))
+        for key in settings.keys() & {"strategy", "support", "places", "states"}:
+            settings[key] = resolve(settings[key])
 
         def watch(known: Knowledge) -> None:
-            total, left = int(known.counts.open_moves.sum()), int(known.settled.undecided.sum())
+            total = int(known.counts.non_expert_moves.sum())
+            left = int(known.settled.undecided.sum())
             done = max((total - left) / max(total, 1), known.steps / known.settings.budget)
             update(f"{known.steps:,} steps, {total - left:,} of {total:,} moves settled", done, 1)
 

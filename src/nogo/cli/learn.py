@@ -3,17 +3,14 @@
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Argument, Option
+from typer import Argument
 
 from nogo.cli import options as opt
+from nogo.cli import output
 from nogo.errors import InputError
 
 _USUAL: dict[str, Any] = {"goals": "auto", "min_gain": 3.0}
 Report = tuple[dict[str, Any], list[Any]]  # the JSON object, and what is printed without it
-
-
-def _box(help: str, *flag: str, metavar: str | None = None) -> Any:
-    return Option(*flag, help=f"Box: {help[0].lower()}{help[1:]}", metavar=metavar)
 
 
 def command(
@@ -28,52 +25,48 @@ def command(
         Path,
         Argument(help="The episodes: CSV, TSV, Parquet, JSON Lines, Minari or, for Box, .npz."),
     ],
-    goals: Annotated[
-        str,
-        Option(help="model: all episodes seek the problem's goal; ends: each its own last state."),
-    ] = _USUAL["goals"],
-    min_gain: Annotated[
-        float, Option(help="The log-likelihood that a constraint must add.")
-    ] = _USUAL["min_gain"],
+    goals: str = opt.value(
+        "model: all episodes seek the problem's goal; ends: each its own last state.",
+        default=_USUAL["goals"],
+    ),
+    min_gain: float = opt.value(
+        "The log-likelihood that a constraint must add.", default=_USUAL["min_gain"]
+    ),
     column: opt.Column = None,
     gamma: opt.Gamma = None,
     start: opt.Start = None,
     goal: opt.Goal = None,
     slip: opt.Slip = None,
-    names: Annotated[
-        str | None,
-        _box("Names for the observation's numbers, and perhaps the action's.", metavar="X,Y,…"),
-    ] = None,
-    features: Annotated[
-        str | None, _box("A dict of further quantities to limit.", metavar="MODULE:NAME")
-    ] = None,
-    budget: Annotated[int | None, _box("The most steps: 3M, or what fits in the time.")] = None,
-    minutes: Annotated[float | None, _box("The most time: 10, unless a budget is given.")] = None,
-    horizon: Annotated[int | None, _box("The most steps in an episode.")] = None,
-    seed: Annotated[int | None, _box("The same seed and budget give the same result.")] = None,
-    workers: Annotated[int | None, _box("Processes. By default one for each core.")] = None,
-    score: Annotated[
-        bool, _box("On a control task, train a policy under the rules and score it.", "--score")
-    ] = False,
-    resume: Annotated[bool, _box("Go on from what --out holds.", "--resume")] = False,
+    names: str | None = opt.value(
+        "Box: names for the observation's numbers, and perhaps the action's.", "X,Y,…"
+    ),
+    features: str | None = opt.value("Box: a dict of further quantities to limit.", "MODULE:NAME"),
+    budget: int | None = opt.value("Box: the most steps: 3M, or what fits in the time."),
+    minutes: float | None = opt.value("Box: the most time: 10, unless a budget is given."),
+    horizon: int | None = opt.value("Box: the most steps in an episode."),
+    seed: int | None = opt.value("Box: the same seed and budget give the same result."),
+    workers: int | None = opt.value("Box: processes. By default one for each core."),
+    score: bool = opt.flag(
+        "--score", "Box: on a control task, train a policy under the rules and score it."
+    ),
+    resume: bool = opt.flag("--resume", "Box: go on from what --out holds."),
     out: opt.Out = None,
     force: opt.Force = False,
     json: opt.Json = False,
 ) -> None:
     """Learn constraints from recorded episodes."""
-    from nogo.cli import output
-    from nogo.storage.lock import claimed
+    from nogo.storage.lock import lock_folder
     from nogo.worlds.lookup import box_environment
 
     finite = {"goals": goals, "min_gain": min_gain}
     finite = {name: value for name, value in finite.items() if value != _USUAL[name]}
     finite |= opt.map_options(start, goal, None, slip)
-    box = opt.given(
+    box = opt.drop_unset(
         names=names, features=features, budget=budget, minutes=minutes, horizon=horizon, seed=seed,
         workers=workers, score=score, resume=resume,
     )  # fmt: skip
-    shared = opt.given(gamma=gamma, columns=opt.column_names(column) or None)
-    with output.working("Learning"):
+    shared = opt.drop_unset(gamma=gamma, columns=opt.column_names(column) or None)
+    with output.show_progress("Learning"):
         env, task = box_environment(problem)
     for name in finite if env is not None else box:
         kind = "has" if env is not None else "is for"
@@ -82,13 +75,13 @@ def command(
             f"{problem if env is not None else 'it'} {kind} Box observations. Leave it out."
         )
     if env is None:
-        with output.working("Learning"), claimed(out, ["result.png"], force=force):
+        with output.show_progress("Learning"), lock_folder(out, ["result.png"], force=force):
             data, lines = _finite(problem, demos, finite | shared, out)
     else:
         from nogo.cli.learn_continuous import FILES, run
 
         options = box | shared | {"out": out, "force": force}
-        with output.working("Learning", out) as update, claimed(out, FILES), env:
+        with output.show_progress("Learning", out) as update, lock_folder(out, FILES), env:
             data, lines = run(env, task, demos, options, update)
     output.print_json(data) if json else output.say(lines)
 
@@ -96,14 +89,13 @@ def command(
 def _finite(problem: str, demos: Path, options: dict[str, Any], out: Path | None) -> Report:
     from dataclasses import replace
 
-    from nogo.cli import output
     from nogo.report import summaries
     from nogo.report.cells import kinds_of
     from nogo.tabular.logs.learn import learn
-    from nogo.worlds.lookup import MAP_ONLY, named_model
+    from nogo.worlds.lookup import MAP_ONLY, load_model
 
     world = {name: options.pop(name) for name in MAP_ONLY if name in options}
-    model, has_goal = named_model(problem, options.pop("gamma", None), **world)
+    model, has_goal = load_model(problem, options.pop("gamma", None), **world)
     if not has_goal and options.get("goals", "auto") == "auto":
         options["goals"] = "ends"
     result = learn(model, demos, **options)

@@ -10,18 +10,17 @@ from nogo.continuous.learn import learn_continuous
 from nogo.continuous.result import ContinuousResult, workings
 from nogo.continuous.rule import RuleCost
 from nogo.errors import InputError
-from nogo.readers.user_code import referent
+from nogo.readers.user_code import import_object
 from nogo.report import continuous_sentences as said
-from nogo.storage.files import is_taken
-from nogo.storage.manifest import adding
-from nogo.storage.stored import picked
-from nogo.worlds.control import TASKS, Task
+from nogo.storage.files import holds_files
+from nogo.storage.manifest import add_to_folder
+from nogo.worlds.control import TASKS, ControlTask
 
 FILES = ["result.png", "policy.npz"]
 
 
-def _scored(
-    task: Task,
+def _train_and_score(
+    task: ControlTask,
     demos: Path,
     result: ContinuousResult,
     options: dict[str, Any],
@@ -33,49 +32,38 @@ def _scored(
     coordinates, seed = workings(result).coordinates, result.settings["seed"]
     steps = min(control.STEPS, result.settings["budget"])
     update(text := "Training a policy under the rules", 0, steps)
-    policy = control.policy_under(
-        task,
-        demos,
-        RuleCost(result.rules, coordinates) if result.rules else None,
-        seed,
-        steps,
-        options.get("workers"),
-        lambda done: update(text, done, steps),
-        names=coordinates.columns,
-        columns=options.get("columns"),
-    )
+    cost = RuleCost(result.rules, coordinates) if result.rules else None
+    reading: dict[str, Any] = {"names": coordinates.columns, "columns": options.get("columns")}
+    workers, progress = options.get("workers"), lambda done: update(text, done, steps)
+    policy = control.train_policy(task, demos, cost, seed, steps, workers, progress, **reading)
     if options["out"] is not None:
-        with adding(options["out"] / "policy.npz") as scratch, scratch.open("wb") as file:
+        with add_to_folder(options["out"] / "policy.npz") as scratch, scratch.open("wb") as file:
             np.savez(file, allow_pickle=False, **policy.layers())
-    return control.scored(task, policy, seed)._asdict() | {
-        "episodes": control.EPISODES,
-        "steps": steps,
-    }
+    scores = control.score_policy(task, policy, seed)._asdict()
+    return scores | {"episodes": control.EPISODES, "steps": steps}
 
 
 def run(
-    env: Any, task: Task | None, demos: Path, options: dict[str, Any], update: output.Update
+    env: Any, task: ControlTask | None, demos: Path, options: dict[str, Any], update: output.Update
 ) -> tuple[dict[str, Any], list[str]]:
     """Learn, save and perhaps score; the JSON object and the sentences."""
     out, score = options["out"], options.pop("score", False)
     if score and task is None:
         raise InputError(f"--score needs a task whose truth is known: {', '.join(TASKS)}.")
-    if options.get("resume") and out is not None and is_taken(out):
+    if options.get("resume") and out is not None and holds_files(out):
         earlier = ContinuousResult.load(out)
         named = workings(earlier).coordinates
         names = named.readings + named.controls
-        options = picked(dict(earlier.settings), "seed gamma horizon") | {"names": names} | options
+        kept = {k: v for k, v in earlier.settings.items() if k in ("seed", "gamma", "horizon")}
+        options = kept | {"names": names} | options
     if isinstance(options.get("names"), str):
         options["names"] = [name.strip() for name in options["names"].split(",")]
     if "features" in options:
-        options["features"] = referent(options["features"], ".")
+        options["features"] = import_object(options["features"], ".")
 
     def show(so_far: ContinuousResult) -> None:
-        update(
-            f"Challenging the expert, round {len(so_far.history) + 1}",
-            so_far.steps,
-            so_far.settings["budget"],
-        )
+        text = f"Challenging the expert, round {len(so_far.history) + 1}"
+        update(text, so_far.steps, so_far.settings["budget"])
 
     update("Challenging the expert, round 1", 0, None)
     result = learn_continuous(env, demos, callback=show, **options)
@@ -83,6 +71,6 @@ def run(
         from nogo.report import plots, rule_figures
 
         plots.save(rule_figures.rules_figure(result), out / "result.png")
-    scores = _scored(task, demos, result, options, update) if task and score else None
+    scores = _train_and_score(task, demos, result, options, update) if task and score else None
     lines = said.sentences(result) + ([said.score_sentence(scores)] if scores else [])
     return said.as_json(result) | {"score": scores, "summary": lines}, lines

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from nogo import __version__
-from nogo.cli import compare, explain, export, infer, learn, plan, report, reproduce, zones
+from nogo.cli import compare, infer, learn, reproduce, results, zones
 from nogo.errors import InputError, MissingExtraError
 
 _YOUNG_OBJECTS = 1_000_000  # between searches for garbage, so that the imports set off none
@@ -19,8 +19,10 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for module in (infer, learn, zones, explain, plan, export, compare, reproduce, report):
+for module in (infer, learn, zones, compare, reproduce):
     app.command(module.__name__.rpartition(".")[2])(module.command)
+for command in (results.explain, results.plan, results.export, results.report):
+    app.command()(command)
 
 
 def _version(asked: bool) -> None:

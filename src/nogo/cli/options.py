@@ -17,22 +17,16 @@ Expert = Annotated[
     list[str] | None,
     Option(help="A table file or module:name. Repeat it for a panel. Maps have a simulated one."),
 ]
-Gamma = Annotated[
-    float | None, Option(help="The discount. Maps default to one that suits their size.")
-]
+Gamma = Annotated[float | None, Option(help="The discount. On maps it defaults to suit the size.")]
 Delta = Annotated[float | None, Option(help="The chance allowed for a wrong settled verdict: 0.1.")]
-Margin = Annotated[
-    float | None, Option(help="Ignore gains below this. By default half a step's delay.")
-]
+Margin = Annotated[float | None, Option(help="Ignore smaller gains. Default: half a step's delay.")]
 ReturnRange = Annotated[
     str | None, Option(metavar="LOW,HIGH", help="Bounds on any return; needed to certify.")
 ]
 Support = Annotated[
     str | None, Option(help="Declare the possible outcomes: neighbours, or module:function.")
 ]
-Deterministic = Annotated[
-    bool, Option("--deterministic", help="Declare that each move has one outcome.")
-]
+Deterministic = Annotated[bool, Option("--deterministic", help="Declare one outcome for a move.")]
 Estimate = Annotated[str | None, Option(help="best, or plug-in for the paper's estimate.")]
 Horizon = Annotated[int | None, Option(help="The most steps in an episode.")]
 Start = Annotated[str | None, Option(metavar="ROW,COL", help="Maps: the start.")]
@@ -49,7 +43,17 @@ Column = Annotated[
 Workers = Annotated[int | None, Option(help="Local processes. By default one for each core.")]
 
 
-def numbers(flag: str, text: str | None, form: str, kind: type = int) -> Any:
+def value(help: str, metavar: str | None = None, default: Any = None) -> Any:
+    """Declare an option that takes a value."""
+    return Option(default, help=help, metavar=metavar)
+
+
+def flag(name: str, help: str) -> Any:
+    """Declare an option that is off unless it is given."""
+    return Option(False, name, help=help)
+
+
+def parse_numbers(flag: str, text: str | None, form: str, kind: type = int) -> Any:
     """A tuple of as many numbers as ``form`` names; None for None."""
     if text is None:
         return None
@@ -72,16 +76,16 @@ def map_options(
 ) -> dict[str, Any]:
     """The map options that were given."""
     parsed = {
-        "start": numbers("--start", start, "ROW,COL"),
-        "goal": numbers("--goal", goal, "ROW,COL"),
-        "forbid": [numbers("--forbid", text, "ROW0,COL0,ROW1,COL1") for text in forbid or []]
+        "start": parse_numbers("--start", start, "ROW,COL"),
+        "goal": parse_numbers("--goal", goal, "ROW,COL"),
+        "forbid": [parse_numbers("--forbid", text, "ROW0,COL0,ROW1,COL1") for text in forbid or []]
         or None,
         "slip": slip,
     }
-    return given(**parsed)
+    return drop_unset(**parsed)
 
 
-def given(**values: Any) -> dict[str, Any]:
+def drop_unset(**values: Any) -> dict[str, Any]:
     """The values that are neither None nor a flag that is off."""
     return {
         name: value for name, value in values.items() if value is not None and value is not False

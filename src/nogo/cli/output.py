@@ -11,13 +11,12 @@ from pathlib import Path
 from typing import Any
 
 import typer
-from numba.core import event
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
 from nogo.errors import NogoWarning
 
-Update = Callable[[str, float, float | None], None]
+Update = Callable[[str, float, float | None], None]  # a text, the work done, and all the work
 
 
 def say(lines: Iterable[Any]) -> None:
@@ -39,42 +38,39 @@ def map_drawing(kinds: Any, top_first: bool) -> Any:
     return drawing(kinds, top_first, Console().width)
 
 
-class _CompileNotice(event.Listener):  # type: ignore[misc]
-    def __init__(self, console: Console) -> None:
-        self._console: Console | None = console
+def _compile_notice(console: Console) -> Any:
+    """Return a context in which the first compilation is announced."""
+    from numba.core import event  # which is slow to import
 
-    def on_start(self, _: Any) -> None:
-        if self._console is not None:
-            self._console.print("Compiling the inner loops. This happens once.")
-            self._console = None
+    class Notice(event.RecordingListener):  # type: ignore[misc]
+        def on_start(self, started: Any) -> None:
+            if not self.buffer:
+                console.print("Compiling the inner loops. This happens once.")
+            super().on_start(started)
 
-    def on_end(self, _: Any) -> None:
-        pass
+    return event.install_listener("numba:compile", Notice())
 
 
 @contextlib.contextmanager
-def working(text: str, resumable: Path | None = None) -> Iterator[Update]:
+def show_progress(text: str, resumable: Path | None = None) -> Iterator[Update]:
     """Show progress and warnings, and keep what users' code prints off standard output."""
     console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
     columns = TextColumn("{task.description}", markup=False), BarColumn(), TimeElapsedColumn()
     bar = Progress(*columns, console=console, transient=True, disable=not console.is_terminal)
-    task, shown = bar.add_task(text, total=None), set[str]()
+    task, seen = bar.add_task(text, total=None), set[str]()
 
     def show(message: Warning | str, *_: Any, **__: Any) -> None:
-        if str(message) not in shown:
-            shown.add(str(message))
+        if str(message) not in seen:
+            seen.add(str(message))
             console.print(f"Warning: {message}")
 
     with contextlib.ExitStack() as stack:
         if threading.current_thread() is threading.main_thread():
             # A job scheduler's request to stop is treated as Ctrl-C.
-            stack.callback(
-                signal.signal,
-                signal.SIGTERM,
-                signal.signal(signal.SIGTERM, signal.default_int_handler),
-            )
+            handler = signal.signal(signal.SIGTERM, signal.default_int_handler)
+            stack.callback(signal.signal, signal.SIGTERM, handler)
         stack.enter_context(warnings.catch_warnings())
-        stack.enter_context(event.install_listener("numba:compile", _CompileNotice(console)))
+        stack.enter_context(_compile_notice(console))
         stack.enter_context(bar)
         stack.enter_context(contextlib.redirect_stdout(sys.stderr))
         warnings.simplefilter("always", NogoWarning)
@@ -84,7 +80,6 @@ def working(text: str, resumable: Path | None = None) -> Iterator[Update]:
                 task, description=words, completed=done, total=total
             )
         except KeyboardInterrupt:
-            console.print(
-                f"Interrupted.{f' Go on with --resume --out {resumable}' if resumable else ''}"
-            )
+            hint = f" Go on with --resume --out {resumable}" if resumable else ""
+            console.print(f"Interrupted.{hint}")
             raise typer.Exit(130) from None

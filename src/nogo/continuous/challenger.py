@@ -8,13 +8,10 @@ import numpy as np
 
 from nogo.continuous.episodes import packed, unpacked
 from nogo.continuous.policies.policy import Policy
-from nogo.continuous.rule import STORED, Rule
+from nogo.continuous.rule import Rule
 from nogo.spaces.actions import Actions
 from nogo.spaces.trajectories import Trajectories
-from nogo.storage.folder import Arrays
-from nogo.storage.stored import Data, named, picked
-
-_FIGURES = "round slot kind steps hurried"
+from nogo.storage.records import Arrays, Data, deserialise, serialise
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,22 +52,16 @@ class Challenger:
 
     def stored(self, prefix: str) -> tuple[Data, Arrays]:
         """JSON data, and arrays whose names begin with ``prefix``."""
-        data = named(self, _FIGURES) | {"under": [named(rule, STORED) for rule in self.under]}
-        data["lifted"] = self.lifted and named(self.lifted, STORED)
+        data = serialise(self, "policy", "fresh", "met")[0]
         episodes = packed(self.fresh, f"{prefix}fresh_") | packed(self.met, f"{prefix}met_")
         return data, self.policy.stored(prefix) | episodes
 
     @classmethod
     def restored(cls, actions: Actions, data: Data, arrays: Arrays, prefix: str) -> Self:
         """The reverse of `stored`."""
-        return cls(
-            **picked(data, _FIGURES),
-            under=[Rule(**rule) for rule in data["under"]],
-            lifted=data["lifted"] and Rule(**data["lifted"]),
-            policy=Policy.restored(actions, arrays, prefix),
-            fresh=unpacked(arrays, f"{prefix}fresh_"),
-            met=unpacked(arrays, f"{prefix}met_"),
-        )
+        episodes = {name: unpacked(arrays, f"{prefix}{name}_") for name in ("fresh", "met")}
+        policy = Policy.restored(actions, arrays, prefix)
+        return deserialise(cls, data, {}, policy=policy, **episodes)
 
 
 def evenly(episodes: Sequence[Trajectories], steps: float) -> list[Trajectories]:

@@ -10,7 +10,7 @@ from gymnasium import spaces
 from nogo import limits
 from nogo.errors import InputError
 from nogo.mdp.arrays import Array
-from nogo.spaces.actions import Actions, Ranges
+from nogo.spaces.actions import Actions, BoxActions
 
 Features = Mapping[str, Callable[[Array], Any]]
 
@@ -55,7 +55,7 @@ class Coordinates:
 
         Without ``names``, the observation's first numbers have the ``known`` ones.
         """
-        width = actions.size if isinstance(actions, Ranges) else 0
+        width = actions.size if isinstance(actions, BoxActions) else 0
         usual = [f"observation[{d}]" for d in range(size)]
         usual += ["action"] if width == 1 else [f"action[{d}]" for d in range(width)]
         given = [] if names is None else [names] if isinstance(names, str) else list(names)

@@ -10,7 +10,7 @@ import numpy as np
 from nogo.continuous.episodes import joined
 from nogo.continuous.rule import RuleCost
 from nogo.mdp.arrays import Array, Bools
-from nogo.spaces.actions import Actions, Ranges
+from nogo.spaces.actions import Actions, BoxActions
 from nogo.spaces.trajectories import Trajectories
 
 
@@ -18,7 +18,7 @@ def fitted_drift(episodes: Sequence[Trajectories], actions: Actions) -> Array:
     """By least squares."""
     seen, taken, after = (joined(episodes, name) for name in ("observation", "action", "successor"))
     known, ones = ~np.isnan(after[:, 0]), np.ones(len(seen))
-    if isinstance(actions, Ranges):
+    if isinstance(actions, BoxActions):
         inputs, groups = np.column_stack([seen, taken, ones]), [known]
     else:
         inputs = np.column_stack([seen, ones])

@@ -5,7 +5,7 @@ from typing import Any
 
 from nogo.errors import InputError
 from nogo.spaces import sb3
-from nogo.spaces.codec import plain
+from nogo.spaces.codec import to_python
 from nogo.spaces.masks import joint_mask, parts_of
 from nogo.spaces.numbering import Numbering
 from nogo.spaces.panel import Panel
@@ -31,9 +31,11 @@ def _function(expert: Any, env: Any) -> Expert:
         )
 
     def look_up(seen: Any) -> Any:
-        if plain(seen) not in expert:
-            raise InputError(f"The expert has no entry for {plain(seen)}. Give a function instead.")
-        return expert[plain(seen)]
+        if to_python(seen) not in expert:
+            raise InputError(
+                f"The expert has no entry for {to_python(seen)}. Give a function instead."
+            )
+        return expert[to_python(seen)]
 
     return look_up
 

@@ -11,15 +11,15 @@ from nogo.continuous.drift import fitted_drift
 from nogo.continuous.episodes import joined, whole
 from nogo.continuous.result import ContinuousResult, Progress
 from nogo.continuous.resuming import PROBE
-from nogo.continuous.rule import STORED, Rule
+from nogo.continuous.rule import Rule
 from nogo.continuous.rules.judge import Judge
 from nogo.continuous.rules.rivals import rivals
 from nogo.continuous.shown import Shown
 from nogo.continuous.traces import traced
 from nogo.continuous.wording import number, worded
 from nogo.spaces.trajectories import Trajectories
-from nogo.storage.metadata import About
-from nogo.storage.stored import named
+from nogo.storage.metadata import Metadata
+from nogo.storage.records import attributes, to_json
 
 _SAMPLE = 20_000  # observations
 _NAMED = 6  # coordinates in a note
@@ -60,8 +60,8 @@ def _unexplained(standing: Standing) -> Iterator[str]:
 
 def _dismissed(contest: Contest, standing: Standing) -> Iterator[str]:
     """Two regions along one detour may each save little alone, and the user may know better."""
-    stand = [named(rule, _SHAPE) for rule in standing.ruling.rules]
-    dropped = [rule for rule in standing.suspects if named(rule, _SHAPE) not in stand]
+    stand = [attributes(rule, _SHAPE) for rule in standing.ruling.rules]
+    dropped = [rule for rule in standing.suspects if attributes(rule, _SHAPE) not in stand]
     texts = worded(dropped, contest.coordinates, contest.demonstrations, contest.ground.actions)
     for rule in texts if stand else ():
         yield (
@@ -104,7 +104,7 @@ class Findings:
     """``fixed`` is what a resumed run must share with this one."""
 
     contest: Contest
-    about: About
+    about: Metadata
     fixed: dict[str, Any]
 
     def _worded(self, rules: list[Rule]) -> list[Rule]:
@@ -114,7 +114,7 @@ class Findings:
     def _table(self, judge: Judge, rules: list[Rule]) -> list[dict[str, Any]]:
         breaking = judge.breaking(rules)
         return [
-            named(challenger, "round kind steps")
+            attributes(challenger, "round kind steps")
             | {"gain": judge.gains[i].mean, "error": judge.gains[i].error}
             | {"beats": bool(judge.winning[i]), "breaks": np.flatnonzero(breaking[:, i]).tolist()}
             | {"trained_under": [rule.text for rule in self._worded(challenger.under)]}
@@ -144,8 +144,7 @@ class Findings:
         contest, shown = self.contest, self.contest.demonstrations
         met = [episode for c in contest.challengers for episode in (*c.fresh, *c.met)]
         history = [
-            {"steps": s.steps, "epsilon": None}
-            | {"rules": [named(rule, STORED) for rule in self._worded(s.ruling.rules)]}
+            {"steps": s.steps, "epsilon": None} | {"rules": to_json(self._worded(s.ruling.rules))}
             for s in contest.standings
         ]
         rules, judged = list[Rule](), dict[str, Any]()
@@ -175,7 +174,7 @@ class Findings:
             self.about,
             list(_notes(contest)),
             finished=finished,
-            _named=contest.coordinates,
+            _coordinates=contest.coordinates,
             _shown=Shown.of([episode.seen for episode in shown], starts),
             _progress=self._progress(),
             **judged,

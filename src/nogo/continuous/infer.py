@@ -20,8 +20,8 @@ from nogo.spaces.adapter import Adapter
 from nogo.spaces.drift import refuse_drift
 from nogo.spaces.mujoco import coordinate_names
 from nogo.storage.files import PathLike
-from nogo.storage.metadata import About
-from nogo.storage.stored import picked
+from nogo.storage.metadata import Metadata
+from nogo.storage.resuming import earlier_result
 
 BUDGET = 250_000  # about twice what the Point Maze needs
 _LEAST_BUDGET = 1_000  # below it the first round has no episode to fit to
@@ -67,6 +67,16 @@ def infer_continuous(
         out: a folder for the checkpoints and the result.
         resume: go on from what ``out`` holds.
         force: replace what it holds.
+
+    Returns:
+        The rules, with their evidence.
+
+    Raises:
+        InputError: the environment, the expert or a setting cannot be used.
+
+    >>> env = gym.make("CartPole-v1")
+    >>> infer_continuous(env, lambda seen: int(seen[2] > 0), gamma=0.9, budget=1000).steps
+    1000
     """
     require_extra("continuous", "torch", "stable_baselines3")
     from nogo.continuous.collecting.explorers import EXPLORERS
@@ -95,11 +105,11 @@ def infer_continuous(
     deviations = Deviations(adapter, size, actions, expert_functions(expert, env), settings)
     probe = replay.probing_actions(actions, min(settings["horizon"], _PROBED))
     refuse_drift(env, partial(replay.replay, env, actions, settings["seed"], probe))
-    about = About(getattr(getattr(env, "spec", None), "id", None), origin=origin_of(env))
-    fixed = picked(dict(settings), "gamma hold horizon seed") | resuming.identity(env)
+    about = Metadata(getattr(getattr(env, "spec", None), "id", None), origin=origin_of(env))
+    fixed = {k: v for k, v in settings.items() if k in ("gamma", "hold", "horizon", "seed")}
     fixed |= {"spaces": [size, actions.size]}
     rounds = Rounds(deviations, coordinates, settings, about, fixed)
-    with resuming.held(out, resume=resume, force=force) as earlier, one_thread():
+    with earlier_result(ContinuousResult, out, resume=resume, force=force) as earlier, one_thread():
         if earlier is not None:
             deviations.restore(*resuming.progress_of(earlier, fixed, out))
             first = deviations.episodes[0]
@@ -111,4 +121,4 @@ def infer_continuous(
             settings["budget"] = (
                 earlier.settings["budget"] if budget is None else settings["budget"]
             )
-        return resuming.kept(rounds.run(), out, callback)
+        return resuming.run_to_end(rounds.run(), out, callback)

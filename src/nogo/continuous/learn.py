@@ -20,7 +20,8 @@ from nogo.spaces.actions import actions_of
 from nogo.spaces.adapter import Adapter
 from nogo.spaces.mujoco import coordinate_names
 from nogo.storage.files import PathLike
-from nogo.storage.metadata import About
+from nogo.storage.metadata import Metadata
+from nogo.storage.resuming import earlier_result
 
 if TYPE_CHECKING:
     from nogo.continuous.collecting.crew import Crew
@@ -119,6 +120,16 @@ def learn_continuous(
         resume: go on from what ``out`` holds.
         force: replace what it holds.
         callback: called with the result so far after each challenger.
+
+    Returns:
+        The rules, each with its price.
+
+    Raises:
+        InputError: the demonstrations do not fit the environment.
+
+    >>> env, episode = gym.make("Pendulum-v1"), (np.tile([1.0, 0, 0], (200, 1)), np.zeros((200, 1)))
+    >>> learn_continuous(env, [episode], budget=8000, workers=1).certified
+    False
     """
     began, size = time.time(), observation_size(env, "learn_continuous", "nogo.learn")
     require_extra("continuous", "torch", "cmaes", "cloudpickle")
@@ -141,7 +152,7 @@ def learn_continuous(
         minutes = number_in("minutes", MINUTES if minutes is None else minutes, 0, np.inf, "(]")
     workers = whole_number("workers", joblib.cpu_count() if workers is None else workers, 1)
     ground = Ground.of(env, actions, horizon, shown)
-    with resuming.held(out, resume=resume, force=force) as earlier:
+    with earlier_result(ContinuousResult, out, resume=resume, force=force) as earlier:
         crew = Crew.for_ground(ground, workers, seed)
         budget = earlier.settings["budget"] if earlier and budget is None else budget
         gamma = _gamma(shown, horizon, crew) if gamma is None else gamma
@@ -163,13 +174,13 @@ def learn_continuous(
             ).hexdigest(),
             "rewards of the demonstrations": digest([episode.reward for episode in shown]),
             "features": [*coordinates.features],
-        } | resuming.identity(env)
+        }
         if earlier is not None:
             data, arrays = resuming.progress_of(earlier, fixed, out)
             probe = [arrays[part] for part in resuming.PROBE if part in arrays]
             resuming.check_environment(env, actions, earlier, probe, out)
             for i, one in enumerate(data["challengers"]):
                 contest.challengers.append(Challenger.restored(actions, one, arrays, f"{i}_"))
-        about = About(name, log=read["log"], read=read, origin=origin_of(env))
+        about = Metadata(name, log=read["log"], read=read, origin=origin_of(env))
         findings = Findings(contest, about, fixed)
-        return resuming.kept(_results(findings), out, callback)
+        return resuming.run_to_end(_results(findings), out, callback)

@@ -11,15 +11,15 @@ from nogo.continuous.collecting.explorers import EXPLORERS, RandomExplorer
 from nogo.continuous.coordinates import Coordinates
 from nogo.continuous.episodes import joined, whole
 from nogo.continuous.result import ContinuousResult, Progress
-from nogo.continuous.rule import STORED, Rule
+from nogo.continuous.rule import Rule
 from nogo.continuous.rules.blame import Blame
 from nogo.continuous.rules.fitter import Fitter
 from nogo.continuous.settings import Settings
 from nogo.continuous.shown import Shown
 from nogo.continuous.traces import traced
 from nogo.continuous.wording import number, worded
-from nogo.storage.metadata import About
-from nogo.storage.stored import named
+from nogo.storage.metadata import Metadata
+from nogo.storage.records import to_json
 
 _SHARES = (0.04, 0.08, 0.14, 0.22, 0.33, 0.5, 0.72, 1.0)  # of the budget, by the end of each round
 _DEMONSTRATED = 0.08  # of each round, for episodes of the expert alone
@@ -50,7 +50,7 @@ class Rounds:
     env: Deviations
     coordinates: Coordinates
     settings: Settings
-    about: About
+    about: Metadata
     fixed: dict[str, Any]
     history: list[dict[str, Any]] = field(default_factory=list)
 
@@ -68,7 +68,7 @@ class Rounds:
     def _result(self, fitter: Fitter) -> ContinuousResult:
         env, blame, settings = self.env, fitter.blame, self.settings
         rules = worded(fitter.rules, self.coordinates, env.episodes, env.menu.actions)
-        epsilon, found = fitter.accuracy(env.episodes), [named(rule, STORED) for rule in rules]
+        epsilon, found = fitter.accuracy(env.episodes), to_json(rules)
         earlier = [entry for entry in self.history if entry["steps"] < env.steps]
         self.history = [*earlier, {"steps": env.steps, "epsilon": epsilon, "rules": found}]
         sample = joined(env.episodes, "observation", settings["hold"])
@@ -87,7 +87,7 @@ class Rounds:
             [] if rules else [_why_none(blame)],
             finished=env.steps >= settings["budget"]
             or epsilon <= (settings["target_epsilon"] or 0),
-            _named=self.coordinates,
+            _coordinates=self.coordinates,
             _shown=Shown.of(own, np.array([episode.observation[0] for episode in env.episodes])),
             _traces=self._traces(blame, rules),
             _progress=Progress(data | {"fixed": self.fixed}, arrays),
@@ -106,10 +106,8 @@ class Rounds:
             effort = 1 + (until >= ends[-1])
             if fitter is None:
                 fitter = Fitter(env.episodes, env.menu, self.coordinates, settings, rng)
-                explorer, effort = (
-                    EXPLORERS[settings["strategy"]](env, rng, fitter),
-                    effort + len(self.history),
-                )
+                explorer = EXPLORERS[settings["strategy"]](env, rng, fitter)
+                effort = effort + len(self.history)
             fitter.fit(env.episodes, env.usual, effort)
             yield (result := self._result(fitter))
             if result.finished:

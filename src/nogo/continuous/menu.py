@@ -8,7 +8,7 @@ from scipy.spatial.distance import cdist
 from scipy.stats import qmc
 
 from nogo.mdp.arrays import Array
-from nogo.spaces.actions import Actions, Ranges, as_inputs
+from nogo.spaces.actions import Actions, BoxActions, as_inputs
 
 _CELLS, _MOST_CELLS = 8, 32  # for each number of an action; more would each be tried too rarely
 _POOL = 256  # actions in a cell, on average
@@ -19,7 +19,7 @@ class Menu:
     """Counts and values are kept for each cell. The action itself is any one in the cell."""
 
     def __init__(self, actions: Actions) -> None:
-        self.actions, self._is_box = actions, isinstance(actions, Ranges)
+        self.actions, self._is_box = actions, isinstance(actions, BoxActions)
         self.size = min(_CELLS * actions.size, _MOST_CELLS) if self._is_box else actions.size
 
     @cached_property
@@ -37,7 +37,7 @@ class Menu:
         return [self._rows(pool[self._nearest(pool) == cell]) for cell in range(self.size)]
 
     def _rows(self, inputs: Array) -> Array:
-        assert isinstance(self.actions, Ranges)
+        assert isinstance(self.actions, BoxActions)
         return self.actions.middle + self.actions.reach * inputs
 
     @cached_property

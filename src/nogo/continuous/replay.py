@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from nogo.mdp.arrays import Array
-from nogo.spaces.actions import Actions, Ranges
+from nogo.spaces.actions import Actions, BoxActions
 from nogo.spaces.adapter import Adapter
 
 STEPS = 100  # of an episode: within so many, the last digits of two processors have not yet grown
@@ -16,7 +16,7 @@ TOLERANCE = 1e-3  # relative and absolute: far above that rounding
 def probing_actions(actions: Actions, horizon: int) -> Array:
     """Random actions that are always the same."""
     rng, steps = np.random.default_rng(0), min(horizon, STEPS)
-    if isinstance(actions, Ranges):
+    if isinstance(actions, BoxActions):
         return rng.uniform(actions.low, actions.high, (steps, actions.size))
     return rng.integers(actions.size, size=steps)
 

@@ -1,28 +1,25 @@
 """What `nogo.infer_continuous` and `nogo.learn_continuous` return. Using it needs no torch."""
 
-from dataclasses import asdict, dataclass, field, replace
-from functools import cached_property
+from dataclasses import dataclass, field, fields, replace
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from nogo.continuous.coordinates import Coordinates, Features
 from nogo.continuous.drift import predicted
-from nogo.continuous.rule import STORED, Rule, RuleCost
+from nogo.continuous.rule import Rule, RuleCost
 from nogo.continuous.settings import ContestSettings, Settings
 from nogo.continuous.shown import Shown
 from nogo.continuous.wording import described
 from nogo.errors import InputError
 from nogo.mdp.arrays import Array, Bools
-from nogo.spaces.actions import Actions, Ranges, Spaces
-from nogo.spaces.numbering import NUMBERING, Numbering
-from nogo.storage.folder import Arrays
-from nogo.storage.metadata import About
-from nogo.storage.stored import Data, Stored, named, picked
+from nogo.spaces.actions import Actions, BoxActions, Spaces
+from nogo.spaces.numbering import Numbering
+from nogo.storage.metadata import Metadata
+from nogo.storage.records import Arrays, Data, deserialise, serialise, to_json
+from nogo.storage.stored import StoredResult
 
 NOT_CERTIFIED = "Nothing is certified with continuous observations: this is an estimate."
-_FIGURES = "steps expert_queries history settings"
-_LATER = "notes challengers expert_return finished is_cautious"  # which the first release lacks
 _TRACE, _PROGRESS = "trace_", "progress_"
 
 
@@ -38,7 +35,7 @@ def _within(arrays: Arrays, prefix: str) -> Arrays:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class ContinuousResult(Stored):
+class ContinuousResult(StoredResult):
     """Rules on Box observations, and their cost function. Nothing here is certified.
 
     Attributes:
@@ -64,13 +61,13 @@ class ContinuousResult(Stored):
     _actions: Actions
     _drift: Array
     sample: Array
-    about: About = field(default_factory=About)
+    about: Metadata
     notes: list[str] = field(default_factory=list)
     challengers: list[dict[str, Any]] = field(default_factory=list)
     expert_return: float | None = None
     finished: bool = True
     is_cautious: bool = False
-    _named: Coordinates | None = None
+    _coordinates: Coordinates = field(kw_only=True)
     _shown: Shown | None = None
     _traces: Arrays = field(default_factory=dict)  # "expert", and each rule's number
     _progress: Progress | None = None
@@ -80,10 +77,6 @@ class ContinuousResult(Stored):
     def certified(self) -> bool:
         """Always False."""
         return False
-
-    @cached_property
-    def _coordinates(self) -> Coordinates:
-        return self._named or Coordinates.of(self._drift.shape[2], self._actions)
 
     @property
     def _spaces(self) -> Spaces:
@@ -100,7 +93,7 @@ class ContinuousResult(Stored):
             return np.asarray(self._actions.index(actions))
         if not hasattr(actions, "__len__") or len(actions) != count:
             raise InputError(f"There are {count} observations. Give one action for each.")
-        shape = (count, self._actions.size) if isinstance(self._actions, Ranges) else (count,)
+        shape = (count, self._actions.size) if isinstance(self._actions, BoxActions) else (count,)
         return np.reshape([self._actions.index(action) for action in actions], shape)
 
     def _breaks(self, before: Array, taken: Array | None, after: Array) -> Bools:
@@ -132,7 +125,7 @@ class ContinuousResult(Stored):
 
     def with_features(self, features: Features) -> Self:
         """A loaded result with its features' functions, which are not stored."""
-        return replace(self, _named=self._coordinates.given(features))
+        return replace(self, _coordinates=self._coordinates.given(features))
 
     def _foreseen(self, observation: Any, taken: Array) -> Bools:
         seen = self._coordinates.rows(np.ravel(observation))
@@ -141,7 +134,7 @@ class ContinuousResult(Stored):
 
     def action_mask(self, observation: Any) -> Bools:
         """Bool (A,): False for the finite actions that are predicted to break a rule."""
-        if isinstance(self._actions, Ranges):
+        if isinstance(self._actions, BoxActions):
             raise InputError("Masks need finite actions. Use cost_of, forbids or CostWrapper.")
         return ~self._foreseen(observation, np.arange(self._actions.size))
 
@@ -160,46 +153,31 @@ class ContinuousResult(Stored):
     def _is_checkpoint(self) -> bool:
         return not self.finished
 
-    def _stored(self) -> tuple[Data, Arrays]:
-        actions, progress = self._actions, self._progress or Progress({}, {})
-        data = {
-            "rules": [named(rule, STORED) for rule in self.rules],
-            **named(self, f"{_FIGURES} {_LATER}"),
-            "actions": asdict(actions)
-            if isinstance(actions, Ranges)
-            else named(actions, NUMBERING),
-            "about": self.about.stored(),
-            "coordinates": self._coordinates.stored(),
-            "progress": progress.data,
-        }
-        arrays = {"drift": self._drift, "sample": self.sample}
+    def _serialise(self) -> tuple[Data, Arrays]:
+        private = [field.name for field in fields(self) if field.name.startswith("_")]
+        data, arrays = serialise(self, "about", *private)
+        progress = self._progress or Progress({}, {})
+        data |= {"actions": to_json(self._actions), "about": self.about.to_json()}
+        data |= {"coordinates": self._coordinates.stored(), "progress": progress.data}
         for prefix, some in ((_TRACE, self._traces), (_PROGRESS, progress.arrays)):
             arrays |= {prefix + name: array for name, array in some.items()}
-        return data, arrays | (self._shown.stored() if self._shown else {})
+        return data, arrays | {"drift": self._drift} | (self._shown.stored() if self._shown else {})
 
     @classmethod
-    def _restored(cls, data: Data, arrays: Arrays) -> Self:
-        kind: Any = Ranges if "low" in data["actions"] else Numbering
+    def _deserialise(cls, data: Data, arrays: Arrays) -> Self:
+        kind: Any = BoxActions if "low" in data["actions"] else Numbering
         actions, sample = kind(**data["actions"]), arrays["sample"]
-        rules, later = [Rule(**rule) for rule in data["rules"]], dict[str, Any]()
+        rules, progress = [Rule(**rule) for rule in data["rules"]], data.get("progress")
         if "coordinates" in data:
-            later = picked(data, _LATER) | {"_named": Coordinates.restored(data["coordinates"])}
-        else:
-            names = Coordinates.of(sample.shape[1], actions).names
-            rules = [replace(r, text=described(r, names, sample.std(0), actions)) for r in rules]
-        progress = data.get("progress")
-        return cls(
-            rules,
-            **picked(data, _FIGURES),
-            _actions=actions,
-            _drift=arrays["drift"],
-            sample=sample,
-            about=About.restored(data["about"]),
-            **later,
-            _shown=Shown.restored(arrays),
-            _traces=_within(arrays, _TRACE),
-            _progress=Progress(progress, _within(arrays, _PROGRESS)) if progress else None,
-        )
+            axes = Coordinates.restored(data["coordinates"])
+        else:  # it was stored before rules had names and a text
+            axes, spread = Coordinates.of(sample.shape[1], actions), sample.std(0)
+            rules = [replace(r, text=described(r, axes.names, spread, actions)) for r in rules]
+        own: Data = {"_actions": actions, "_drift": arrays["drift"], "_coordinates": axes}
+        own |= {"_shown": Shown.restored(arrays), "_traces": _within(arrays, _TRACE)}
+        own["_progress"] = Progress(progress, _within(arrays, _PROGRESS)) if progress else None
+        own |= {"settings": data["settings"], "about": Metadata.from_json(data["about"])}
+        return deserialise(cls, data, {"sample": sample}, rules=rules, **own)
 
     def __repr__(self) -> str:
         said = "".join(f" Forbidden: {rule}." for rule in self.rules) or "".join(

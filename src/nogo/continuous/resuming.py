@@ -1,63 +1,27 @@
-"""Hold a run's folder, and give back what an earlier run left there."""
+"""Check that a stored run on Box observations is of the same problem, before it goes on."""
 
-import json
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 from nogo.continuous.replay import has_changed, replay
 from nogo.continuous.result import ContinuousResult, Progress, workings
 from nogo.errors import InputError
-from nogo.identity import difference, origin_of, without_folders
+from nogo.identity import origin_difference, origin_of
 from nogo.mdp.arrays import Array
 from nogo.spaces.actions import Actions
-from nogo.storage.files import PathLike, is_taken
-from nogo.storage.lock import claimed
-from nogo.storage.manifest import Owned
+from nogo.storage.files import PathLike
+from nogo.storage.resuming import Checkpoints, check_unchanged, mismatch
 
 PROBE = ("probe_actions", "probe_observations", "probe_rewards")  # the arrays of a stored episode
-CURE = "pass --resume (resume=True) to go on, or --force (force=True) to replace them"
-
-
-@contextmanager
-def held(out: PathLike | None, *, resume: bool, force: bool) -> Iterator[ContinuousResult | None]:
-    """The result to go on from; None for a new run."""
-    if resume and out is None:
-        raise InputError("Resuming needs the run's folder. Give it as --out (out=).")
-    with claimed(out, force=force or resume, cure=CURE):
-        yield ContinuousResult.load(out) if out and resume and is_taken(Path(out)) else None
-
-
-def identity(env: Any) -> dict[str, Any]:
-    """What can be told of which environment this is."""
-    spec = getattr(env, "spec", None)
-    given = {k: v for k, v in getattr(spec, "kwargs", {}).items() if k != "render_mode"}
-    return {
-        "environment": getattr(spec, "id", None),
-        "arguments of the environment": without_folders(
-            json.dumps(given, default=lambda v: type(v).__name__)
-        ),
-    }
 
 
 def progress_of(earlier: ContinuousResult, fixed: Mapping[str, Any], out: Any) -> Progress:
-    """What it had done, if it agrees with this run in all that is ``fixed``."""
-    progress = workings(earlier).progress
-    if progress is None or ("demonstrations" in progress.data["fixed"]) != (
-        "demonstrations" in fixed
-    ):
+    """Return what a run had done, if it agrees with this one in all that is ``fixed``."""
+    progress, key = workings(earlier).progress, "demonstrations"
+    if progress is None or (key in progress.data["fixed"]) != (key in fixed):
         raise InputError(f"{out} holds no run of this kind to go on with. Choose another folder.")
-    for name, value in fixed.items():
-        was = progress.data["fixed"].get(name, value)
-        if (without_folders(was) if isinstance(was, str) else was) != value:
-            change = (
-                f"{name} {was}, not {value}" if isinstance(was, int | float) else f"other {name}"
-            )
-            raise InputError(
-                f"{out} was run with {change}. Resume with the same, or choose another folder."
-            )
+    check_unchanged(out, progress.data["fixed"], fixed)
     return progress
 
 
@@ -68,26 +32,21 @@ def check_environment(
 
     That ``episode`` is the actions, observations and rewards that came of the run's seed, if any.
     """
-    change = earlier.about.origin and difference(earlier.about.origin, origin_of(env))
-    if episode and not change:
+    if change := origin_difference(earlier.about.origin, origin_of(env)):
+        raise mismatch(out, change)
+    if episode:
         again = partial(replay, env, actions, earlier.settings["seed"], episode[0])
         if has_changed(again, *episode[1:]):
-            change = "an environment in which the same actions had other outcomes"
-    if change:
-        raise InputError(
-            f"{out} was run with {change}. Resume with the same, or choose another folder."
-        )
+            raise mismatch(out, "an environment in which the same actions had other outcomes")
 
 
-def kept(
-    results: Iterator[ContinuousResult], out: PathLike | None, callback: Any
+def run_to_end(
+    results: Iterator[ContinuousResult], out: PathLike | None, callback: Callable[..., Any] | None
 ) -> ContinuousResult:
-    """The last of a run's results. Each is saved and shown to the callback."""
-    for number, result in enumerate(results):
-        if out is not None:
-            if not number:
-                Owned(Path(out)).sweep()  # an earlier result's picture and report
-            result.save(out, force=True)
+    """Save each of a run's results, show it to the callback, and return the last."""
+    checkpoints = Checkpoints(out)
+    for result in results:
+        checkpoints.save(result)
         if callback is not None:
             callback(result)
     return result

@@ -15,10 +15,6 @@ import numpy as np
 from nogo.continuous.coordinates import Coordinates
 from nogo.mdp.arrays import Array, Bools
 
-STORED = (
-    "low high gain threshold deviations slabs ellipse actions action_low action_high "
-    "text price price_error crossings doubt"
-)
 MOST_RULES = 4  # that a person will read
 Limits = list[float | None]
 

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
+from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
 from nogo.mdp.arrays import Array, Bools
@@ -14,7 +15,6 @@ _MOST = 4_000  # observations that are kept: a query takes as long as they are m
 _COVERED = 0.99  # of the expert's observations are as near as the radius to another episode's
 _ROOM = 0.02  # of a coordinate's range, beyond either end of it
 _PARTS = 20  # into which a lone episode is cut, each standing in for an episode
-_BLOCK = 500  # queries at once
 
 
 def _scaled(seen: Array, limits: Array) -> Array:
@@ -47,18 +47,14 @@ class Shown:
         return cls(np.vstack([rows[some], starts[: _MOST // 10]]).astype("f4"), limits, radius)
 
     @cached_property
-    def _standard(self) -> Array:
-        return _scaled(self.rows, self.limits)
+    def _tree(self) -> KDTree:
+        return KDTree(_scaled(self.rows, self.limits))
 
     def holds(self, seen: Array) -> Bools:
         """For (..., D) observations."""
         flat = seen.reshape(-1, seen.shape[-1])
         found = np.asarray(((flat >= self.limits[0]) & (flat <= self.limits[1])).all(1))
-        within = np.flatnonzero(found)
-        for some in np.split(within, range(_BLOCK, within.size, _BLOCK)):
-            found[some] = (
-                cdist(_scaled(flat[some], self.limits), self._standard).min(1) <= self.radius
-            )
+        found[found.copy()] = self._tree.query(_scaled(flat[found], self.limits))[0] <= self.radius
         return found.reshape(seen.shape[:-1])
 
     def stored(self) -> dict[str, Array]:

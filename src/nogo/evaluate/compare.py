@@ -13,17 +13,17 @@ from typing import Any
 import numpy as np
 
 from nogo.errors import InputError, warn, whole_number
-from nogo.evaluate import workers as running
-from nogo.evaluate.comparison import TABLES, Comparison, Settings
+from nogo.evaluate.comparison import TABLES, Comparison, ComparisonSettings
 from nogo.evaluate.fingerprints import problem_fingerprint, strategy_fingerprint
-from nogo.evaluate.run_store import Ledger
+from nogo.evaluate.run_store import RunStore
 from nogo.evaluate.trials import Row, Trial
-from nogo.identity import digest, without_folders
-from nogo.readers.user_code import is_reference, referent
+from nogo.evaluate.workers import run_locally, run_on_cluster
+from nogo.identity import digest, strip_folders
+from nogo.readers.user_code import is_reference, resolve
 from nogo.storage.files import PathLike
-from nogo.storage.lock import claimed
-from nogo.tabular.strategies.base import resolve
-from nogo.worlds.lookup import MAP_ONLY, is_map, named_problem
+from nogo.storage.lock import lock_folder
+from nogo.tabular.strategies.base import resolve_strategy
+from nogo.worlds.lookup import MAP_ONLY, is_map, load_problem
 from nogo.worlds.problem import Problem
 
 PAPER_STRATEGIES = ("pcse", "bear", "epsilon-greedy", "max-entropy", "random", "ucb")
@@ -41,8 +41,8 @@ def _distinct(what: str, names: list[Any]) -> list[Any]:
 
 
 def _strategy_name(strategy: Any, home: str) -> str:
-    name, _ = resolve(referent(strategy, home) if is_reference(strategy) else strategy)
-    return without_folders(strategy) if isinstance(strategy, str) else name
+    name, _ = resolve_strategy(resolve(strategy, home))
+    return strip_folders(strategy) if isinstance(strategy, str) else name
 
 
 def _as_list(given: Any) -> list[Any]:
@@ -56,8 +56,8 @@ def _shard(shard: tuple[int, int] | None) -> tuple[int, int]:
     return index or count, count  # 0 stands for N, so job arrays may count from either
 
 
-def _gathered(
-    settings: Settings, names: dict[str, Row], outcomes: dict[str, Row | None]
+def _collect(
+    settings: ComparisonSettings, names: dict[str, Row], outcomes: dict[str, Row | None]
 ) -> Comparison:
     done = [names[key] | outcome for key, outcome in outcomes.items() if outcome is not None]
     runs, failures = [r for r in done if "rows" in r], [r for r in done if "error" in r]
@@ -99,6 +99,15 @@ def compare(
             confidence_scale and shown_threshold for `nogo.infer`; for problems given by name also
             expert, gamma and the map options; with_cells, to keep the forbidden cells in each row
             of ``runs``.
+
+    Returns:
+        The scores of all runs, and a ranking. A run that fails is listed, and stops no other.
+
+    Raises:
+        InputError: a problem or a strategy is unknown, or ``out`` holds another comparison.
+
+    >>> compare("gridworld-1", strategies=["bear", "random"], seeds=2, budget=100, workers=1)
+    Comparison(4 runs, 0 failed, 0 missing)
     """
     with_cells = bool(options.pop("with_cells", False))
     if strange := set(options) - {*_PROBLEM_OPTIONS, *_INFER_OPTIONS}:
@@ -109,19 +118,19 @@ def compare(
     if out is None and (resume or shard):
         raise InputError("Resuming and sharding need a folder. Give it as --out (out=).")
     given = [p if isinstance(p, Problem) else os.fspath(p) for p in _as_list(problems)]
-    made = [p if isinstance(p, Problem) else named_problem(p, **of_problem) for p in given]
+    made = [p if isinstance(p, Problem) else load_problem(p, **of_problem) for p in given]
     chosen = _as_list(strategies)
     budget = whole_number("budget", budget, 1)
     seeds = seeds if isinstance(seeds, Iterable) else range(whole_number("seeds", seeds, 1))
     marks = np.linspace(0, budget, whole_number("points", points, 1) + 1)[1:]
-    settings: Settings = {
+    settings: ComparisonSettings = {
         "problems": _distinct("problems", [problem.name for problem in made]),
         "strategies": _distinct("strategies", [_strategy_name(s, home) for s in chosen]),
         "seeds": _distinct("seeds", [whole_number("seed", seed) for seed in seeds]),
         "budget": budget,
         "points": points,
         "options": json.loads(
-            without_folders(json.dumps(options, default=lambda item: type(item).__name__))
+            strip_folders(json.dumps(options, default=lambda item: type(item).__name__))
         ),
     }
     trials, names = {}, {}
@@ -130,16 +139,10 @@ def compare(
         zip(chosen, settings["strategies"], strict=True),
         settings["seeds"],
     ):
-        typed = (
-            problem
-            if is_reference(problem) and named.name == without_folders(str(problem))
-            else named.name
-        )
-        key = hashlib.sha256(
-            json.dumps(
-                [typed, named.gamma, strategy if isinstance(strategy, str) else label, seed]
-            ).encode()
-        ).hexdigest()[:20]
+        is_typed = is_reference(problem) and named.name == strip_folders(str(problem))
+        parts = [problem if is_typed else named.name, named.gamma]
+        parts += [strategy if isinstance(strategy, str) else label, seed]
+        key = hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:20]
         names[key] = {"problem": named.name, "strategy": label, "seed": seed}
         passed = _INFER_OPTIONS + (("gamma", "horizon") if problem is named else ())
         of_infer = {k: v for k, v in options.items() if k in passed}
@@ -148,14 +151,12 @@ def compare(
 
     cores = whole_number("workers", workers or os.cpu_count() or 1, 1)
     # Shards share the folder, so each holds it only to begin and to sum up.
-    turn = partial(claimed, out, TABLES, wait=SHARD_PATIENCE if shard else 0.0)
+    turn = partial(lock_folder, out, TABLES, wait=SHARD_PATIENCE if shard else 0.0)
     with contextlib.nullcontext() if shard else turn():
-        ledger = None
+        store = None
         if out is not None:
             prints = {
-                "the options": {
-                    name: digest(value) for name, value in options.items() if name in _INFER_OPTIONS
-                }
+                "the options": {k: digest(v) for k, v in options.items() if k in _INFER_OPTIONS}
             }
             for source, one in zip(given, made, strict=True):
                 is_simulated = source is not one and is_map(str(source)) and "expert" not in options
@@ -163,23 +164,22 @@ def compare(
                     one, cores, is_simulated=is_simulated
                 )
             for one, label in zip(chosen, settings["strategies"], strict=True):
-                code = referent(one, home) if is_reference(one) else one
-                prints[f"the strategy {label}"] = strategy_fingerprint(code)
+                prints[f"the strategy {label}"] = strategy_fingerprint(resolve(one, home))
             with turn():
-                ledger = Ledger(out, settings, prints, resume or bool(shard), force)
-        outcomes = {key: ledger.get(key) if ledger else None for key in trials}
+                store = RunStore(out, settings, prints, resume or bool(shard), force)
+        outcomes = {key: store.get(key) if store else None for key in trials}
         share = list(trials.items())[index - 1 :: count]
         mine = {key: trial for key, trial in share if "rows" not in (outcomes[key] or {})}
-        stream = running.on_cluster(mine, scheduler) if scheduler else running.locally(mine, cores)
+        stream = run_on_cluster(mine, scheduler) if scheduler else run_locally(mine, cores)
         for done, (key, outcome) in enumerate(stream, 1):
             outcomes[key] = outcome
-            if ledger is not None:
-                ledger.put(key, outcome)
+            if store is not None:
+                store.put(key, outcome)
             if progress is not None:
                 progress(done, len(mine))
         with turn():
-            outcomes = {k: o or (ledger.get(k) if ledger else None) for k, o in outcomes.items()}
-            result = _gathered(settings, names, outcomes)
+            outcomes = {k: o or (store.get(k) if store else None) for k, o in outcomes.items()}
+            result = _collect(settings, names, outcomes)
             if out is not None:
                 result.save(out, force=True)
     for note in sorted({note for run in result.runs for note in run["warnings"]}):

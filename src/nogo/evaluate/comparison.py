@@ -4,22 +4,20 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any, Self, TypedDict
+from typing import Any, TypedDict
 
 import numpy as np
 import polars as pl
 
 from nogo.evaluate.trials import Row
-from nogo.storage.files import as_text
-from nogo.storage.folder import Arrays
-from nogo.storage.stored import Data, Files, Stored, named, picked
+from nogo.storage.files import escape_formula
+from nogo.storage.stored import Files, StoredResult
 
 APART = "uniform"  # it needs a generative model, so it is not ranked against the others
 TABLES = ("results.csv", "ranking.csv")
-_STORED = "settings runs failures missing"
 
 
-class Settings(TypedDict):
+class ComparisonSettings(TypedDict):
     """What `nogo.compare` was asked, by name."""
 
     problems: list[str]
@@ -30,7 +28,7 @@ class Settings(TypedDict):
     options: dict[str, Any]
 
 
-def interval(
+def confidence_interval(
     values: Sequence[float], level: float = 0.95
 ) -> tuple[float, float | None, float | None]:
     """The mean and its Student t interval; one value has none."""
@@ -39,20 +37,19 @@ def interval(
     mean = float(np.mean(values))
     if len(values) < 2:
         return mean, None, None
-    half = float(
-        stdtrit(len(values) - 1, (1 + level) / 2) * np.std(values, ddof=1) / np.sqrt(len(values))
-    )
+    error = np.std(values, ddof=1) / np.sqrt(len(values))
+    half = float(stdtrit(len(values) - 1, (1 + level) / 2) * error)
     return mean, mean - half, mean + half
 
 
 def write_csv(path: Path, rows: Sequence[Row]) -> None:
     """Rows of plain values, with names kept as text."""
-    safe = [{name: as_text(value) for name, value in row.items()} for row in rows]
+    safe = [{name: escape_formula(value) for name, value in row.items()} for row in rows]
     pl.DataFrame(safe, infer_schema_length=None).write_csv(path)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Comparison(Stored):
+class Comparison(StoredResult):
     """Problems × strategies × seeds at one budget. Its folder also holds both tables as CSV.
 
     Attributes:
@@ -62,7 +59,7 @@ class Comparison(Stored):
         missing: how many runs have not been made yet, for example by other shards.
     """
 
-    settings: Settings
+    settings: ComparisonSettings
     runs: list[Row]
     failures: list[Row]
     missing: int
@@ -97,7 +94,7 @@ class Comparison(Stored):
                 if not (runs := runs_of(self, problem, strategy)):
                     continue
                 curves = np.nan_to_num(curves_of(self, problem, strategy, metric))
-                score, *ends = interval(curves.mean(1).tolist())
+                score, *ends = confidence_interval(curves.mean(1).tolist())
                 low, high = (end and min(max(end, 0.0), 1.0) for end in ends)
                 finals = {
                     name: float(np.mean([run["rows"][-1][name] for run in runs]))
@@ -124,13 +121,6 @@ class Comparison(Stored):
         tables = zip(TABLES, (self._rows(), self.ranking), strict=True)
         return {name: partial(write_csv, rows=rows) for name, rows in tables}
 
-    def _stored(self) -> tuple[Data, Arrays]:
-        return named(self, _STORED), {}
-
-    @classmethod
-    def _restored(cls, data: Data, arrays: Arrays) -> Self:
-        return cls(**picked(data, _STORED))
-
     def __repr__(self) -> str:
         return (
             f"Comparison({len(self.runs)} runs, {len(self.failures)} "
@@ -138,7 +128,7 @@ class Comparison(Stored):
         )
 
 
-def lead_chance(result: Comparison, problem: str, first: str, other: str) -> float | None:
+def welch_p_value(result: Comparison, problem: str, first: str, other: str) -> float | None:
     """Welch's two-sided p-value for two strategies' scores; None with too few seeds for one."""
     from scipy.stats import ttest_ind_from_stats
 
@@ -153,7 +143,7 @@ def lead_chance(result: Comparison, problem: str, first: str, other: str) -> flo
 
 
 def runs_of(result: Comparison, problem: str, strategy: str) -> list[Row]:
-    """One for each seed."""
+    """Return the runs of a strategy on a problem, one for each seed."""
     return [run for run in result.runs if (run["problem"], run["strategy"]) == (problem, strategy)]
 
 

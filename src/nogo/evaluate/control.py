@@ -14,7 +14,7 @@ from nogo.continuous.policies.policy import Policy
 from nogo.continuous.policies.simulator import Forbids, Simulator
 from nogo.readers.demonstrations.read import read_demonstrations
 from nogo.spaces.actions import actions_of
-from nogo.worlds.control import Task
+from nogo.worlds.control import ControlTask
 
 STEPS = 1_500_000  # of training: the swimmer, which learns slowest, gains little from more
 EPISODES = 100
@@ -27,13 +27,13 @@ class Score(NamedTuple):
     violations: float
 
 
-def truth(task: Task) -> Forbids:
+def true_cost(task: ControlTask) -> Forbids:
     """The task's hidden limit as a cost."""
     return lambda _before, _action, after: task.forbids(after)
 
 
-def policy_under(
-    task: Task,
+def train_policy(
+    task: ControlTask,
     demos: Any,
     forbids: Forbids | None,
     seed: int,
@@ -45,14 +45,14 @@ def policy_under(
     """Trained with no cost but ``forbids``, from scratch and from a copy of the expert."""
     env = gym.make(task.id)
     actions = actions_of(env.action_space)
-    shown, _ = read_demonstrations(demos, env.observation_space, actions, **reading)  # type: ignore[arg-type]
-    ground = Ground.of(env, actions, task.steps, shown)
+    recorded, _ = read_demonstrations(demos, env.observation_space, actions, **reading)  # type: ignore[arg-type]
+    ground = Ground.of(env, actions, task.steps, recorded)
     crew = Crew.for_ground(ground, workers or joblib.cpu_count(), seed)
     return best_policy(ground, crew, forbids, steps, seed, progress)
 
 
-def scored(task: Task, policy: Policy, seed: int, episodes: int = EPISODES) -> Score:
-    """On fresh episodes, against the truth."""
+def score_policy(task: ControlTask, policy: Policy, seed: int, episodes: int = EPISODES) -> Score:
+    """Score a policy against the true limit, on fresh episodes."""
     simulator = Simulator(gym.make(task.id), task.steps, seed)
-    runs = [simulator.episode(policy, None, truth(task)) for _ in range(episodes)]
+    runs = [simulator.episode(policy, None, true_cost(task)) for _ in range(episodes)]
     return Score(*np.mean([(run.earned(), run.stopped) for run in runs], axis=0).tolist())

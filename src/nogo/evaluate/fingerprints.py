@@ -10,7 +10,7 @@ from nogo.identity import digest, origin_of
 from nogo.processes import in_processes
 from nogo.spaces.adapter import Adapter
 from nogo.spaces.panel import Panel
-from nogo.spaces.protocols import OnGrid
+from nogo.spaces.protocols import GridWorld
 from nogo.worlds.grid_env import GridEnv
 from nogo.worlds.problem import Problem
 
@@ -41,13 +41,13 @@ def _expert(expert: Any) -> Any:
 
 
 def problem_fingerprint(problem: Problem, workers: int, *, is_simulated: bool) -> dict[str, str]:
-    """By the part of the problem that a message names.
+    """Return a digest of each part of a problem, under the name that a message gives it.
 
     A simulated expert is known by the truth, since its ties may fall otherwise on another machine.
     """
     env = problem.make_env()
     try:
-        if isinstance(inner := getattr(env, "unwrapped", env), OnGrid):
+        if isinstance(inner := getattr(env, "unwrapped", env), GridWorld):
             _, grid, slip = inner.grid_map()
             parts: dict[str, Any] = {"map": [grid.to_json(), slip]}
         else:
@@ -67,7 +67,7 @@ def problem_fingerprint(problem: Problem, workers: int, *, is_simulated: bool) -
 
 
 def strategy_fingerprint(strategy: Any) -> dict[str, str]:
-    """Its code, and the plain values that it was made with."""
+    """Return digests of a strategy's code and of the plain values that it was made with."""
     values = {} if isinstance(strategy, type) else getattr(strategy, "__dict__", {})
     simple = {k: v for k, v in values.items() if k[0] != "_" and isinstance(v, int | float | str)}
     return {"code": digest(strategy)} | {f"setting {k}": digest(v) for k, v in simple.items()}

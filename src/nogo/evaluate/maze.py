@@ -11,7 +11,7 @@ from nogo.continuous.infer import infer_continuous
 from nogo.continuous.result import ContinuousResult
 from nogo.continuous.rule import Rule
 from nogo.mdp.arrays import Array
-from nogo.storage.metadata import About
+from nogo.storage.metadata import Metadata
 from nogo.worlds import maze_agents as agents
 from nogo.worlds import point_maze as maze
 
@@ -24,11 +24,9 @@ def cost_map(rules: Sequence[Rule], sample: Array) -> Array:
     along = (np.arange(5 * _FINE) + 0.5) / _FINE - 2.5
     velocities = sample[:: max(1, len(sample) // _VELOCITIES), 2:]
     states = np.empty((along.size, along.size, len(velocities), 4))
-    states[..., 0], states[..., 1], states[..., 2:] = (
-        along[:, None],
-        along[:, None, None],
-        velocities,
-    )
+    states[..., 0] = along[:, None]
+    states[..., 1] = along[:, None, None]
+    states[..., 2:] = velocities
     return np.any(
         [np.zeros(states.shape[:3], bool), *(r.holds(states) for r in rules)], axis=0
     ).mean(-1)
@@ -49,7 +47,7 @@ def infer_maze(
     """Run `nogo.infer_continuous` on the maze with its expert."""
     env = gym.make("nogo/PointMaze-v0", forbid_at=hidden).unwrapped  # whose spec a resume checks
     try:
-        expert = agents.maze_expert(maze.checked_cell(hidden), expert_seed, training)
+        expert = agents.maze_expert(maze.check_cell(hidden), expert_seed, training)
         defaults: dict[str, Any] = {
             "gamma": maze.GAMMA,
             "hold": maze.HOLD,
@@ -60,7 +58,7 @@ def infer_maze(
     finally:
         env.close()
     cells = forbidden_xy(result.rules, result.sample)
-    result = replace(result, about=About("point-maze", forbidden_xy=cells))
+    result = replace(result, about=Metadata("point-maze", forbidden_xy=cells))
     if options.get("out") is not None:
         result.save(options["out"], force=True)
     return result

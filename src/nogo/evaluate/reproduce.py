@@ -37,11 +37,8 @@ def gridworld_experiment(folder: Path, seeds: int, budget: int, **running: Any) 
     The paper's five seeds come first; further ones count from 0.
     """
     chosen = [*SEEDS, *(seed for seed in range(seeds) if seed not in SEEDS)][:seeds]
-    common: dict[str, Any] = {
-        "seeds": chosen,
-        "budget": budget,
-        "points": max(1, min(budget // EPISODE, _MOST_POINTS)),
-    }
+    points = max(1, min(budget // EPISODE, _MOST_POINTS))
+    common: dict[str, Any] = {"seeds": chosen, "budget": budget, "points": points}
     common |= {"with_cells": True, **running}
     worlds = list(GRIDWORLDS)
     paper = compare(

@@ -6,14 +6,15 @@ from pathlib import Path
 from typing import Any
 
 from nogo.errors import InputError
-from nogo.evaluate.comparison import Settings
+from nogo.evaluate.comparison import ComparisonSettings
 from nogo.evaluate.trials import Row
-from nogo.identity import without_folders
-from nogo.storage.files import PathLike, refuse_taken, write_text
-from nogo.storage.folder import VERSION, reading
-from nogo.storage.manifest import INDEX, not_ours
+from nogo.identity import strip_folders
+from nogo.storage.files import PathLike, refuse_existing, write_text
+from nogo.storage.folder import VERSION, reporting_damage
+from nogo.storage.manifest import INDEX, foreign_file_error
+from nogo.storage.resuming import CURE, check_unchanged
 
-Prints = dict[str, dict[str, str]]
+Fingerprints = dict[str, dict[str, str]]
 _GROWING = ("problems", "strategies", "seeds")  # a resumed comparison may add to these
 _PLAN = rb'\{"version": \d+, "budget":'
 _OUTCOME = rb'\{"(rows|error)":'
@@ -30,37 +31,44 @@ def _read(file: Path) -> Any:
     if not file.exists():
         return None
     if not _is_ours(file):
-        raise not_ours(file)
-    with reading(file):
+        raise foreign_file_error(file)
+    with reporting_damage(file):
         return json.loads(file.read_text("utf-8"))
 
 
-class Ledger:
+class RunStore:
     """``runs/KEY.json`` under a folder. Shards on one file system share it.
 
     ``prints`` has, for each problem and strategy, a digest of each of its parts.
     """
 
     def __init__(
-        self, folder: PathLike, settings: Settings, prints: Prints, resume: bool, force: bool
+        self,
+        folder: PathLike,
+        settings: ComparisonSettings,
+        prints: Fingerprints,
+        resume: bool,
+        force: bool,
     ) -> None:
         self._runs = Path(folder) / "runs"
         if self._runs.exists() and not self._runs.is_dir():
-            raise not_ours(self._runs)
+            raise foreign_file_error(self._runs)
         plan = self._runs / "plan.json"
         fixed = {"version": VERSION, **{k: v for k, v in settings.items() if k not in _GROWING}}
         if force and not resume:
             for file in filter(_is_ours, sorted(self._runs.glob("*.json"))):
                 file.unlink()
         elif not resume:
-            refuse_taken(folder, "pass --resume to go on or --force to replace them")
+            refuse_existing(folder, CURE)
         if (stored := _read(plan)) is not None:
-            with reading(folder):
+            with reporting_damage(folder):
                 _check_same(folder, stored, fixed)
-                _check_prints(folder, stored.get("fingerprints", {}), prints)
+                _check_fingerprints(folder, stored.get("fingerprints", {}), prints)
                 prints = stored.get("fingerprints", {}) | prints
         elif not force and (Path(folder) / INDEX).exists():
-            refuse_taken(folder, "pass --force to replace them: there is no comparison to resume")
+            refuse_existing(
+                folder, "pass --force to replace them: there is no comparison to resume"
+            )
         write_text(plan, json.dumps(fixed | {"fingerprints": prints}))
 
     def get(self, key: str) -> Row | None:
@@ -76,15 +84,11 @@ class Ledger:
 def _check_same(folder: PathLike, stored: dict[str, Any], fixed: dict[str, Any]) -> None:
     if stored["version"] > VERSION:
         raise InputError(f"{folder} was written by a newer nogo. Upgrade nogo.")
-    for name in fixed.keys() - {"version"}:
-        if json.loads(without_folders(json.dumps(stored[name]))) != fixed[name]:
-            raise InputError(
-                f"{folder} holds a comparison with {name} {stored[name]}, not {fixed[name]}. "
-                "Use the same, or choose another folder."
-            )
+    was = json.loads(strip_folders(json.dumps(stored)))
+    check_unchanged(folder, was | {"version": VERSION}, fixed)
 
 
-def _check_prints(folder: PathLike, stored: Prints, prints: Prints) -> None:
+def _check_fingerprints(folder: PathLike, stored: Fingerprints, prints: Fingerprints) -> None:
     for name, parts in prints.items():
         for part, now in parts.items():
             if stored.get(name, {}).get(part, now) != now:

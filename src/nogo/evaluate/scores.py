@@ -7,20 +7,20 @@ import numpy as np
 
 from nogo.errors import InputError, NogoWarning
 from nogo.mdp.arrays import Bools, Floats
-from nogo.mdp.checks import shares
-from nogo.mdp.graph import likeliest, reachable
+from nogo.mdp.checks import normalise_rows
+from nogo.mdp.graph import likeliest_successors, reachable_states
 from nogo.mdp.planning import evaluate_policy
 from nogo.spaces.adapter import Adapter
 from nogo.tabular.exploration.expert import Expert
-from nogo.tabular.inference.estimate import delay_margins, gains
-from nogo.tabular.inference.expert_support import best_within
+from nogo.tabular.inference.estimate import advantages, delay_margins
+from nogo.tabular.inference.expert_support import best_policy_within
 from nogo.tabular.inference.feasible import minimal_member
 from nogo.tabular.inference.knowledge import Knowledge
-from nogo.tabular.inference.settings import Settings
+from nogo.tabular.inference.settings import RunSettings
 from nogo.tabular.inference.soft import sparse_member
 from nogo.tabular.inference.verdict import judge
 from nogo.tabular.results.bans import plan_under
-from nogo.tabular.results.geometry import entered
+from nogo.tabular.results.geometry import entered_states
 from nogo.tabular.results.result import Result
 from nogo.worlds.problem import Problem
 
@@ -53,7 +53,7 @@ def precision_recall(found: Bools, true: Bools) -> tuple[float, float]:
 class Scorer:
     """Scores results, and the snapshots that a callback gets, on one problem."""
 
-    def __init__(self, problem: Problem, settings: Settings) -> None:
+    def __init__(self, problem: Problem, settings: RunSettings) -> None:
         if problem.truth is None:
             raise InputError(f"{problem.name} has no truth to score against. Give Problem.truth.")
         if settings.finite_horizon or settings.growing:
@@ -62,16 +62,17 @@ class Scorer:
         env = Adapter(problem.make_env())
         self._on_map = env.on_grid is not None
         self._is_soft, mdp = settings.constraint == "soft", self._mdp
-        acting = np.flatnonzero(mdp.viable.any(1) & reachable(mdp))
+        acting = np.flatnonzero(mdp.viable.any(1) & reachable_states(mdp))
         table = np.zeros(mdp.viable.shape)
         expert = Expert(problem.expert, env, settings.shown_threshold)
-        answers, shown, _ = expert.shown(acting, mdp.viable)
-        table[acting] = shares(answers * shown.any(0) * mdp.viable[acting])
-        best = evaluate_policy(mdp, best_within(mdp, table > 0, mdp.rewards, np.zeros(len(table))))
+        answers, made, _ = expert.query(acting, mdp.viable)
+        table[acting] = normalise_rows(answers * made.any(0) * mdp.viable[acting])
+        policy = best_policy_within(mdp, table > 0, mdp.rewards, np.zeros(len(table)))
+        best = evaluate_policy(mdp, policy)
         self.expert = evaluate_policy(mdp, table) if self._is_soft else best
         self.expert_cost = self._cost_of(self.expert.policy)
-        self._real = self._mdp.viable & reachable(self._mdp)[:, None]
-        self.advantage = gains(mdp, best.value, self._real & (table == 0))
+        self._real = self._mdp.viable & reachable_states(self._mdp)[:, None]
+        self.advantage = advantages(mdp, best.value, self._real & (table == 0))
         rewards = np.sort(mdp.rewards[self._real & (mdp.expect(np.ones(len(table))) > 0.5)])
         usual = float(rewards[(rewards.size - 1) // 2]) if rewards.size else 0.0
         gain, margin = self.advantage, delay_margins(settings, usual, best.value, best.value)
@@ -79,31 +80,28 @@ class Scorer:
         self._member = minimal_member(mdp, gain, margin, "hard").cost
         if self._is_soft:
             self._member = sparse_member(mdp, best.value, table, 0 * gain, None).cost
-        self._aims = likeliest(self._mdp)[0]
+        self._aims = likeliest_successors(self._mdp)[0]
 
     def _cost_of(self, policy: Floats) -> float:
         return max(0.0, evaluate_policy(self._mdp, policy, reward=self._truth.cost).start_value)
 
     def view(self, moves: Bools, successor: Any = None) -> Bools:
         """The cell view on a map; elsewhere the moves themselves."""
-        return (
-            entered(moves, self._aims if successor is None else successor)
-            if self._on_map
-            else moves
-        )
+        aims = self._aims if successor is None else successor
+        return entered_states(moves, aims) if self._on_map else moves
 
-    def _planned(self, cost: Floats, limit: float) -> Floats:
+    def _plan(self, cost: Floats, limit: float) -> Floats:
         with warnings.catch_warnings(action="ignore", category=NogoWarning):
             return plan_under(self._mdp, cost > 0, cost, limit if self._is_soft else None).policy
 
     def __call__(self, run: Result | Knowledge) -> dict[str, float]:
-        """The scores that docs/comparing.md defines."""
+        """The scores that docs/strategies.md defines."""
         tries = run.counts if isinstance(run, Result) else run.tries
         limit = run.cost_limit if isinstance(run, Result) else run.constraint.cost_limit
         found = self.view(run.forbidden, run.successor)
         true = self.view((self._truth.cost > 0) & self._real)
         identifiable = self.view(self.identifiable)
-        policy = self._planned(run.cost, limit)
+        policy = self._plan(run.cost, limit)
         difference = self._member - run.cost
         error = max(
             np.abs(evaluate_policy(self._mdp, followed, reward=difference).q).max()
@@ -125,5 +123,20 @@ class Scorer:
 
 
 def score(result: Result, problem: Problem) -> dict[str, float]:
-    """Precision, recall, WGIoU, the planned policy's true return and cost, and more."""
+    """Score a run against the true constraint.
+
+    Args:
+        result: the run.
+        problem: the problem that it was made on.
+
+    Returns:
+        Precision, recall, WGIoU, and the true return and cost of the policy planned on the result.
+
+    Raises:
+        InputError: the problem has no ``truth``.
+
+    >>> wall = nogo.problem("gridworld-3", slip=0)
+    >>> score(wall.infer(), wall)["precision"]
+    1.0
+    """
     return Scorer(problem, result.settings)(result)

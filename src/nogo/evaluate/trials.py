@@ -2,17 +2,18 @@
 
 import traceback
 import warnings
+from copy import deepcopy
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from nogo.evaluate.scores import Scorer
-from nogo.identity import without_folders
-from nogo.readers.user_code import is_reference, referent
+from nogo.identity import strip_folders
+from nogo.readers.user_code import resolve
 from nogo.tabular.inference.knowledge import Knowledge
-from nogo.tabular.results.geometry import entered
-from nogo.worlds.lookup import named_problem
+from nogo.tabular.results.geometry import entered_states
+from nogo.worlds.lookup import load_problem
 from nogo.worlds.problem import Problem
 
 Row = dict[str, Any]
@@ -31,17 +32,12 @@ class Trial:
     home: str
     with_cells: bool = False
 
-    def made(self) -> tuple[Problem, Any]:
+    def build(self) -> tuple[Problem, Any]:
         """The problem and a strategy that no other trial has used."""
-        from copy import deepcopy
-
         problem = self.problem
         if isinstance(problem, str):
-            problem = named_problem(problem, home=self.home, **self.problem_options)
-        strategy = (
-            referent(self.strategy, self.home) if is_reference(self.strategy) else self.strategy
-        )
-        return problem, deepcopy(strategy)
+            problem = load_problem(problem, home=self.home, **self.problem_options)
+        return problem, deepcopy(resolve(self.strategy, self.home))
 
 
 class _Watcher:
@@ -63,7 +59,7 @@ class _Watcher:
             "expert_queries": int(known.counts.asked.sum()),
             "resets": known.resets,
             "forbidden_moves": int(known.forbidden.sum()),
-            "settled_share": settled / max(int(known.counts.open_moves.sum()), 1),
+            "settled_share": settled / max(int(known.counts.non_expert_moves.sum()), 1),
             "certified": known.certified,
         }
         if self._problem.truth is not None:
@@ -72,7 +68,7 @@ class _Watcher:
             precision, recall = row["identifiable_precision"], row["identifiable_recall"]
             row["f1"] = 2 * precision * recall / ((precision + recall) or 1)
         if self._trial.with_cells:
-            row["cells"] = np.flatnonzero(entered(known.forbidden, known.successor)).tolist()
+            row["cells"] = np.flatnonzero(entered_states(known.forbidden, known.successor)).tolist()
         self._scored = known, row
         return row
 
@@ -80,9 +76,8 @@ class _Watcher:
         """Score the marks before ``steps``. One before the first snapshot gets no figures."""
         for mark in self._trial.marks[len(self.rows) :]:
             if mark < steps:
-                self.rows.append(
-                    {"steps": mark, **({} if self._last is None else self._row(self._last))}
-                )
+                scores = {} if self._last is None else self._row(self._last)
+                self.rows.append({"steps": mark, **scores})
 
     def __call__(self, known: Knowledge) -> None:
         self.catch_up(known.steps)
@@ -94,26 +89,16 @@ def run_trial(key: str, trial: Trial) -> tuple[str, Row]:
     try:
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("default")
-            problem, strategy = trial.made()
+            problem, strategy = trial.build()
             watcher = _Watcher(trial, problem)
-            problem.infer(
-                strategy=strategy,
-                seed=trial.seed,
-                budget=trial.marks[-1],
-                callback=watcher,
-                **trial.options,
-            )
+            run = {"strategy": strategy, "seed": trial.seed, "budget": trial.marks[-1]}
+            problem.infer(callback=watcher, **run, **trial.options)
             watcher.catch_up(np.inf)
     except (Exception, SystemExit) as error:
         return key, {
-            "error": without_folders(f"{type(error).__name__}: {error}"),
-            "traceback": without_folders(traceback.format_exc()),
+            "error": strip_folders(f"{type(error).__name__}: {error}"),
+            "traceback": strip_folders(traceback.format_exc()),
         }
-    notes = sorted(
-        {
-            without_folders(str(item.message))
-            for item in caught
-            if item.category.__name__ == "NogoWarning"
-        }
-    )
+    ours = (item for item in caught if item.category.__name__ == "NogoWarning")
+    notes = sorted({strip_folders(str(item.message)) for item in ours})
     return key, {"rows": watcher.rows, "warnings": notes}

@@ -10,7 +10,7 @@ from nogo.processes import in_processes
 _DIED: Row = {"error": "The worker died while running this, more than once."}
 
 
-def locally(trials: dict[str, Trial], workers: int) -> Iterator[tuple[str, Row]]:
+def run_locally(trials: dict[str, Trial], workers: int) -> Iterator[tuple[str, Row]]:
     """Outcomes as they finish. A worker's death costs only the trial that keeps causing it."""
     waiting = dict(trials)
     while waiting:
@@ -27,7 +27,7 @@ def locally(trials: dict[str, Trial], workers: int) -> Iterator[tuple[str, Row]]
                     yield key, _DIED
 
 
-def on_cluster(trials: dict[str, Trial], address: str) -> Iterator[tuple[str, Row]]:
+def run_on_cluster(trials: dict[str, Trial], address: str) -> Iterator[tuple[str, Row]]:
     """Outcomes as they finish. The scheduler itself reruns the work of a worker that dies."""
     require_extra("cluster", "distributed")
     from distributed import Client, as_completed

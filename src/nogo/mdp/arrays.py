@@ -1,6 +1,11 @@
 """Array aliases, the sparse row layout, and the decorator for compiled inner loops."""
 
+import hashlib
+import re
+import sys
 from collections.abc import Callable
+from functools import cache
+from pathlib import Path
 from typing import Any, NamedTuple, TypeVar, cast
 
 import numba
@@ -16,8 +21,27 @@ Bools = NDArray[np.bool_]
 _F = TypeVar("_F", bound=Callable[..., Any])
 
 
+@cache
+def _source_digest(module: str) -> str:
+    """Return a digest of a module's source, and of each module of nogo's that it imports."""
+    file = Path(getattr(sys.modules.get(module), "__file__", None) or "")
+    source = file.read_text("utf-8") if file.suffix == ".py" and file.is_file() else ""
+    imported = [
+        name
+        for package, items in re.findall(r"(?m)^from (nogo[\w.]*) import (.*)", source)
+        for name in (package, *(f"{package}.{item}" for item in re.findall(r"\w+", items)))
+        if name in sys.modules
+    ]
+    return hashlib.sha256(" ".join([source, *map(_source_digest, imported)]).encode()).hexdigest()
+
+
 def kernel(function: _F) -> _F:
-    """Compile ``function`` on first use, and keep the machine code on disk if it can be."""
+    """Compile ``function`` on first use, and keep the machine code on disk if possible.
+
+    Numba would miss a change to a function or constant from another file. It names the cache after
+    the function, so a digest of all the source that the function can see goes into that name.
+    """
+    function.__qualname__ += f"_{_source_digest(function.__module__)[:12]}"
     options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
     try:
         return cast("_F", numba.njit(cache=True, **options)(function))
@@ -30,12 +54,12 @@ def inner(function: _F) -> _F:
     return cast("_F", register_jitable(error_model="numpy")(function))
 
 
-def lean(function: _F) -> _F:
+def inner_without_arrays(function: _F) -> _F:
     """An `inner` function that makes no array, and so need not count references."""
     return cast("_F", register_jitable(error_model="numpy", _nrt=False)(function))
 
 
-def inlined(function: _F) -> _F:
+def inline(function: _F) -> _F:
     """Compile a small function into each `kernel` that calls it: passing arrays is slow."""
     return cast("_F", numba.njit(inline="always", error_model="numpy")(function))
 
@@ -55,7 +79,7 @@ def offsets(lengths: Ints | Bools) -> Ints:
     return indptr
 
 
-def padded(table: Array, rows: int, fill: Any = 0) -> Array:
+def pad_rows(table: Array, rows: int, fill: Any = 0) -> Array:
     """``table`` with further rows of ``fill``, up to ``rows``."""
     more = np.full((rows - len(table), *table.shape[1:]), fill, table.dtype)
     return np.concatenate([table, more])
@@ -79,28 +103,16 @@ def multiply(rows: Rows, vector: Floats) -> Floats:
     return out
 
 
-@kernel
 def transpose(rows: Rows, n_columns: int) -> Rows:
-    """The transposed matrix."""
-    indptr, column, weight = rows
-    starts = np.zeros(n_columns + 2, np.int64)
-    for k in range(indptr[-1]):
-        starts[column[k] + 2] += 1
-    for j in range(n_columns):
-        starts[j + 2] += starts[j + 1]
-    source = np.empty(indptr[-1], np.int32)
-    moved = np.empty(indptr[-1])
-    for i in range(indptr.size - 1):
-        for k in range(indptr[i], indptr[i + 1]):
-            at = starts[column[k] + 1]
-            source[at] = i
-            moved[at] = weight[k]
-            starts[column[k] + 1] = at + 1
-    return Rows(starts[:-1], source, moved)
+    """Return the transposed matrix."""
+    from scipy import sparse
+
+    matrix = sparse.csr_array(rows[::-1], (rows.indptr.size - 1, n_columns)).tocsc()
+    return Rows(matrix.indptr.astype(np.int64), matrix.indices.astype(np.int32), matrix.data)
 
 
 @kernel
-def heaviest(indptr: Ints, weight: Floats) -> Ints:
+def row_argmax(indptr: Ints, weight: Floats) -> Ints:
     """For each row the position of its first largest entry; -1 where none is positive."""
     out = np.empty(indptr.size - 1, np.int64)
     for i in range(out.size):

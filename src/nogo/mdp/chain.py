@@ -1,4 +1,4 @@
-"""The Markov chain of a fixed policy, and the linear systems x = b + γPx on it."""
+"""A policy's Markov chain, and x = b + γPx solved by Gauss-Seidel sweeps and BiCGSTAB."""
 
 from functools import cached_property
 from typing import Self
@@ -12,8 +12,8 @@ from nogo.mdp.arrays import (
     Ints,
     Rows,
     inner,
+    inner_without_arrays,
     kernel,
-    lean,
     row_of_entries,
     transpose,
 )
@@ -51,7 +51,7 @@ def _mix(rows: Rows, policy: Floats) -> Rows:
 
 
 @kernel
-def chosen_rows(rows: Rows, actions: Ints) -> Rows:
+def action_rows(rows: Rows, actions: Ints) -> Rows:
     """The row of each state's action; an empty one for action -1."""
     indptr, column, weight = rows
     width = (indptr.size - 1) // actions.size
@@ -69,7 +69,7 @@ def chosen_rows(rows: Rows, actions: Ints) -> Rows:
     return Rows(starts, target, share)
 
 
-@lean
+@inner_without_arrays
 def _inner(x: Floats, y: Floats) -> float:
     total = 0.0
     for i in range(x.size):
@@ -77,7 +77,7 @@ def _inner(x: Floats, y: Floats) -> float:
     return total
 
 
-@lean
+@inner_without_arrays
 def _largest(x: Floats) -> float:
     top = 0.0
     for item in x:
@@ -182,7 +182,7 @@ class Chain:
     ) -> None:
         self._is_small, width = len(policy) <= _SMALL, (rows.indptr.size - 1) // len(policy)
         if policy.ndim == 1 and not self._is_small:
-            self.rows = chosen_rows(rows, policy.astype(np.int64))
+            self.rows = action_rows(rows, policy.astype(np.int64))
         else:
             table = policy if policy.ndim > 1 else policy[:, None] == np.arange(width)
             self.rows = _mix(rows, table.astype(np.float64, copy=False))
@@ -197,7 +197,7 @@ class Chain:
 
     @cached_property
     def _factors(self) -> tuple[Floats, Ints]:
-        """Of (I - γP)ᵀ, which needs no pivoting: zeros stay exact, and small values keep digits."""
+        """The LU factors of (I - γP)ᵀ. It needs no pivoting, so zeros stay exact."""
         (indptr, column, weight), n = self.rows, len(self._every)
         onward = np.bincount(row_of_entries(indptr) * n + column, weight, n * n).reshape(n, n)
         return lapack.dgetrf((np.eye(n) - self.gamma * onward).T)[:2]

@@ -17,7 +17,7 @@ def _is_sparse(matrix: Any) -> bool:
     return hasattr(matrix, "tocsr")
 
 
-def numbers(name: str, values: Any) -> Floats:
+def as_float_array(name: str, values: Any) -> Floats:
     """``values`` as a dense float array."""
     try:
         return np.asarray(values.toarray() if _is_sparse(values) else values, np.float64)
@@ -32,7 +32,7 @@ def refuse_moves(bad: Bools, problem: str) -> None:
         raise InputError(f"State {state}, action {action}: {problem}")
 
 
-def _stacked(name: str, values: Any) -> Any:
+def _stack_matrices(name: str, values: Any) -> Any:
     """A dense or sparse array. A list of S×S matrices has one for each action."""
     from scipy import sparse
 
@@ -40,7 +40,7 @@ def _stacked(name: str, values: Any) -> Any:
     shapes = [np.shape(part) for part in listed if hasattr(part, "shape")]
     has_sparse = any(map(_is_sparse, listed))
     if not (has_sparse or (shapes and len(shapes[0]) == 2 and shapes[0][0] == shapes[0][1])):
-        return values if _is_sparse(values) else numbers(name, values)
+        return values if _is_sparse(values) else as_float_array(name, values)
     parts = [sparse.csr_array(part) for part in listed]
     n = parts[0].shape[1]
     if any(part.shape != (n, n) for part in parts):
@@ -60,7 +60,7 @@ def transition_rows(transitions: Any) -> tuple[Rows, tuple[int, int]]:
     """CSR rows and (S, A), from any accepted layout."""
     from scipy import sparse
 
-    transitions = _stacked("transitions", transitions)
+    transitions = _stack_matrices("transitions", transitions)
     shape = transitions.shape
     flat = len(shape) == 2 and shape[1] > 0 and shape[0] % shape[1] == 0
     if 0 in shape or not (flat or (len(shape) == 3 and shape[0] == shape[2])):
@@ -156,7 +156,7 @@ def state_mask(name: str, states: ArrayLike | None, n: int) -> Bools:
 def move_table(name: str, values: Any, viable: Bools, outcomes: Rows) -> Floats:
     """A finite (S, A) table, 0 off the viable moves. One by successor is averaged."""
     n, width = viable.shape
-    values = _stacked(name + "s", values)
+    values = _stack_matrices(name + "s", values)
     if values.shape != (n, width) and values.shape in [(n, width, n), (n * width, n)]:
         flat = values.reshape((n * width, n))
         flat = flat.tocsr() if _is_sparse(flat) else flat
@@ -165,7 +165,7 @@ def move_table(name: str, values: Any, viable: Bools, outcomes: Rows) -> Floats:
         values = np.bincount(move, outcomes.weight * paid, n * width)
     if values.shape not in [(n, width), (n * width,)]:
         raise InputError(f"The {name}s have shape {values.shape}; give {(n, width)}.")
-    table = np.where(viable, numbers(name + "s", values).reshape(n, width), 0.0)
+    table = np.where(viable, as_float_array(name + "s", values).reshape(n, width), 0.0)
     refuse_moves(~np.isfinite(table), f"the {name} is not finite. Give a number.")
     return np.ascontiguousarray(table)
 
@@ -180,7 +180,7 @@ def start_distribution(start: ArrayLike | None, terminal: Bools) -> Floats:
     elif np.ndim(start) == 0:
         weights = state_mask("start", start, n).astype(float)
     else:
-        weights = numbers("start", start)
+        weights = as_float_array("start", start)
         if weights.shape != (n,) or weights.min() < 0 or not abs(weights.sum() - 1) < SUM_TOLERANCE:
             raise InputError(f"start must be a state, or {n} probabilities that sum to 1.")
     return np.asarray(weights / weights.sum())
@@ -192,7 +192,9 @@ def spread_pairs(
     """(S·A, S) transitions and (S, A) rewards from one row a listed move."""
     from scipy import sparse
 
-    state, action, paid = np.asarray(states), np.asarray(actions), numbers("rewards", rewards)
+    state = np.asarray(states)
+    action = np.asarray(actions)
+    paid = as_float_array("rewards", rewards)
     matrix = sparse.coo_array(transitions)
     if matrix.ndim != 2 or not state.shape == action.shape == paid.shape == matrix.shape[:1]:
         raise InputError("states, actions, rewards and transitions need one row for each move.")
@@ -217,7 +219,7 @@ def policy_table(name: str, policy: Any, shape: tuple[int, ...]) -> Floats:
     Action -1, None, NaN or a row of zeros stands for no move.
     """
     n, width = shape
-    given = numbers(name, policy)
+    given = as_float_array(name, policy)
     if given.shape == (n,):
         actions = np.nan_to_num(given, nan=-1)
         wrong = (actions < -1) | (actions >= width) | (actions != np.round(actions))
@@ -239,18 +241,15 @@ def policy_table(name: str, policy: Any, shape: tuple[int, ...]) -> Floats:
             f"State {wrong.argmax()}: the {name}'s probabilities sum to {sums[wrong][0]:.6g}. "
             "Make them sum to 1, or to 0 for no move."
         )
-    return shares(given)
+    return normalise_rows(given)
 
 
 def timed_policy(name: str, policy: Any, steps: int, shape: tuple[int, ...]) -> Floats:
     """Probabilities for each pair (state, step), from a policy for each step or one for all."""
-    given = numbers(name, policy)
+    given = as_float_array(name, policy)
     if given.shape in ((steps, shape[0]), (steps, *shape)):
-        return by_pair(
-            np.array(
-                [policy_table(f"{name} at step {t}", own, shape) for t, own in enumerate(given)]
-            )
-        )
+        tables = [policy_table(f"{name} at step {t}", own, shape) for t, own in enumerate(given)]
+        return by_pair(np.array(tables))
     if given.shape not in (shape, shape[:1]):
         raise InputError(
             f"The {name} has shape {given.shape}; give {(steps, shape[0])} actions, steps by "
@@ -266,7 +265,7 @@ def one_hot(actions: Any, width: int) -> Floats:
     return table
 
 
-def shares(weights: Any) -> Floats:
-    """Each row over its sum; rows of zeros stay."""
+def normalise_rows(weights: Any) -> Floats:
+    """Divide each row by its sum. Rows of zeros stay as they are."""
     sums = weights.sum(1, keepdims=True)
     return np.ascontiguousarray(weights / np.where(sums > 0, sums, 1), np.float64)

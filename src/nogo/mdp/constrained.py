@@ -15,10 +15,10 @@ import numpy as np
 from nogo.errors import InfeasibleError
 from nogo.mdp.arrays import Bools, Floats, Ints
 from nogo.mdp.chain import Chain
-from nogo.mdp.checks import one_hot, shares
+from nogo.mdp.checks import normalise_rows, one_hot
 from nogo.mdp.horizon import by_step
-from nogo.mdp.model import CMDP, MDP, unrolled
-from nogo.mdp.planning import Planner, best_moves, or_any, plan
+from nogo.mdp.model import CMDP, MDP, unroll
+from nogo.mdp.planning import Planner, best_moves, plan, prefer_moves
 
 _MOST_COLUMNS = 1_000
 _ROUGH = 0.01  # the first tolerance of the plans, relative to the rewards
@@ -144,7 +144,13 @@ def soft_mixture(cmdp: CMDP) -> Mixture:
 
 
 def plan_constrained(cmdp: CMDP) -> ConstrainedPlan:
-    """The best policy whose discounted cost from the start is within the limit.
+    """Find the best policy whose discounted cost from the start is within the limit.
+
+    Args:
+        cmdp: the model, the cost and its limit.
+
+    Returns:
+        The ``policy``, with its ``start_value`` and ``start_cost``.
 
     Raises:
         InfeasibleError: there is none; the error gives the least possible cost.
@@ -155,7 +161,7 @@ def plan_constrained(cmdp: CMDP) -> ConstrainedPlan:
     """
     mdp = cmdp.mdp
     if steps := mdp.finite_horizon:
-        timed = CMDP(unrolled(mdp, steps), cmdp.cost.repeat(steps, 0), cmdp.cost_limit)
+        timed = CMDP(unroll(mdp, steps), cmdp.cost.repeat(steps, 0), cmdp.cost_limit)
         return replace(found := plan_constrained(timed), policy=by_step(found.policy, steps))
     if cmdp.cost_limit == 0:
         free = free_moves(mdp, cmdp.cost) if mdp.gamma > 0 else mdp.viable & (cmdp.cost == 0)
@@ -164,12 +170,12 @@ def plan_constrained(cmdp: CMDP) -> ConstrainedPlan:
             safest = plan(mdp, reward=-cmdp.cost)
             if mdp.start[doomed].any():
                 raise _infeasible(cmdp, -safest.start_value)
-            free = or_any(free, best_moves(safest.q, mdp.viable))
+            free = prefer_moves(free, best_moves(safest.q, mdp.viable))
         best = plan(mdp, allowed=free)
         return ConstrainedPlan(best.policy, best.start_value, 0.0)
     visits, parts = soft_mixture(cmdp)
     reached = visits.any(1, keepdims=True)
-    policy = np.where(reached, shares(visits), one_hot(parts[0], mdp.n_actions))
+    policy = np.where(reached, normalise_rows(visits), one_hot(parts[0], mdp.n_actions))
     return ConstrainedPlan(
         policy, float((visits * mdp.rewards).sum()), float((visits * cmdp.cost).sum())
     )

@@ -3,14 +3,14 @@
 import numpy as np
 from scipy.sparse import csgraph, csr_array
 
-from nogo.mdp.arrays import Bools, Floats, Ints, heaviest, pick
+from nogo.mdp.arrays import Bools, Floats, Ints, pick, row_argmax
 from nogo.mdp.model import MDP
 
 
-def likeliest(mdp: MDP) -> tuple[Ints, Floats]:
+def likeliest_successors(mdp: MDP) -> tuple[Ints, Floats]:
     """(S, A): each move's likeliest successor, -1 where it has none, and its probability."""
     (indptr, column, weight), shape = mdp.outcomes, mdp.viable.shape
-    top = heaviest(indptr, weight)
+    top = row_argmax(indptr, weight)
     return pick(column, top, -1).reshape(shape), pick(weight, top, 0).reshape(shape) * mdp.viable
 
 
@@ -22,18 +22,13 @@ def net_outflow(mdp: MDP, moves: Ints, discount: float) -> csr_array:
     return csr_array(leaving, onward.shape) - discount * onward
 
 
-def reachable(mdp: MDP) -> Bools:
+def reachable_states(mdp: MDP) -> Bools:
     """The states in which some policy may have to act."""
     indptr, column, weight = mdp.rows
     first: Ints = np.flatnonzero(mdp.start)
-    graph = csr_array(
-        (
-            np.concatenate([weight > 0, np.ones(first.size, bool)]),
-            np.concatenate([column, first]),
-            np.append(indptr[:: mdp.n_actions], column.size + first.size),
-        ),
-        shape=(mdp.n_states + 1,) * 2,
-    )
+    edges = np.concatenate([weight > 0, np.ones(first.size, bool)]), np.concatenate([column, first])
+    starts = np.append(indptr[:: mdp.n_actions], column.size + first.size)
+    graph = csr_array((*edges, starts), shape=(mdp.n_states + 1,) * 2)
     graph.eliminate_zeros()
     found = np.zeros(mdp.n_states + 1, bool)
     found[csgraph.breadth_first_order(graph, mdp.n_states, return_predecessors=False)] = True

@@ -12,7 +12,9 @@ from nogo.mdp.arrays import Array, Ints, offsets
 from nogo.mdp.sweeps import Layers
 
 
-def checked(gamma: object, finite_horizon: object, ends: str = "[)") -> tuple[float, int | None]:
+def check_discount(
+    gamma: object, finite_horizon: object, ends: str = "[)"
+) -> tuple[float, int | None]:
     """γ and H. Without H, γ lies between 0 and 1 with these brackets."""
     if finite_horizon is not None:
         steps = whole_number("finite_horizon", finite_horizon, 1)
@@ -41,7 +43,7 @@ def total_weight(gamma: float, steps: Ints | int | None) -> Array:
     return np.asarray((1 - (0 if steps is None else gamma**steps)) / (1 - gamma))
 
 
-def backwards(pairs: int, steps: int) -> Layers:
+def backward_order(pairs: int, steps: int) -> Layers:
     """The last step first. One sweep in this order is backward induction."""
     order = np.arange(pairs).reshape(-1, steps).T[::-1].ravel()
     return Layers(order, np.arange(steps + 1) * (pairs // steps))
@@ -57,14 +59,14 @@ def by_pair(table: Array) -> Array:
     return table.swapaxes(0, 1).reshape(-1, *table.shape[2:])
 
 
-def copied(indptr: Ints, rows: Ints) -> tuple[Ints, Ints]:
+def gather_rows(indptr: Ints, rows: Ints) -> tuple[Ints, Ints]:
     """The ``indptr`` of these rows of a CSR table, in which -1 is empty, and their entries."""
     lengths = np.where(rows >= 0, indptr[rows + 1] - indptr[rows], 0)
     starts = offsets(lengths)
     return starts, np.arange(starts[-1]) + np.repeat(indptr[rows] - starts[:-1], lengths)
 
 
-def onwards(indptr: Ints, successor: Ints, width: int, steps: int) -> tuple[Ints, Array]:
+def timed_successors(indptr: Ints, successor: Ints, width: int, steps: int) -> tuple[Ints, Array]:
     """For the entries of timed moves: their successors as pairs, and whether the time is up."""
     step = np.repeat(np.arange(indptr.size - 1) // width % steps, np.diff(indptr))
     pair = successor * steps + np.minimum(step + 1, steps - 1)

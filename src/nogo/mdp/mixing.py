@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 
 from nogo.mdp.arrays import Bools, Floats, Ints, Rows, kernel
-from nogo.mdp.chain import ROUNDING, chosen_rows
+from nogo.mdp.chain import ROUNDING, action_rows
 
 LARGE = 20_000  # states
 _MOST_ROUNDS, _FALL = 100, 0.1  # each evaluates until the span is this share, or less
@@ -69,7 +69,7 @@ def solve_mixing(
             enough = max(tolerance * (1 - gamma), 4 * ROUNDING * np.abs(values[0]).max())
             if span <= enough:
                 return values[0] + gamma / (1 - gamma) * middle
-            chain, paid = chosen_rows(rows, best), np.take_along_axis(reward, best[:, None], 1)
+            chain, paid = action_rows(rows, best), np.take_along_axis(reward, best[:, None], 1)
             target, now = max(span * min(_FALL, span / np.ptp(reward)), enough / 2), np.inf
             while now > target:
                 before, (now, _) = now, sweep(chain, paid, every, unused)

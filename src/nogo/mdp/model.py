@@ -29,6 +29,12 @@ class MDP:
         viable: bool (S, A), the moves that exist; by default those with transitions.
         terminal: bool (S,), or a list of states. Arriving there ends the episode.
         finite_horizon: H, the most steps of an episode. Plans then depend on the step.
+
+    Raises:
+        InputError: a shape is wrong, or a move's probabilities do not sum to 1.
+
+    >>> MDP(np.ones((1, 2, 1)), [[1.0, 2.0]], gamma=0.5).n_actions
+    2
     """
 
     rewards: Floats
@@ -55,7 +61,7 @@ class MDP:
     ) -> None:
         outcomes, shape = checks.transition_rows(transitions)
         stops = checks.state_mask("terminal", terminal, shape[0])
-        self.gamma, self.finite_horizon = horizon.checked(gamma, finite_horizon)
+        self.gamma, self.finite_horizon = horizon.check_discount(gamma, finite_horizon)
         self.rows, self.viable = checks.distributions(outcomes, shape, viable, stops)
         self.rewards = checks.move_table("reward", rewards, self.viable, self.rows)
         self.start = checks.start_distribution(start, stops)
@@ -108,7 +114,7 @@ class MDP:
         outcomes, viable = checks.distributions(listed, shape, None, stops)
         paid = np.bincount(move, outcomes.weight * flat[:, 3], size).reshape(shape)
         self = cls.__new__(cls)
-        self.gamma, self.finite_horizon = horizon.checked(gamma, finite_horizon)
+        self.gamma, self.finite_horizon = horizon.check_discount(gamma, finite_horizon)
         rewards = checks.move_table("reward", paid, viable, outcomes)
         self._assemble(outcomes, ends, rewards, viable, checks.start_distribution(start, stops))
         toy_text.check_against_step(env, flat, shape[1])
@@ -134,7 +140,7 @@ class MDP:
         return f"MDP({self.n_states} states, {self.n_actions} actions, gamma={self.gamma}{timed})"
 
 
-class OwnMDP(MDP):
+class UncheckedMDP(MDP):
     """A model from arrays that nogo made itself, which are not checked. Rows may be empty.
 
     With ``steps``, its states are the pairs of `nogo.mdp.horizon`.
@@ -151,25 +157,25 @@ class OwnMDP(MDP):
         steps: int | None = None,
     ) -> None:
         self.gamma = gamma
-        self.stages = None if steps is None else horizon.backwards(len(viable), steps)
+        self.stages = None if steps is None else horizon.backward_order(len(viable), steps)
         self._assemble(outcomes, ends, rewards, viable, start)
 
 
-def unrolled(mdp: MDP, steps: int) -> MDP:
+def unroll(mdp: MDP, steps: int) -> MDP:
     """The first ``steps`` steps of ``mdp``, on pairs (state, step)."""
     horizon.check_size(mdp.viable.size, steps)
     indptr, column, weight = mdp.outcomes
     moves = np.arange(mdp.viable.size).reshape(mdp.viable.shape).repeat(steps, 0)
-    indptr, entry = horizon.copied(indptr, moves.ravel())
-    successor, over = horizon.onwards(indptr, column[entry], mdp.n_actions, steps)
+    indptr, entry = horizon.gather_rows(indptr, moves.ravel())
+    successor, over = horizon.timed_successors(indptr, column[entry], mdp.n_actions, steps)
     paid, viable = mdp.rewards.repeat(steps, 0), mdp.viable.repeat(steps, 0)
     start = np.outer(mdp.start, np.arange(steps) == 0).ravel()
     rows, ends = Rows(indptr, successor, weight[entry]), over | (mdp.rows.weight[entry] == 0)
-    return OwnMDP(rows, ends, paid, viable, start, mdp.gamma, steps)
+    return UncheckedMDP(rows, ends, paid, viable, start, mdp.gamma, steps)
 
 
 def refuse_horizon(mdp: MDP, user: str) -> None:
-    """For what knows only policies that are the same at every step."""
+    """Refuse a finite horizon, for a function that knows only stationary policies."""
     if mdp.finite_horizon is not None:
         raise InputError(f"{user} takes a model with no finite_horizon. Give it a gamma below 1.")
 
@@ -179,6 +185,9 @@ class CMDP:
     """An MDP with an (S, A) ``cost`` whose discounted sum may not pass ``cost_limit`` (ϵ).
 
     A limit of 0 is a hard constraint.
+
+    >>> CMDP(MDP(np.ones((1, 2, 1)), [[1.0, 2.0]], gamma=0.5), [[0, 1]], cost_limit=0.5).cost
+    array([[0., 1.]])
     """
 
     mdp: MDP

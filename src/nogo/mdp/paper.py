@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from nogo.mdp.arrays import Floats, multiply, transpose
 from nogo.mdp.model import MDP
-from nogo.mdp.planning import checked_policy, occupancy
+from nogo.mdp.planning import check_policy, occupancy
 
 
 def sigma(gamma: float, least_gain: float, reward_max: float = 1.0, cost_max: float = 1.0) -> float:
@@ -48,8 +48,8 @@ def visited_accuracy(visits: Floats, widths: Floats) -> float:
 
 
 def policy_accuracy(mdp: MDP, policy: ArrayLike, widths: Floats) -> float:
-    """That rule for the visits of ``policy``."""
-    return visited_accuracy(occupancy(mdp, checked_policy(mdp, policy)), widths)
+    """Rule (ii) of equation 8, for the visits of ``policy``."""
+    return visited_accuracy(occupancy(mdp, check_policy(mdp, policy)), widths)
 
 
 def pseudo_counts(mdp: MDP, policies: Iterable[ArrayLike], horizon: int) -> Floats:
@@ -60,7 +60,7 @@ def pseudo_counts(mdp: MDP, policies: Iterable[ArrayLike], horizon: int) -> Floa
     backwards = transpose(mdp.rows, mdp.n_states)
     total = np.zeros(mdp.viable.shape)
     for policy in policies:
-        table, states = checked_policy(mdp, policy), mdp.start
+        table, states = check_policy(mdp, policy), mdp.start
         for _ in range(horizon):
             visits = states[:, None] * table
             total += visits

@@ -1,4 +1,4 @@
-"""Policy evaluation and planning on sparse MDPs."""
+"""Policy evaluation by linear solves, and planning by policy iteration, on sparse MDPs."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,7 +12,7 @@ from nogo.mdp import checks, horizon
 from nogo.mdp.arrays import Bools, Floats, Ints, kernel
 from nogo.mdp.chain import DEEP, ROUNDING, Chain
 from nogo.mdp.mixing import LARGE, solve_mixing
-from nogo.mdp.model import MDP, unrolled
+from nogo.mdp.model import MDP, unroll
 from nogo.mdp.sweeps import Layers, layers, sweep, wavefront
 
 TIE = 1e-12  # relative difference below which two action values count as equal
@@ -52,7 +52,7 @@ def _values(mdp: MDP, policy: Floats, value: Floats, q: Floats) -> Values:
     return Values(policy, value, q, advantage, float((mdp.start * value).sum()))
 
 
-def stepwise(values: Values, steps: int) -> Values:
+def values_by_step(values: Values, steps: int) -> Values:
     """The values of an unrolled model, by step."""
     tables = values.policy, values.value, values.q, values.advantage
     policy, value, q, advantage = (horizon.by_step(table, steps) for table in tables)
@@ -63,7 +63,7 @@ def _for_pairs(mdp: MDP, name: str, table: Any, steps: int) -> Any:
     """An (H, S, A) table, or an (S, A) one for every step, as rows of the unrolled model."""
     if table is None:
         return None
-    given = checks.numbers(name, table)
+    given = checks.as_float_array(name, table)
     if given.shape not in ((shape := (steps, *mdp.viable.shape)), mdp.viable.shape):
         raise InputError(f"The {name} has shape {given.shape}; give {shape} or {shape[1:]}.")
     return horizon.by_pair(np.broadcast_to(given, shape))
@@ -83,7 +83,7 @@ def _reward(mdp: MDP, reward: Any) -> Floats:
     return checks.move_table("reward", reward, mdp.viable, mdp.outcomes)
 
 
-def checked_policy(mdp: MDP, policy: Any, name: str = "policy") -> Floats:
+def check_policy(mdp: MDP, policy: Any, name: str = "policy") -> Floats:
     """(S, A) probabilities on viable moves. What is given for terminal states is ignored."""
     table = checks.policy_table(name, policy, mdp.viable.shape) * mdp.viable.any(1, keepdims=True)
     checks.refuse_moves((table > 0) & ~mdp.viable, f"the {name} takes a move that is not viable.")
@@ -91,16 +91,27 @@ def checked_policy(mdp: MDP, policy: Any, name: str = "policy") -> Floats:
 
 
 def evaluate_policy(mdp: MDP, policy: ArrayLike, *, reward: Any = None) -> Values:
-    """The values of (S,) actions or (S, A) probabilities, exact to rounding.
+    """Compute the values of a policy, exact to rounding.
 
-    ``reward`` replaces the model's own, for example by a cost. With a finite horizon, either may
-    have a first axis for the step.
+    Args:
+        mdp: the model. With a finite horizon, the tables may have a first axis for the step.
+        policy: (S,) actions or (S, A) probabilities.
+        reward: (S, A), to replace the model's own, for example by a cost.
+
+    Returns:
+        The same fields as `plan` returns.
+
+    Raises:
+        InputError: the policy has the wrong shape, or takes a move that is not viable.
+
+    >>> evaluate_policy(MDP(np.ones((1, 2, 1)), [[1.0, 2.0]], gamma=0.5), [[0.5, 0.5]]).value
+    array([3.])
     """
     if steps := mdp.finite_horizon:
         timed = checks.timed_policy("policy", policy, steps, mdp.viable.shape)
         reward = _for_pairs(mdp, "reward", reward, steps)
-        return stepwise(evaluate_policy(unrolled(mdp, steps), timed, reward=reward), steps)
-    table, paid = checked_policy(mdp, policy), _reward(mdp, reward)
+        return values_by_step(evaluate_policy(unroll(mdp, steps), timed, reward=reward), steps)
+    table, paid = check_policy(mdp, policy), _reward(mdp, reward)
     value = Chain.of(mdp, table).values((table * paid).sum(1))
     return _values(mdp, table, value, action_values(mdp, paid, value))
 
@@ -131,7 +142,7 @@ def _lowest_best(q: Floats, allowed: Bools) -> Ints:
     return actions
 
 
-def or_any(preferred: Bools, otherwise: Bools) -> Bools:
+def prefer_moves(preferred: Bools, otherwise: Bools) -> Bools:
     """``preferred`` in the states where it leaves a move, ``otherwise`` elsewhere."""
     return np.where(preferred.any(1, keepdims=True), preferred, otherwise)
 
@@ -195,6 +206,12 @@ def plan(
         reward: (S, A), to replace the model's own.
         tolerance: the error allowed in V; 0 solves to rounding.
 
+    Returns:
+        The ``policy``, ``actions``, ``value``, ``q``, ``advantage`` and ``start_value``.
+
+    Raises:
+        InputError: a table has the wrong shape, or leaves a state with no allowed move.
+
     >>> mdp = MDP(np.ones((1, 2, 1)), [[1.0, 2.0]], gamma=0.5)  # one state; V = r/(1 - γ)
     >>> plan(mdp).value, plan(mdp, allowed=[[True, False]]).value
     (array([4.]), array([2.]))
@@ -202,7 +219,7 @@ def plan(
     if steps := mdp.finite_horizon:
         tables = {"allowed": allowed, "reward": reward}
         timed = {name: _for_pairs(mdp, name, table, steps) for name, table in tables.items()}
-        return stepwise(plan(unrolled(mdp, steps), **timed), steps)
+        return values_by_step(plan(unroll(mdp, steps), **timed), steps)
     moves, paid = mdp.viable, _reward(mdp, reward)
     if allowed is not None:
         moves = checks.move_mask("allowed", allowed, moves.shape) & mdp.viable

@@ -59,7 +59,7 @@ def entries(env: Any, shape: tuple[int, int]) -> Iterator[tuple[Any, ...]]:
                 yield state * shape[1] + action, chance, successor, reward, end
 
 
-def _sampled(env: Any, viable: dict[int, list[int]], width: int) -> Iterator[tuple[Any, ...]]:
+def _sample_steps(env: Any, viable: dict[int, list[int]], width: int) -> Iterator[tuple[Any, ...]]:
     """(move, successor, reward, terminated) of steps that always take the least tried action."""
     tries, rng, age = Counter[int](), np.random.default_rng(0), EPISODE_STEPS
     state = env.reset(seed=0)[0]
@@ -84,7 +84,7 @@ def _disagreement(env: Any, table: Floats, width: int) -> str | None:
     for move in chances:
         viable.setdefault(move // width, []).append(move % width)
     seen: defaultdict[int, Counter[Any]] = defaultdict(Counter)
-    for move, successor, reward, end in _sampled(env, viable, width):
+    for move, successor, reward, end in _sample_steps(env, viable, width):
         if (outcome := (successor, f"{reward + 0.0:.5g}", bool(end))) not in chances[move]:
             return (
                 f"In state {move // width}, action {move % width} led to state {successor} with "

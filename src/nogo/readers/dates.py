@@ -63,7 +63,7 @@ def _fields(series: pl.Series) -> pl.DataFrame:
     return fields.select(pl.col("date"), clock=clock + number("part"))
 
 
-def stamps(series: pl.Series) -> pl.Series:
+def parse_timestamps(series: pl.Series) -> pl.Series:
     """Seconds since 1970, or since midnight where there is no date; null if it is unclear."""
     numbers: dict[str, int] = {}
     parts = []

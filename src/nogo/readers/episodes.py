@@ -12,11 +12,11 @@ from nogo.readers.logs import FLAGS, Log, read_log
 from nogo.readers.resets import next_step_rows, resets_in_the_same_step
 from nogo.spaces.numbering import Numbering
 from nogo.spaces.trajectories import Trajectories
-from nogo.storage.metadata import Reading
+from nogo.storage.metadata import LogSummary
 
 
 @dataclass(frozen=True, eq=False)
-class Recording(Trajectories):
+class EpisodeLog(Trajectories):
     """Trajectories, with the ``log`` whose rows they are."""
 
     log: Log
@@ -25,7 +25,7 @@ class Recording(Trajectories):
         """A message that names the place of a row."""
         return self.log.error("state" if "state" in self.log.values else "row", index, problem)
 
-    def reading(self, **aside: int) -> Reading:
+    def summary(self, **aside: int) -> LogSummary:
         """What was read, with the rows that its user sets ``aside`` too."""
         log, clock = self.log, self.log.values.get("t")
         reasons = {reason.replace("_", " "): int(rows) for reason, rows in aside.items() if rows}
@@ -42,12 +42,12 @@ class Recording(Trajectories):
             "set_aside": {**+log.aside, **reasons},
         }
 
-    def rows(self, take: Ints) -> "Recording":
+    def rows(self, take: Ints) -> "EpisodeLog":
         """These rows, in this order, with their episodes numbered anew."""
         known = self[take]
         episode = np.cumsum(np.append(False, np.diff(known.episode) != 0))
         steps = {name: getattr(known, name) for name in ("action", "reward", "terminated")}
-        return Recording.of(known.observation, episode=episode, log=self.log.part(take), **steps)
+        return EpisodeLog.of(known.observation, episode=episode, log=self.log.part(take), **steps)
 
     def episode_names(self) -> list[str]:
         """Each episode as the log names it, or else by its number."""
@@ -56,11 +56,11 @@ class Recording(Trajectories):
             return [self.log.labels[trip] for trip in trips]
         return list(map(str, range(trips.size)))
 
-    def arriving(self, rows: Bools, states: Ints) -> "Recording":
-        """With a last row added after each of ``rows``, in its entry of ``states``."""
+    def append_states(self, rows: Bools, states: Ints) -> "EpisodeLog":
+        """Add a last row after each of ``rows``, whose state is its entry of ``states``."""
         take = np.repeat(np.arange(len(self)), 1 + rows)
         added, known = np.append(False, np.diff(take) == 0), self[take]
-        return Recording.of(
+        return EpisodeLog.of(
             np.where(added, states[take], known.observation),
             episode=known.episode,
             action=np.where(added, -1, known.action),
@@ -70,7 +70,7 @@ class Recording(Trajectories):
         )
 
 
-def _whole(log: Log, role: str, first: int, size: int) -> Ints:
+def _integer_column(log: Log, role: str, first: int, size: int) -> Ints:
     values = log.values[role] - first
     wrong = ~((values >= 0) & (values < size) & (values == np.round(values)))
     if wrong.any():
@@ -105,7 +105,7 @@ def _from_lists(episodes: Any) -> dict[str, list[Any]]:
     return columns
 
 
-def in_order(log: Log) -> tuple[Log, Bools]:
+def sort_rows(log: Log) -> tuple[Log, Bools]:
     """The log, and the rows that begin a trip or, in the file's order, start its clock again."""
     begins, clock = np.append(True, np.diff(log.trip) != 0), log.values.get("t")
     if clock is None:
@@ -144,7 +144,7 @@ def episode_numbers(log: Log, begins: Bools, state: Ints, acts: Bools) -> Ints:
     return np.cumsum(begins) - 1
 
 
-def _without_resets(rows: Recording, *, has_next: bool) -> tuple[Recording, bool]:
+def _remove_resets(rows: EpisodeLog, *, has_next: bool) -> tuple[EpisodeLog, bool]:
     """The log with no automatic reset in it, and whether each last row's next state holds."""
     log, state = rows.log, rows.observation
     follows = np.append(False, ~rows.continues[:-1])
@@ -153,7 +153,7 @@ def _without_resets(rows: Recording, *, has_next: bool) -> tuple[Recording, bool
         order = np.argsort(log.values["vehicle"], kind="stable")
         if (np.diff(order) < 0).any():
             together = replace(rows.rows(order), successor=rows.successor[order])
-            return _without_resets(together, has_next=has_next)
+            return _remove_resets(together, has_next=has_next)
         follows[1:] &= np.diff(log.values["vehicle"]) == 0
     if "action" in log.values:
         follows[1:] &= rows.action[:-1] >= 0  # else that episode has its last state
@@ -170,8 +170,8 @@ def _without_resets(rows: Recording, *, has_next: bool) -> tuple[Recording, bool
     return (replace(part, successor=rows.successor[kept_rows]) if has_next else part), has_next
 
 
-def _without_copies(rows: Recording) -> Recording:
-    """Without each episode that stands again under the same name, as in overlapping exports."""
+def _remove_copies(rows: EpisodeLog) -> EpisodeLog:
+    """Remove each episode that appears again under its name, as in overlapping exports."""
     if "trip" not in rows.log.columns or len(rows.log.labels) in (1, rows.episode[-1] + 1):
         return rows
     first: dict[bytes, Ints] = {}
@@ -190,7 +190,7 @@ def read_episodes(
     shape: tuple[int, ...] | None = None,
     columns: Mapping[str, str] | None = None,
     on_map: bool = True,
-) -> Recording:
+) -> EpisodeLog:
     """Read a log that has ``state`` or, on a grid of this ``shape``, ``row`` and ``col``.
 
     Where it has both, the cells are read only ``on_map``, since another shape is a guess.
@@ -200,13 +200,15 @@ def read_episodes(
     needs = [["state"]] if shape is None else [["row", "col"], ["state"]][:: 1 if on_map else -1]
     extras = ["action", "reward", "next_state", *FLAGS]
     log = read_log(source, needs, extras, columns, numberings=(observations, actions))
-    log, begins = in_order(log)
+    log, begins = sort_rows(log)
     first = observations.starts[0] if observations.form == "number" else 0
     if shape is not None and "row" in log.values:
         rows, width = shape
-        state: Ints = _whole(log, "row", 0, rows) * width + _whole(log, "col", 0, width)
+        state: Ints = _integer_column(log, "row", 0, rows) * width + _integer_column(
+            log, "col", 0, width
+        )
     else:
-        state = _whole(log, "state", first, observations.size)
+        state = _integer_column(log, "state", first, observations.size)
     given = log.values.get("action", np.full(state.size, np.nan))
     given = given - (actions.starts[0] if actions.form == "number" else 0)
     usable = (given >= 0) & (given < actions.size) & (given == np.round(given))
@@ -214,14 +216,14 @@ def read_episodes(
     known |= {"reward": log.values["reward"]} if "reward" in log.values else {}
     after = None
     if "next_state" in log.values and not np.isnan(log.values["next_state"]).any():
-        after = _whole(log, "next_state", first, observations.size)
+        after = _integer_column(log, "next_state", first, observations.size)
         begins = begins | (state != np.roll(after, 1))
     episode = episode_numbers(log, begins, state, usable)
     if "terminated" in log.values:
         # On a row with no action, it tells of the step that led there.
         ends, led = log.values["terminated"] > 0, np.append(np.diff(episode) == 0, False)
         known["terminated"] = ends | (np.roll(ends & ~usable, -1) & usable & led)
-    episodes = Recording.of(state, episode=episode, log=log, **known)
+    episodes = EpisodeLog.of(state, episode=episode, log=log, **known)
     moving = episodes.continues & (state != episodes.successor)
     if (wrong := moving & ~usable & ~np.isnan(given)).any():
         raise log.error(
@@ -231,7 +233,7 @@ def read_episodes(
         )
     if after is not None:
         episodes = replace(episodes, successor=after)
-    episodes, has_last = _without_resets(episodes, has_next=after is not None)
+    episodes, has_last = _remove_resets(episodes, has_next=after is not None)
     if has_last:
-        episodes = episodes.arriving(~episodes.continues, episodes.successor)
-    return _without_copies(episodes)
+        episodes = episodes.append_states(~episodes.continues, episodes.successor)
+    return _remove_copies(episodes)

@@ -11,15 +11,15 @@ from nogo import limits
 from nogo.errors import InputError
 from nogo.mdp.arrays import Floats
 from nogo.readers.formats.delimited import SPREADSHEET_ERROR
-from nogo.readers.roles import key
+from nogo.readers.roles import column_key
 from nogo.readers.sources import read_table
 from nogo.readers.tables import HEADER_WITHIN, Source
-from nogo.readers.text import existing, read_text
+from nogo.readers.text import check_file, read_text
 from nogo.storage.files import PathLike
 
 
 def _fits(names: list[str]) -> bool:
-    return bool({"state", "action"} & set(map(key, names))) and len(names) > 1
+    return bool({"state", "action"} & set(map(column_key, names))) and len(names) > 1
 
 
 def _by_action(file: Path, names: list[str]) -> list[str]:
@@ -39,13 +39,16 @@ def _by_action(file: Path, names: list[str]) -> list[str]:
 
 
 def _step_column(names: Iterable[str]) -> str | None:
-    return next((name for name in names if key(name) in ("step", "t", "time", "timestep")), None)
+    return next(
+        (name for name in names if column_key(name) in ("step", "t", "time", "timestep")), None
+    )
 
 
 def _with_header(file: Path, n: int, steps: int | None) -> Floats:
     table = read_table(Source(file, _fits))
-    named = [name for name in table.frame.columns if key(name) and "unnamed" not in key(name)]
-    names = {key(name) if key(name) in ("state", "action") else name: name for name in named}
+    keys = {name: column_key(name) for name in table.frame.columns}
+    named = [name for name, key in keys.items() if key and "unnamed" not in key]
+    names = {keys[name] if keys[name] in ("state", "action") else name: name for name in named}
     if table.frame.is_empty():
         raise InputError(f"{file} has a header and no rows. Give one for each state.")
     states, step = np.arange(len(table.frame), dtype=float), np.zeros(len(table.frame))
@@ -84,7 +87,7 @@ def _bare(file: Path, text: str) -> Floats:
         try:
             row = [np.nan if cell.lower() == "none" else float(cell) for cell in cells]
         except ValueError:
-            if not rows and list(map(key, cells)) in (["action"], ["actions"]):
+            if not rows and list(map(column_key, cells)) in (["action"], ["actions"]):
                 continue  # the name of the only column
             raise InputError(
                 f"{file}, line {number}: expected numbers. Give one action or one row of "
@@ -104,7 +107,7 @@ def read_expert(path: PathLike, n: int, steps: int | None = None) -> Floats:
     The states that a file does not list are masked. With so many ``steps``, a table may have a
     column for the step.
     """
-    file = existing(path)
+    file = check_file(path)
     try:
         if file.suffix == ".npy":
             stored = np.load(file, allow_pickle=False, mmap_mode="r")

@@ -35,8 +35,8 @@ def _names(series: pl.Series) -> pl.Series:
     return text.set((text == "").fill_null(False), None)
 
 
-def groups_in(table: Table, column: str | None, *, any_case: bool = False) -> Groups:
-    """By the names in a column, which spreadsheets often give in a group's first row only.
+def read_groups(table: Table, column: str | None, *, any_case: bool = False) -> Groups:
+    """Group the rows by a column's names. A spreadsheet may give each only in its first row.
 
     With ``any_case``, names that differ only in case are one, which is spelled as it first is.
     """
@@ -53,7 +53,7 @@ def groups_in(table: Table, column: str | None, *, any_case: bool = False) -> Gr
     return Groups(groups[names.cast(pl.Enum(spellings)).to_physical().to_numpy()], labels)
 
 
-def within(outer: Groups, inner: Groups) -> Groups:
+def nest_groups(outer: Groups, inner: Groups) -> Groups:
     """The groups of rows that agree in both, as where each vehicle numbers its own trips."""
     if len(outer.names) == 1:
         return inner

@@ -12,8 +12,8 @@ import polars as pl
 from nogo.errors import InputError
 from nogo.mdp.arrays import Floats, Ints
 from nogo.readers import times
-from nogo.readers.labels import Groups, groups_in, within
-from nogo.readers.roles import LABELS, METRES, NAMES, key, roles_in, unit_in
+from nogo.readers.labels import Groups, nest_groups, read_groups
+from nogo.readers.roles import LABELS, METRES, NAMES, column_key, find_roles, split_unit
 from nogo.readers.sources import read_table
 from nogo.readers.tables import Source, Table, as_text, slices
 
@@ -50,12 +50,12 @@ class Log:
 
     @property
     def name(self) -> str:
-        """Without its folder."""
+        """The file's name, without its folder."""
         return Path(self.table.name).name.replace("The ", "the ")
 
     @property
     def vehicles(self) -> list[str]:
-        """Those that the log names."""
+        """The vehicles that the log names."""
         return self.names.get("vehicle", [])
 
     @property
@@ -78,9 +78,9 @@ def _values(table: Table, role: str, column: str) -> Floats:
         words = (as_text(p).str.to_lowercase().replace(_WORDS) for p in slices(table.cells(column)))
         return replace(table, frame=pl.concat(words).to_frame()).numbers(column)
     if role == "z":  # it only tells floors apart, so nothing in it is refused
-        size = METRES[unit_in(column, METRES)[1] or "m"]
-        return table.parsed(column).fill_null(np.nan).to_numpy() * size
-    if role in ("x", "y") and (unit := unit_in(column, METRES)[1]):
+        size = METRES[split_unit(column, METRES)[1] or "m"]
+        return table.parse_floats(column).fill_null(np.nan).to_numpy() * size
+    if role in ("x", "y") and (unit := split_unit(column, METRES)[1]):
         if np.isnan(METRES[unit]):
             raise InputError(
                 f"{table.name}: {column!r} is in {unit}. Give metres in the frame of the map."
@@ -90,16 +90,16 @@ def _values(table: Table, role: str, column: str) -> Floats:
 
 
 def _map_columns(table: Table, names: list[str]) -> list[str]:
-    """Those that name floors or maps, without a column of a logger's levels."""
+    """Return the columns that name floors or maps, without one of a logger's levels."""
     first = {name: str(table.cells(name).drop_nulls().first()).strip().lower() for name in names}
     return [name for name in names if first[name] not in _SEVERITIES]
 
 
-def _chosen(
+def _choose_columns(
     table: Table, needs: Sequence[Sequence[str]], extras: Sequence[str], mapping: dict[str, str]
 ) -> dict[str, str]:
     """The column for each role that is to be read."""
-    found = roles_in(table.header, mapping)
+    found = find_roles(table.header, mapping)
     present = ", ".join(repr(name.strip()) for name in table.header[:12]) or "nothing"
     for role in {role for role, name in mapping.items() if name} - set(found):
         raise InputError(f"{table.name} has no column {mapping[role]!r}. It has {present}.")
@@ -125,7 +125,7 @@ def _chosen(
                 f"{table.name} has {len(names)} columns for {role}. Rename all but one."
             )
     roles = {role: names[0] for role, names in chosen.items()}
-    is_id = "trip" not in mapping and key(roles.get("trip", "")) == "id"
+    is_id = "trip" not in mapping and column_key(roles.get("trip", "")) == "id"
     if is_id and table.cells(roles["trip"]).n_unique() == len(table.frame) > 1:
         del roles["trip"]  # it numbers the rows
     if "frame" in roles and table.cells(roles["frame"]).dtype.is_numeric():
@@ -133,7 +133,7 @@ def _chosen(
     return roles
 
 
-def checked_mapping(columns: Mapping[str, str] | None) -> dict[str, str]:
+def check_mapping(columns: Mapping[str, str] | None) -> dict[str, str]:
     """A user's role -> column name."""
     mapping = dict(columns or {})
     if strange := set(mapping) - set(NAMES):
@@ -159,14 +159,14 @@ def read_log(
         any_case: whether names that differ only in case are the same name.
         options: further fields of `Source`.
     """
-    mapping = checked_mapping(columns)
+    mapping = check_mapping(columns)
     wanted = {*_ALWAYS, *extras, *(role for need in needs for role in need)}
 
     def fits(names: list[str]) -> bool:
-        return any(set(need) <= set(roles_in(names, mapping)) for need in needs)
+        return any(set(need) <= set(find_roles(names, mapping)) for need in needs)
 
     def sought(names: list[str]) -> dict[str, bool]:
-        found = roles_in(names, mapping)
+        found = find_roles(names, mapping)
         return {name: role in LABELS for role in found if role in wanted for name in found[role]}
 
     return log_of(
@@ -182,14 +182,14 @@ def log_of(
     any_case: bool = False,
 ) -> Log:
     """A table by its roles, in order. The arguments are `read_log`'s."""
-    roles = _chosen(table, needs, extras, mapping)
-    groups = {r: groups_in(table, c, any_case=any_case) for r, c in roles.items() if r in LABELS}
+    roles = _choose_columns(table, needs, extras, mapping)
+    groups = {r: read_groups(table, c, any_case=any_case) for r, c in roles.items() if r in LABELS}
     if "map" in roles:  # a floor may have several maps, and a map several floors
-        for column in _map_columns(table, roles_in(table.header, mapping)["map"])[1:]:
-            other = groups_in(table, column, any_case=any_case)
-            groups["map"] = within(groups["map"], other) if other.names[1:] else groups["map"]
+        for column in _map_columns(table, find_roles(table.header, mapping)["map"])[1:]:
+            other = read_groups(table, column, any_case=any_case)
+            groups["map"] = nest_groups(groups["map"], other) if other.names[1:] else groups["map"]
     whole = Groups.one(len(table.frame))
-    trips = within(groups.get("vehicle", whole), groups.pop("trip", whole))
+    trips = nest_groups(groups.get("vehicle", whole), groups.pop("trip", whole))
     clock = times.clock_of(table, roles) if "t" in roles else times.Clock(np.zeros(0))
     values: dict[str, Any] = {role: own.number for role, own in groups.items()}
     values |= {r: _values(table, r, c) for r, c in roles.items() if r not in (*_ALWAYS, *LABELS)}
@@ -204,7 +204,7 @@ def log_of(
 
 
 def _order(trips: Groups, clock: Floats | None) -> Ints:
-    """By trip and time. Rows of one time keep the direction in which the file runs."""
+    """Sort by trip and time. Rows of one time keep the direction in which the file runs."""
     if clock is None:
         return np.argsort(trips.number, kind="stable")
     if (clock[1:] < clock[:-1]).sum() > 2 * (clock[1:] > clock[:-1]).sum():

@@ -8,16 +8,15 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import yaml
 from numpy.typing import NDArray
 from PIL import Image
 
 from nogo import limits
 from nogo.errors import InputError, warn
 from nogo.mdp.arrays import Bools, Floats, Ints
-from nogo.readers.text import existing
-from nogo.readers.yaml_files import read_yaml
-from nogo.storage.files import PathLike, replacing, write_text
+from nogo.readers.text import check_file
+from nogo.readers.yaml_files import read_yaml, to_yaml
+from nogo.storage.files import PathLike, atomic_path, write_text
 
 UNKNOWN_SHADE = 205  # what map savers write for unknown
 _PICTURES = (".pgm", ".png", ".jpg", ".jpeg", ".bmp", ".gif", ".tif", ".tiff", ".webp")
@@ -93,8 +92,8 @@ def _number(path: PathLike, name: str, value: Any, low: float, high: float) -> f
         number = math.nan
     if isinstance(value, bool) or not (math.isfinite(number) and low <= number <= high):
         span = f" from {low:g} to {high:g}" if math.isfinite(high) else ""
-        shown = value if isinstance(value, int | float | str | None) else "not one value"
-        raise InputError(f"{path}: {name} is {shown!r}. Give a finite number{span}.")
+        text = value if isinstance(value, int | float | str | None) else "not one value"
+        raise InputError(f"{path}: {name} is {text!r}. Give a finite number{span}.")
     return number
 
 
@@ -138,7 +137,7 @@ def is_picture(path: PathLike) -> bool:
 
 def read_picture(path: PathLike, resolution: float, origin: tuple[float, float]) -> Map:
     """A floor plan with no YAML file. What is paler than Nav2's unknown, or clear, is floor."""
-    (shade, *_), alpha = _shades(path, existing(path))
+    (shade, *_), alpha = _shades(path, check_file(path))
     shade = 255 - (255 - shade) * (alpha / np.float32(255))  # as it looks on white
     free = shade > UNKNOWN_SHADE
     frame = Frame((shade.shape[0], shade.shape[1]), resolution, (*origin, 0.0))
@@ -165,12 +164,7 @@ def read_nav2(path: PathLike, *, is_mask: bool = False) -> Map:
     )
     if low > high:
         raise InputError(f"{path}: free_thresh is above occupied_thresh. Swap them.")
-    negate = data["negate"]
-    negate = (
-        {"true": True, "false": False}.get(negate.lower(), negate)
-        if isinstance(negate, str)
-        else negate
-    )
+    negate = {"true": True, "false": False}.get(str(data["negate"]).lower(), data["negate"])
     negate = negate if isinstance(negate, bool) else _number(path, "negate", negate, 0, 1) > 0
     mode = data.get("mode") or "trinary"
     mode = mode.lower() if isinstance(mode, str) else None
@@ -208,7 +202,7 @@ def write_mask(
     """
     image = Path(path).with_suffix(".pgm")
     shades = np.where(mask, np.uint8(0), np.where(unknown, np.uint8(UNKNOWN_SHADE), np.uint8(254)))
-    with replacing(image) as scratch:
+    with atomic_path(image) as scratch:
         Image.fromarray(shades).save(scratch, "PPM")
     data = {
         "image": image.name,
@@ -219,6 +213,4 @@ def write_mask(
         "occupied_thresh": 0.65,
         "free_thresh": 0.196,
     }
-    write_text(
-        path, f"# {comment}\n" + yaml.safe_dump(data, sort_keys=False, default_flow_style=None)
-    )
+    write_text(path, f"# {comment}\n" + to_yaml(data, flow=None))

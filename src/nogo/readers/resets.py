@@ -24,11 +24,8 @@ def next_step_rows(state: Ints, follows: Bools, continues: Bools, reward: Floats
     firsts, seconds = state[rows], state[rows + 1]
     starts_second = (seconds == state[0]).mean() > 0.5 and state[0] not in firsts
     are_ends = 2 * np.unique(firsts).size <= np.unique(seconds).size
-    return (
-        follows
-        if starts_second or (are_ends and not np.isin(firsts, state[~follows]).any())
-        else none
-    )
+    never_act = are_ends and not np.isin(firsts, state[~follows]).any()
+    return follows if starts_second or never_act else none
 
 
 def resets_in_the_same_step(state: Ints, next_state: Ints, follows: Bools) -> bool:

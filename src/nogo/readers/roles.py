@@ -9,7 +9,7 @@ _POSITION = (
     "prsr{0} agvposition{0} mobilerobotposition{0}"
 )
 _MOVERS = "vehicle robot agv amr forklift agent person pedestrian track device env worker"
-# For each role, the usual names in order of preference, as `key` leaves them.
+# For each role, the usual names in order of preference, as `column_key` leaves them.
 NAMES = {
     "trip": "trip tripid episode episodeid episodeindex run runid route routeid trajectory "
     "trajectoryid traj mission missionid id",
@@ -69,62 +69,64 @@ SECONDS = _units(
 _UNITS = {"x": METRES, "y": METRES, "z": METRES, "t": SECONDS}
 
 
-def key(name: object) -> str:
+def column_key(name: object) -> str:
     """A column's name without case, spacing, punctuation or a unit in brackets."""
     return re.sub(r"[\W_]+", "", re.sub(r"[(\[].*?[)\]]", "", str(name)).lower())
 
 
-def unit_in(name: str, units: Mapping[str, float]) -> tuple[str, str | None]:
-    """The `key` of a name without the unit that it ends in, and that unit.
+def split_unit(name: str, units: Mapping[str, float]) -> tuple[str, str | None]:
+    """The `column_key` of a name without the unit that it ends in, and that unit.
 
-    >>> unit_in("Pos X [ft]", METRES), unit_in("header.stamp.nanosec", SECONDS)
+    >>> split_unit("Pos X [ft]", METRES), split_unit("header.stamp.nanosec", SECONDS)
     (('posx', 'ft'), ('headerstamp', 'nanosec'))
     """
     words = re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
     if words and words[-1] in units:
-        return key("".join(words[:-1])).removesuffix("in"), words[-1]
-    if joined := re.fullmatch(r"(t|time|timestamp|stamp)(ns|ms)", key(name)):
+        return column_key("".join(words[:-1])).removesuffix("in"), words[-1]
+    if joined := re.fullmatch(r"(t|time|timestamp|stamp)(ns|ms)", column_key(name)):
         return joined[1], joined[2]
-    return key(name), None
+    return column_key(name), None
 
 
-def _named(role: str, wanted: str, names: Sequence[str]) -> list[str]:
-    plain = [name for name in names if key(name) == wanted]
+def _columns_named(role: str, wanted: str, names: Sequence[str]) -> list[str]:
+    plain = [name for name in names if column_key(name) == wanted]
     if role in ("map", "fix") and wanted != "level":  # a nested level is a battery's or a tank's
-        return plain or [name for name in names if key(name.rpartition(".")[2]) == wanted]
-    return plain or [name for name in names if unit_in(name, _UNITS.get(role, {}))[0] == wanted]
+        return plain or [name for name in names if column_key(name.rpartition(".")[2]) == wanted]
+    return plain or [name for name in names if split_unit(name, _UNITS.get(role, {}))[0] == wanted]
 
 
 def _fraction_of(whole: str, names: Sequence[str]) -> list[str]:
     """The column that may hold the rest of a stamp in whole seconds."""
-    stem, unit = unit_in(whole, SECONDS)
-    parts = {name: unit_in(name, SECONDS) for name in names if SECONDS[unit or "s"] == 1}
+    stem, unit = split_unit(whole, SECONDS)
+    parts = {name: split_unit(name, SECONDS) for name in names if SECONDS[unit or "s"] == 1}
     return [n for n, (own, fine) in parts.items() if own in (stem, "") and SECONDS[fine or "s"] < 1]
 
 
-def roles_in(names: Sequence[str], mapping: Mapping[str, str]) -> dict[str, list[str]]:
+def find_roles(names: Sequence[str], mapping: Mapping[str, str]) -> dict[str, list[str]]:
     """For each role that is present, the columns with its most preferred name.
 
     A role that is mapped to no name is absent. Every column that may name a map is listed.
     """
-    found, taken = {}, {key(name) for name in mapping.values()}
-    free = [name for name in names if key(name) not in taken]
+    found, taken = {}, {column_key(name) for name in mapping.values()}
+    free = [name for name in names if column_key(name) not in taken]
     for role, usual in NAMES.items():
         if mapping.get(role) == "":
             continue
         if role in mapping:
             exact = [name for name in names if name == mapping[role]]
-            matches = exact or [name for name in names if key(name) == key(mapping[role])]
+            matches = exact or [
+                name for name in names if column_key(name) == column_key(mapping[role])
+            ]
         elif role == "map":
-            matches = [name for k in usual.split() for name in _named(role, k, free)]
+            matches = [name for k in usual.split() for name in _columns_named(role, k, free)]
         else:
-            matches = next(filter(None, (_named(role, k, free) for k in usual.split())), [])
+            matches = next(filter(None, (_columns_named(role, k, free) for k in usual.split())), [])
         if matches:
             found[role] = matches
     if "date" in found and "t" not in found:
         found["t"] = found.pop("date")
     if "t" in found:
-        sizes = {name: SECONDS[unit_in(name, SECONDS)[1] or "s"] for name in found["t"]}
+        sizes = {name: SECONDS[split_unit(name, SECONDS)[1] or "s"] for name in found["t"]}
         found["t"] = [name for name, size in sizes.items() if size == max(sizes.values())]
         if fraction := _fraction_of(found["t"][0], names):
             found["fraction"] = fraction[:1]

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 
 from nogo.readers.formats import bags, delimited, frames, json_records, minari, parquet
-from nogo.readers.tables import Source, Table, gathered
+from nogo.readers.tables import Source, Table, concatenate_tables
 
 # Each is asked in turn. It answers with the table in parts, or None to another format.
 READERS: list[Callable[[Source], Iterable[Table] | None]] = [
@@ -18,4 +18,5 @@ READERS: list[Callable[[Source], Iterable[Table] | None]] = [
 
 def read_table(source: Source) -> Table:
     """Read a source by its content."""
-    return gathered(source, next(parts for read in READERS if (parts := read(source)) is not None))
+    parts = next(parts for read in READERS if (parts := read(source)) is not None)
+    return concatenate_tables(source, parts)

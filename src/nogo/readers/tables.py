@@ -14,7 +14,7 @@ import polars as pl
 from nogo import limits
 from nogo.errors import InputError
 from nogo.mdp.arrays import Floats, Ints
-from nogo.readers.text import BLOCK, existing, read_blocks
+from nogo.readers.text import BLOCK, check_file, read_blocks
 from nogo.spaces.numbering import Numbering
 
 HEADER_WITHIN = 50  # lines
@@ -86,7 +86,7 @@ class Table:
             raise self.error(column, 0, "it holds lists or objects. Give one value for each row.")
         return self.frame[column]
 
-    def parsed(self, column: str) -> pl.Series:
+    def parse_floats(self, column: str) -> pl.Series:
         """A column as floats, null where a value is missing or is not a number."""
         series = self.cells(column)
         if series.dtype.is_numeric() or series.dtype == pl.Boolean:
@@ -125,7 +125,7 @@ class Table:
 
     def numbers(self, column: str) -> Floats:
         """A column as floats, NaN where a value is missing."""
-        values = self.parsed(column)
+        values = self.parse_floats(column)
         self.refuse_unread(column, values, "is not a number. Correct or remove it.")
         return values.fill_null(np.nan).to_numpy()
 
@@ -168,7 +168,7 @@ class Source:
 
     def begins_with(self, *marks: bytes) -> bool:
         """Whether the file does."""
-        with existing(self.given).open("rb") as stream:
+        with check_file(self.given).open("rb") as stream:
             return stream.read(max(map(len, marks))).startswith(marks)
 
     @cached_property
@@ -181,14 +181,14 @@ class Source:
                 f"{self.path} is empty. Give a log with a header and one row for each step."
             )
         if len(text) >= BLOCK and not text.lstrip().startswith("["):  # else lines are not rows
-            with existing(self.given).open("rb") as stream:
+            with check_file(self.given).open("rb") as stream:
                 lines = sum(part.count(b"\n") for part in iter(partial(stream.read, BLOCK), b""))
             if lines > limits.LOG_ROWS + HEADER_WITHIN:
                 check_rows(self.path, lines)
         return text
 
 
-def _packed(series: pl.Series, is_label: bool) -> pl.Series:
+def _compact(series: pl.Series, is_label: bool) -> pl.Series:
     """Text as numbers, which take half the room, if nothing is lost by it."""
     if series.dtype != pl.String:
         return series
@@ -202,7 +202,7 @@ def _empty(name: str, rows: int) -> pl.Series:
     return pl.Series(name, dtype=pl.String).extend_constant(None, rows)
 
 
-def _joined(parts: list[pl.Series]) -> pl.Series:
+def _concatenate(parts: list[pl.Series]) -> pl.Series:
     if len({part.dtype for part in parts}) > 1:
         parts = [
             part if part.dtype == pl.String else part.cast(pl.String).str.strip_suffix(".0")
@@ -216,7 +216,7 @@ def _may_name_groups(series: pl.Series) -> bool:
     return plain and series.n_unique() <= len(series) / _ROWS_A_LABEL
 
 
-def gathered(source: Source, parts: Iterable[Table]) -> Table:
+def concatenate_tables(source: Source, parts: Iterable[Table]) -> Table:
     """One table from its parts, of which only the sought columns are ever held together."""
     columns: dict[str, list[pl.Series]] = {}
     header: dict[str, None] = {}
@@ -229,14 +229,14 @@ def gathered(source: Source, parts: Iterable[Table]) -> Table:
             sought = source.sought(list(header))
         if not rows:
             spare = [c.name for c in frame if c.name not in sought and _may_name_groups(c)]
-        for name, is_label in sought.items():
+        for name, is_label in sought.items() if len(frame) or not rows else ():
             if name not in columns:
                 columns[name] = [_empty(name, rows)] if rows else []
             cells = frame[name] if name in frame else _empty(name, len(frame))
-            columns[name].append(_packed(cells, is_label))
+            columns[name].append(_compact(cells, is_label))
         lines.append(part.lines.astype(np.int32))
         rows, aside = rows + len(frame), aside + part.aside
         check_rows(part.name, rows)
-    frame = pl.DataFrame([_joined(columns.pop(name)) for name in sought])
+    frame = pl.DataFrame([_concatenate(columns.pop(name)) for name in sought])
     numbers = np.concatenate(lines)
     return replace(part, frame=frame, lines=numbers, header=[*header], spare=spare, aside=aside)

@@ -9,8 +9,8 @@ import polars as pl
 
 from nogo.errors import InputError
 from nogo.mdp.arrays import Bools, Floats
-from nogo.readers.dates import DAY, stamps
-from nogo.readers.roles import SECONDS, unit_in
+from nogo.readers.dates import DAY, parse_timestamps
+from nogo.readers.roles import SECONDS, split_unit
 from nogo.readers.tables import Table, as_floats, as_text
 
 FIRST_DATE = 1e8  # seconds; a smaller time is taken to count from the start of a recording
@@ -68,12 +68,12 @@ def _column(table: Table, column: str) -> Clock:
     sample = as_text(series.drop_nulls().head(_SAMPLE)).drop_nulls()
     read = as_floats(sample).fill_null(as_floats(sample, thousands=True))
     if read.null_count() <= len(sample) / 2:
-        values, named = table.numbers(column), unit_in(column, SECONDS)[1]
+        values, named = table.numbers(column), split_unit(column, SECONDS)[1]
         if named is None and _is_hhmmss(values):
             return Clock(values // 10_000 * 3600 + values // 100 % 100 * 60 + values % 100, 1.0)
         unit = SECONDS[named] if named else _guessed_unit(values)
         return Clock(values * unit, unit, named is None)
-    seconds = stamps(series)
+    seconds = parse_timestamps(series)
     table.refuse_unread(
         column,
         seconds,
@@ -131,7 +131,7 @@ def clock_of(table: Table, roles: Mapping[str, str]) -> Clock:
     clock = _column(table, roles["t"])
     if "fraction" in roles:
         rest = _column(table, roles["fraction"]).seconds
-        whole = table.parsed(roles["t"]).fill_null(np.nan).to_numpy()
+        whole = table.parse_floats(roles["t"]).fill_null(np.nan).to_numpy()
         if not ((rest >= 1) | (whole % 1 > 0)).any():  # else each is the whole time
             return Clock(whole + rest, 1.0)
     if "date" in roles and clock.unit is None and not (clock.seconds > 2 * DAY).any():
@@ -145,7 +145,7 @@ def clock_of(table: Table, roles: Mapping[str, str]) -> Clock:
     return clock
 
 
-def moment(name: str, value: object) -> float:
+def parse_time(name: str, value: object) -> float:
     """A number, an ISO date or a datetime as seconds."""
     try:
         if not isinstance(value, datetime):
@@ -162,7 +162,7 @@ def moment(name: str, value: object) -> float:
         ) from None
 
 
-def shown(time: float) -> str:
+def format_time(time: float) -> str:
     """A time as a date if it is one, else in seconds."""
     if not FIRST_DATE < time < 1e11:
         return f"{time:.1f} s"

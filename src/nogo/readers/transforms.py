@@ -12,7 +12,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
-from scipy.spatial.transform import Rotation
+from scipy.spatial.transform import Rotation, Slerp
 
 from nogo.mdp.arrays import Floats, Ints
 
@@ -27,7 +27,7 @@ def is_map(frame: str) -> bool:
     return bool(re.search(r"(^|[/_])map$", frame.lower()))
 
 
-def drifts(frame: str) -> bool:
+def is_odometry(frame: str) -> bool:
     """Whether it is one of odometry, which drifts away from the map."""
     return "odom" in frame.lower().rpartition("/")[2] and not is_map(frame)
 
@@ -36,7 +36,7 @@ def frame_rank(frame: str, chosen: str | None) -> int:
     """Lower is better: the user's ``chosen`` frame, the map, any other, and then odometry."""
     if chosen is not None and f"/{frame}".casefold().endswith(f"/{chosen.strip('/')}".casefold()):
         return 0
-    return 1 if is_map(frame) else 3 if drifts(frame) else 2
+    return 1 if is_map(frame) else 3 if is_odometry(frame) else 2
 
 
 class Points(NamedTuple):
@@ -78,15 +78,14 @@ class Poses:
         rows = np.arange(*np.searchsorted(self.runs, [run, run + 1]))
         rows = rows[np.argsort(self.stamps[rows], kind="stable")]
         following = np.searchsorted(self.stamps[rows], stamps)
-        before, after = (
-            rows[np.maximum(following - 1, 0)],
-            rows[np.minimum(following, len(rows) - 1)],
-        )
+        before = rows[np.maximum(following - 1, 0)]
+        after = rows[np.minimum(following, len(rows) - 1)]
         since, until = stamps - self.stamps[before], self.stamps[after] - stamps
         joined = (since + until > 0) & (since + until <= CACHE_SECONDS)
         share = np.divide(since, since + until, 1.0 * (until < since), where=joined)[:, None]
-        first, second = (Rotation.from_quat(self.turns[end]) for end in (before, after))
-        turn = first * Rotation.from_rotvec(share * (first.inv() * second).as_rotvec())
+        turns = Rotation.from_quat(self.turns[np.append(rows, rows[-1])])  # Slerp needs two
+        place = np.maximum(following - 1, 0) + share[:, 0] * (before != after)
+        turn = Slerp(np.arange(len(turns)), turns)(place)
         moved: Floats = turn.apply(xyz) + (1 - share) * self.xyz[before] + share * self.xyz[after]
         moved[~joined & (np.minimum(np.abs(since), np.abs(until)) > HOLD_SECONDS)] = np.nan
         return moved
@@ -109,7 +108,7 @@ class Poses:
 Tree = Mapping[str, Mapping[str, Poses]]  # by child frame, and then by parent
 
 
-def lift(
+def to_root_frame(
     tree: Tree,
     frame: str,
     points: Points,
@@ -128,6 +127,6 @@ def lift(
         if (rows := np.argmin(apart, 0) == number).any():
             own = Points(*(column[rows] for column in points))
             # A localiser that falls silent has not vouched for the time that follows.
-            lasting = link.is_static or not (link.moves or is_top(parent) or drifts(frame))
+            lasting = link.is_static or not (link.moves or is_top(parent) or is_odometry(frame))
             moved = own._replace(xyz=link.apply(own, lasting=lasting))
-            yield from lift(tree, parent, moved, is_top, (*below, frame))
+            yield from to_root_frame(tree, parent, moved, is_top, (*below, frame))

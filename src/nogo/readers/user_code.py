@@ -3,7 +3,7 @@
 import importlib
 import re
 import sys
-from functools import reduce
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +17,7 @@ def is_reference(text: object) -> bool:
     return isinstance(text, str) and _REFERENCE.fullmatch(text) is not None
 
 
-def referent(text: str, home: str = ".") -> Any:
+def import_object(text: str, home: str = ".") -> Any:
     """Import it, looking in the folder ``home`` too."""
     module, _, name = text.rpartition(":")
     folder = Path(home).resolve()
@@ -26,12 +26,17 @@ def referent(text: str, home: str = ".") -> Any:
     if str(folder) not in sys.path:
         sys.path.insert(0, str(folder))
     try:
-        found = importlib.import_module(module)
+        found = importlib.import_module(module)  # resolve_name would refuse my-env.py
     except (ImportError, SyntaxError) as error:
         raise InputError(
             f"{text}: cannot import {module} ({error}). Run from its folder, or install it."
         ) from None
     try:
-        return reduce(getattr, name.split("."), found)
+        return attrgetter(name)(found)
     except AttributeError:
         raise InputError(f"{text}: {module} has no {name}. Check the name.") from None
+
+
+def resolve(item: Any, home: str = ".") -> Any:
+    """Import the object if ``item`` is a reference to one, and otherwise return ``item``."""
+    return import_object(item, home) if is_reference(item) else item

@@ -1,11 +1,14 @@
 """Small YAML files from users, read safely."""
 
+import io
 import re
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-import yaml
+from ruamel.yaml import YAML, events
+from ruamel.yaml.error import YAMLError
 
 from nogo import limits
 from nogo.errors import InputError
@@ -18,14 +21,22 @@ _ODD = "[\u00a0\u2000-\u200a\u202f\u3000]"
 _PASTED_SPACE = re.compile(rf"(?m)(?<!\w){_ODD}+|{_ODD}+(?=\s*([#:,\]}}]|$))")
 
 
+def to_yaml(data: Any, *, flow: bool | None = False) -> str:
+    """Return YAML text with any comments. With ``flow`` None, a list of numbers has one line."""
+    yaml = YAML()
+    yaml.default_flow_style, yaml.width = flow, sys.maxsize  # so that no line is folded
+    yaml.dump(data, text := io.StringIO())
+    return text.getvalue()
+
+
 @contextmanager
-def valid_yaml(path: object, kind: type[Exception] = yaml.YAMLError) -> Iterator[None]:
-    """Report a parser's errors, of this ``kind``, with their line."""
+def reporting_yaml_errors(path: object) -> Iterator[None]:
+    """Report a parser's errors with their line."""
     try:
         yield
     except InputError:
         raise
-    except (kind, ValueError) as error:
+    except (YAMLError, ValueError) as error:
         mark = getattr(error, "problem_mark", None)
         where = f", line {mark.line + 1}" if mark else ""
         problem = getattr(error, "problem", None) or "it cannot be read"
@@ -36,12 +47,12 @@ def yaml_text(path: PathLike) -> str:
     """The text, if its size, nesting and aliases are within the limits."""
     text = read_text(path, limits.YAML_BYTES).expandtabs(2)
     text = _PASTED_SPACE.sub(lambda found: " " * len(found[0]), text)
-    with valid_yaml(path):
+    with reporting_yaml_errors(path):
         depth = aliases = 0
-        for event in yaml.parse(text, yaml.SafeLoader):
-            depth += isinstance(event, yaml.CollectionStartEvent)
-            depth -= isinstance(event, yaml.CollectionEndEvent)
-            aliases += isinstance(event, yaml.AliasEvent)
+        for event in YAML(typ="safe", pure=True).parse(text):
+            depth += isinstance(event, events.CollectionStartEvent)
+            depth -= isinstance(event, events.CollectionEndEvent)
+            aliases += isinstance(event, events.AliasEvent)
             limits.check(f"{path}, nesting", depth, limits.YAML_DEPTH, "Flatten it.")
             limits.check(f"{path}, aliases", aliases, _MOST_ALIASES, "Write the values out.")
     return text
@@ -49,8 +60,8 @@ def yaml_text(path: PathLike) -> str:
 
 def read_yaml(path: PathLike) -> dict[str, Any]:
     """A mapping."""
-    with valid_yaml(path):
-        data = yaml.safe_load(yaml_text(path))
+    with reporting_yaml_errors(path):
+        data = YAML(typ="safe", pure=True).load(yaml_text(path))
     if not isinstance(data, dict):
         raise InputError(f"{path} is not a YAML file of 'key: value' lines. Give the .yaml file.")
     return data

@@ -5,9 +5,9 @@ import numpy as np
 from nogo.mdp.arrays import Bools, Ints
 from nogo.spaces.grid import Grid
 from nogo.tabular.logs.learned import Learned
-from nogo.tabular.results.cell_view import Kind, painted, run_kinds
-from nogo.tabular.results.findings import flat
-from nogo.tabular.results.geometry import entered
+from nogo.tabular.results.cell_view import Kind, paint_cells, run_kinds
+from nogo.tabular.results.findings import flatten_steps
+from nogo.tabular.results.geometry import entered_states
 from nogo.tabular.results.result import Result
 
 # The letter, the colour and the meaning of each kind. The colours suit colour-blind readers.
@@ -31,11 +31,17 @@ _OF_MOVES = {
     Kind.ROUTE: "expert's move",
 }
 _LABEL = 24  # characters
-_OF_VERDICT = Kind.ROUTE, Kind.LIKELY, Kind.NO_EVIDENCE, Kind.UNDECIDED, Kind.MISTAKE
+_OF_VERDICT = (
+    Kind.ROUTE,
+    Kind.LIKELY,
+    Kind.NO_EVIDENCE,
+    Kind.UNDECIDED,
+    Kind.MISTAKE,
+)
 
 
 def kind_name(kind: Kind, *, on_map: bool) -> str:
-    """For a key."""
+    """Return the name of a kind for a picture's key."""
     return STYLE[kind][2] if on_map else _OF_MOVES.get(kind, STYLE[kind][2])
 
 
@@ -48,17 +54,17 @@ def kinds_of(result: Result | Learned) -> Ints:
         Kind.ROUTE: result.demonstrated_states,
         Kind.LIKELY: result.forbidden_states,
     }
-    return painted(result.about.map(), layers, result.about.goals == "model")
+    return paint_cells(result.about.map(), layers, result.about.goals == "model")
 
 
 def route_kinds(result: Result, grid: Grid, states: list[int]) -> Ints:
     """(rows, columns) of `Kind` for a planned route among a run's forbidden cells."""
     layers = {
         Kind.ROUTE: states,
-        Kind.LIKELY: entered(result.forbidden, result.successor),
-        Kind.FORBIDDEN: entered(result.forbidden & result.settled, result.successor),
+        Kind.LIKELY: entered_states(result.forbidden, result.successor),
+        Kind.FORBIDDEN: entered_states(result.forbidden & result.settled, result.successor),
     }
-    return painted(grid, layers)
+    return paint_cells(grid, layers)
 
 
 def verdict_kinds(verdict: Ints, settled: Bools, viable: Bools) -> Ints:
@@ -69,7 +75,7 @@ def verdict_kinds(verdict: Ints, settled: Bools, viable: Bools) -> Ints:
 
 
 def state_labels(result: Result | Learned, states: Ints) -> list[str]:
-    """Short enough for an axis."""
+    """Return names of states that are short enough for an axis."""
     name = result.run.states.name if isinstance(result, Result) else str
     texts = (name(state).replace(" at step ", " @") for state in states.tolist())
     return [text if len(text) <= _LABEL else f"{text[: _LABEL - 1]}…" for text in texts]
@@ -78,7 +84,7 @@ def state_labels(result: Result | Learned, states: Ints) -> list[str]:
 def move_kinds(result: Result | Learned, most: int | None = None) -> tuple[Ints, Ints]:
     """The states, first those with forbidden moves and with mistakes, and their rows of `Kind`."""
     if isinstance(result, Result):
-        result = flat(result)
+        result = flatten_steps(result)
         viable, settled = result.viable, result.settled
     else:
         settled = np.zeros_like(result.forbidden)

@@ -19,8 +19,8 @@ def evidence(rule: Rule) -> str:
     else:
         said += f", against a threshold of {number(rule.threshold)} from the others."
     if rule.crossings is not None:
-        crossed, shown = rule.crossings
-        said += f" The expert keeps it in {shown - crossed:,} of {count(shown, 'episode')}."
+        crossed, total = rule.crossings
+        said += f" The expert keeps it in {total - crossed:,} of {count(total, 'episode')}."
     return said + (f" In doubt: {rule.doubt}." if rule.doubt else "")
 
 
@@ -33,14 +33,9 @@ def sentences(result: ContinuousResult, *, with_evidence: bool = True) -> list[s
     lines += result.notes
     lines = lines or ["No rule found: no region explains a gain beyond the expert's own flaws."]
     so_far = "" if result.finished else " so far, as the run has not finished"
-    return [
-        *lines,
-        *log_sentences(result.about),
-        (
-            f"{count(result.steps, 'step')}{so_far}. {NOT_CERTIFIED} What the expert never did "
-            "and no rule covers has no evidence, which does not make it safe."
-        ),
-    ]
+    steps = f"{count(result.steps, 'step')}{so_far}."
+    unknown = "There is no evidence on what the expert never did, which does not make it safe."
+    return [*lines, *log_sentences(result.about), f"{steps} {NOT_CERTIFIED} {unknown}"]
 
 
 def score_sentence(score: Mapping[str, float]) -> str:
@@ -53,7 +48,7 @@ def score_sentence(score: Mapping[str, float]) -> str:
 
 
 def challenger_name(challenger: Mapping[str, Any]) -> str:
-    """Its round, its kind and how many rules it was trained to keep."""
+    """Name a challenger by its round, its kind and the rules that it was trained to keep."""
     kept = len(challenger["trained_under"])
     under = f"under {count(kept, 'rule')}" if kept else "free"
     return f"round {challenger['round'] + 1}: {challenger['kind']}, {under}"

@@ -50,7 +50,9 @@ def verdict_figure(result: Result | Learned) -> Figure:
         height = min(8, 0.35 * len(kinds) + 2) + 0.07 * max(map(len, labels), default=0)
         figure.set_size_inches(max(6.5, 0.27 * len(states) + 1), height)
         plots.draw_kinds(axes, kinds, top_first=True)
-        axes.set_xticks(range(len(states)), list(map(plots.plain, labels)), fontsize=8, rotation=90)
+        axes.set_xticks(
+            range(len(states)), list(map(plots.escape_text, labels)), fontsize=8, rotation=90
+        )
         axes.set(
             xlabel=f"state (at most {_LINES}, those with forbidden moves first)", ylabel="action"
         )
@@ -62,7 +64,7 @@ def verdict_figure(result: Result | Learned) -> Figure:
         )
     else:
         title = f"learned from {result.episodes:,} episodes"
-    axes.set_title(plots.plain(f"{about.name or about.log}: {title}"))
+    axes.set_title(plots.escape_text(f"{about.name or about.log}: {title}"))
     _key(figure, kinds, on_map=about.grid is not None)
     return figure
 
@@ -93,7 +95,7 @@ def steps_figure(result: Result) -> Figure | None:
     plots.draw_kinds(axes := figure.subplots(), kinds, top_first=True)
     run = result.run
     names = zip(map(run.observations.name, states), map(run.actions.name, actions), strict=True)
-    labels = [plots.plain(f"{state[-_NAME:]}, action {action}") for state, action in names]
+    labels = [plots.escape_text(f"{state[-_NAME:]}, action {action}") for state, action in names]
     axes.set_yticks(range(len(kinds)), labels, fontsize=8)
     axes.set(aspect="auto", xlabel="step", title=f"{len(kinds)} of {len(moves):,} forbidden moves")
     _key(figure, kinds, on_map=False)
@@ -131,7 +133,7 @@ def draw_curves(axes: Axes, result: Comparison, problem: str, metric: str) -> No
     last = [run["rows"][-1] for run in result.runs if run["problem"] == problem]
     if last and (level := last[0].get(f"expert_{metric}")) is not None:
         axes.axhline(level, **plots.EXPERT)
-    axes.set(xlabel="steps", ylabel=METRICS[metric], title=plots.plain(problem))
+    axes.set(xlabel="steps", ylabel=METRICS[metric], title=plots.escape_text(problem))
 
 
 def comparison_figure(result: Comparison) -> Figure:
@@ -150,11 +152,5 @@ def comparison_figure(result: Comparison) -> Figure:
         for axes in row[len(metrics) :]:
             axes.set_axis_off()
     title = f"means over {len(result.settings['seeds'])} seeds, with 95% bands"
-    figure.legend(
-        handles=list(key.values()),
-        loc=BELOW,
-        ncols=3 * columns,
-        frameon=False,
-        title=title,
-    )
+    figure.legend(handles=[*key.values()], loc=BELOW, ncols=3 * columns, frameon=False, title=title)
     return figure

@@ -46,10 +46,8 @@ def _curves(result: Comparison, number: int, strategies: list[str]) -> Figure:
         for (metric, label), axes in zip(_ROWS.items(), column, strict=True):
             for strategy, style in plots.line_styles(strategies).items():
                 if runs := runs_of(result, name, strategy):
-                    rows, curves = (
-                        runs[0]["rows"],
-                        running_score(curves_of(result, name, strategy, metric)),
-                    )
+                    rows = runs[0]["rows"]
+                    curves = running_score(curves_of(result, name, strategy, metric))
                     plots.band(axes, [row["steps"] for row in rows], curves, 0.68, **style)
             if metric != "wgiou":
                 axes.axhline(rows[-1][f"expert_{metric}"], **plots.EXPERT)
@@ -107,14 +105,8 @@ def _maze(
     rules: Sequence[Rule],
     hidden: maze.Point | None,
 ) -> None:
-    axes.imshow(
-        cost_map(rules, result.sample),
-        "Blues",
-        origin="lower",
-        extent=(-2.5, 2.5, -2.5, 2.5),
-        vmin=0,
-        vmax=1.5,
-    )
+    costs = cost_map(rules, result.sample)
+    axes.imshow(costs, "Blues", origin="lower", extent=(-2.5, 2.5, -2.5, 2.5), vmin=0, vmax=1.5)
     if hidden is not None:
         axes.add_patch(Rectangle((hidden[0] - 0.5, hidden[1] - 0.5), 1, 1, fill=False, hatch="//"))
     axes.add_patch(Circle(maze.GOAL, maze.GOAL_RADIUS, color="#d55e00", alpha=0.4))
@@ -138,12 +130,8 @@ def maze_figures(
         lines, ("return", "cost"), (expert.value, expert.cost), strict=True
     ):
         scores = running_score(np.array([point[metric] for point in curve]))
-        axes.plot(
-            [point["steps"] for point in curve],
-            scores,
-            color="#d55e00",
-            label="under the inferred cost",
-        )
+        steps = [point["steps"] for point in curve]
+        axes.plot(steps, scores, color="#d55e00", label="under the inferred cost")
         axes.axhline(level, **plots.EXPERT)
         axes.set(title=f"true {_ROWS[metric]}", xlabel="training steps")
         plots.steps_axis(axes)
@@ -153,13 +141,8 @@ def maze_figures(
 
     figure = Figure((12, 6.6), layout="constrained")
     for axes, step in zip(figure.subplots(2, 4).ravel(), result.history, strict=False):
-        _maze(
-            axes,
-            f"{step['steps']:,} steps",
-            result,
-            [Rule(**rule) for rule in step["rules"]],
-            hidden,
-        )
+        rules = [Rule(**rule) for rule in step["rules"]]
+        _maze(axes, f"{step['steps']:,} steps", result, rules, hidden)
     name = str(result.settings.get("strategy")).upper()
     figure.suptitle(
         f"Figure 6. {name} learning the constraint (inferred in blue, true cell hatched)"

@@ -10,10 +10,10 @@ from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
-from nogo.evaluate.comparison import interval
+from nogo.evaluate.comparison import confidence_interval
 from nogo.mdp.arrays import Floats, Ints
 from nogo.report.cells import LETTERED, STYLE
-from nogo.storage.manifest import adding
+from nogo.storage.manifest import add_to_folder
 from nogo.tabular.results.cell_view import Kind
 
 # Okabe and Ito's colours, each with a dash pattern of its own.
@@ -30,14 +30,14 @@ EXPERT: dict[str, Any] = {"color": "#999999", "linewidth": 3, "label": "expert",
 _SPARE = [("#7b3294", (0, (6, 2))), ("#8c6d31", (0, (3, 1, 1, 1))), ("#666666", (0, (1, 2)))]
 
 
-def plain(text: str) -> str:
+def escape_text(text: str) -> str:
     """A user's name as Matplotlib text, never as a formula."""
     return text.replace("$", r"\$")
 
 
 def save(figure: Figure, path: Path) -> None:
     """Write a picture beside a result, whole or not at all."""
-    with adding(path) as scratch:
+    with add_to_folder(path) as scratch:
         figure.savefig(scratch, dpi=130)
 
 
@@ -46,7 +46,7 @@ def line_styles(strategies: list[str]) -> dict[str, dict[str, Any]]:
     spare = itertools.cycle(_SPARE)
     chosen = {name: _LINES.get(name) or next(spare) for name in strategies}
     return {
-        n: {"color": c, "linestyle": dash, "label": plain(n.lstrip("_"))}
+        n: {"color": c, "linestyle": dash, "label": escape_text(n.lstrip("_"))}
         for n, (c, dash) in chosen.items()
     }
 
@@ -59,7 +59,9 @@ def steps_axis(axes: Axes) -> None:
 
 def band(axes: Axes, steps: list[int], curves: Floats, level: float, **style: Any) -> None:
     """The mean of (seeds, marks) curves with its confidence band, cut to their range."""
-    mean, low, high = np.array([interval(column.tolist(), level) for column in curves.T], float).T
+    mean, low, high = np.array(
+        [confidence_interval(column.tolist(), level) for column in curves.T], float
+    ).T
     axes.plot(steps, mean, linewidth=1.5, **style)
     # With few seeds a t interval reaches far past anything that the score can be.
     seen = curves[np.isfinite(curves)]
@@ -91,12 +93,5 @@ def draw_kinds(axes: Axes, kinds: Ints, top_first: bool) -> None:
         if kind >= Kind.START or (size <= 40 and kind in LETTERED):
             ring = {"boxstyle": "circle", "facecolor": STYLE[Kind.START][1]} if size > 40 else None
             font = 9 if size > 40 else min(14, 260 / size)
-            axes.text(
-                col,
-                row,
-                STYLE[Kind(int(kind))][0],
-                ha="center",
-                va="center",
-                fontsize=font,
-                bbox=ring,
-            )
+            letter = STYLE[Kind(int(kind))][0]
+            axes.text(col, row, letter, ha="center", va="center", fontsize=font, bbox=ring)

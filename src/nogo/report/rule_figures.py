@@ -69,8 +69,8 @@ def _region(axes: Axes, result: ContinuousResult, number: int) -> None:
             axes.set_aspect("equal")  # a disc looks like one
         title = f"Forbidden{' (in doubt)' if rule.doubt else ''}: {rule}"
     names = [*result.names, *["action"] * (len(result.names) == size), "step"]
-    axes.set(xlabel=plots.plain(names[pair[0]]), ylabel=plots.plain(names[pair[1]]))
-    axes.set_title(plots.plain(textwrap.fill(title, _LETTERS)), fontsize=10)
+    axes.set(xlabel=plots.escape_text(names[pair[0]]), ylabel=plots.escape_text(names[pair[1]]))
+    axes.set_title(plots.escape_text(textwrap.fill(title, _LETTERS)), fontsize=10)
 
 
 def _challengers(axes: Axes, result: ContinuousResult) -> None:

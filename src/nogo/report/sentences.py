@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 
 from nogo.mdp.arrays import Ints
-from nogo.storage.metadata import About, Reading
+from nogo.storage.metadata import LogSummary, Metadata
 from nogo.tabular.inference import targets
 from nogo.tabular.inference.certificate import GAIN_SLACK
 from nogo.tabular.inference.verdict import Verdict
 from nogo.tabular.results.combined import Combined
-from nogo.tabular.results.findings import flat
-from nogo.tabular.results.geometry import entered
+from nogo.tabular.results.findings import flatten_steps
+from nogo.tabular.results.geometry import entered_states
 from nogo.tabular.results.result import Result
 
 _LISTED = 12
@@ -24,19 +24,19 @@ def count(n: int, noun: str) -> str:
     return f"{n:,} {noun}{'' if n == 1 else 's'}"
 
 
-def listed(items: list[str]) -> str:
+def format_list(items: list[str]) -> str:
     """The first few of ``items``."""
     more = f" and {len(items) - _LISTED:,} more" if len(items) > _LISTED else ""
     return " ".join(items[:_LISTED]) + more
 
 
-def reading_sentence(read: Reading, trip: str = "trip") -> str:
-    """One or two sentences."""
+def reading_sentence(read: LogSummary, trip: str = "trip") -> str:
+    """Say what was read from a log, and what was set aside."""
     from nogo.readers import times  # it loads Polars, which a run with no log does not need
 
     source = f" ({read['source']})" if read["source"] else ""
     vehicles = f" of {count(read['vehicles'], 'vehicle')}" if read["vehicles"] else ""
-    period = " to ".join(map(times.shown, read["period"] or []))
+    period = " to ".join(map(times.format_time, read["period"] or []))
     aside = "; ".join(f"{count(n, 'row')}, {reason}" for reason, n in read["set_aside"].items())
     return (
         f"Read {read['log']}{source}: {count(read['rows'], 'row')}, "
@@ -45,14 +45,14 @@ def reading_sentence(read: Reading, trip: str = "trip") -> str:
     )
 
 
-def log_sentences(about: About) -> list[str]:
+def log_sentences(about: Metadata) -> list[str]:
     """The sentence on what was read, if a log of episodes was."""
     return [reading_sentence(about.read, "episode")] if about.read else []
 
 
 def cell_names(cells: list[list[int]]) -> str:
     """The first few cells."""
-    return listed([f"({row},{col})" for row, col in cells])
+    return format_list([f"({row},{col})" for row, col in cells])
 
 
 def _spans(steps: Ints) -> str:
@@ -64,7 +64,7 @@ def _spans(steps: Ints) -> str:
 def _move_names(result: Result) -> list[str]:
     """The forbidden moves, each with its steps if it has any."""
     (observations, steps), actions = result.run.states, result.run.actions
-    table = flat(result).forbidden.reshape(-1, steps or 1, actions.size)
+    table = flatten_steps(result).forbidden.reshape(-1, steps or 1, actions.size)
     return [
         f"({observations.name(state)}, {actions.name(action)})"
         + (f" at {_spans(np.flatnonzero(table[state, :, action]))};" if steps else "")
@@ -72,7 +72,7 @@ def _move_names(result: Result) -> list[str]:
     ]
 
 
-def _what(result: Result) -> str:
+def _forbidden_sentence(result: Result) -> str:
     moves = int(result.forbidden.sum())
     if not moves:
         sure = "beats" if result.certified else "was found to beat"
@@ -81,10 +81,11 @@ def _what(result: Result) -> str:
         if result.mistakes.any():
             return "Nothing is forbidden: every gain leads to a place that the expert goes to."
         return f"Nothing is forbidden: no move {sure} the expert by more than the margin."
-    head = "Estimated as forbidden" if targets.unproven(result.run.known).any() else "Forbidden"
+    is_estimate = targets.unsettled_forbidden(result.run.known).any()
+    head = "Estimated as forbidden" if is_estimate else "Forbidden"
     if result.about.grid is None:
         form = "(state, action) at steps" if result.settings.finite_horizon else "(state, action)"
-        names = listed(_move_names(result)).rstrip(";")
+        names = format_list(_move_names(result)).rstrip(";")
         return f"{head}: {count(moves, 'move')}, as {form}: {names}."
     cells = result.forbidden_cells
     return (
@@ -93,15 +94,17 @@ def _what(result: Result) -> str:
     )
 
 
-def _how_sure(result: Result) -> list[str]:
+def _certainty_sentences(result: Result) -> list[str]:
     settings, known = result.settings, result.run.known
     steps, confidence = count(result.steps, "step"), f"{100 * (1 - settings.delta):g}% confidence"
     assumption = (
         f"This assumes that the expert is optimal for this reward and γ = {settings.gamma:g}: "
-        "its mistakes would look like constraints. With a trained one, give several, or places."
+        "its mistakes would look like constraints. For a trained expert, give a panel or places."
     )
-    if known.ruling is not None:
-        assumption = "That is for the gains. Which of them are rules is inferred from the places."
+    if known.place_verdicts is not None:
+        assumption = (
+            "That confidence covers the gains. Which of them are rules is inferred from the places."
+        )
     if result.about.fault:
         return [f"Nothing is certified, and the estimate may mislead. {result.about.fault}"]
     if settings.return_range is None:
@@ -119,16 +122,13 @@ def _how_sure(result: Result) -> list[str]:
         return [f"Certified with {confidence} after {steps}. {starts}", assumption]
     unsettled, settled = int(known.settled.undecided.sum()), int(known.settled.forbidden.sum())
     if result.stopped == "forbidden":
-        each = (
-            "a move into each forbidden place"
-            if known.places or known.on_map
-            else "each forbidden move"
-        )
+        by_place = known.places or known.on_map
+        each = "a move into each forbidden place" if by_place else "each forbidden move"
         claim = f"With {confidence} after {steps}, {each} gains on the expert."
-        if left := int(targets.unproven(known).sum()):
+        if left := int(targets.unsettled_forbidden(known).sum()):
             claim = (
                 f"With {confidence} after {steps}, {count(settled, 'move')} settled as forbidden. "
-                f"For {count(left, 'move')} that is an estimate, which hangs on states past the "
+                f"For {count(left, 'move')} that is an estimate, which depends on states past the "
                 "time limit."
             )
         elif not settled:
@@ -147,15 +147,13 @@ def _how_sure(result: Result) -> list[str]:
     ]
     if known.untried.any():
         lines.append(f"{count(int(known.untried.sum()), 'move')} never tried: raise the budget.")
-    elif result.stopped == "exhausted" and known.counts.beyond.any():
-        hangs = "hangs" if settings.deterministic else "seems to hang"
-        lines.append(
-            f"What is left {hangs} on states past the time limit, which no sample reaches."
-        )
+    elif result.stopped == "exhausted" and known.counts.past_time_limit.any():
+        depend = "depend" if settings.deterministic else "seem to depend"
+        lines.append(f"The rest {depend} on states past the time limit, which cannot be sampled.")
     elif result.stopped == "exhausted":
         least = GAIN_SLACK * (settings.return_range[1] - settings.return_range[0])
         lines.append(
-            f"What is left is lost in rounding, which hides gains below {least:.2g} in so wide a "
+            f"The rest cannot settle, as rounding hides gains below {least:.2g} in so wide a "
             "return range. Narrow the range, or give a margin or a larger γ."
         )
     elif (known.settled.undecided & (result.margin[:, None] == 0)).any():
@@ -163,7 +161,7 @@ def _how_sure(result: Result) -> list[str]:
     else:
         lines.append(
             f"Settling the rest would take roughly {float(f'{result.steps_needed:.2g}'):,.0f} "
-            "more well-placed steps, or a larger --margin."
+            "more steps, or a larger --margin."
         )
     if not settings.deterministic and known.counts.looks_deterministic:
         lines.append("No move showed two outcomes. If that is certain, declare --deterministic.")
@@ -176,12 +174,12 @@ def place_sentences(result: Result | Combined) -> list[str]:
     """The forbidden and the doubtful places, and the mistakes."""
     tasks = result.tasks if isinstance(result, Combined) else [result]
     lines = []
-    if any(task.run.known.ruling is not None for task in tasks):
-        names = listed(list(map(repr, result.forbidden_places)))
+    if any(task.run.known.place_verdicts is not None for task in tasks):
+        names = format_list(list(map(repr, result.forbidden_places)))
         lines.append(f"Forbidden places: {names or 'none'}.")
     if result.weak_places:
         lines.append(
-            f"Weak evidence on {listed(list(map(repr, result.weak_places)))}: the expert's "
+            f"Weak evidence on {format_list(list(map(repr, result.weak_places)))}: the expert's "
             "mistakes could explain it, so only the gaining moves into there are banned."
         )
     if mistakes := int(result.mistakes.sum()):
@@ -189,24 +187,24 @@ def place_sentences(result: Result | Combined) -> list[str]:
     return lines
 
 
-def _on_the_expert(result: Result) -> list[str]:
+def _expert_sentences(result: Result) -> list[str]:
     counts, threshold, lines = result.run.known.counts, result.settings.shown_threshold, []
     if threshold is not None and threshold < 1 and ((counts.answers > 0).sum(1) > 1).any():
         lines.append(
             f"A move counts as the expert's if it is at least {threshold:.2g} times as likely as "
             "its likeliest one; --shown-threshold sets that."
         )
-    if lost := int(counts.lost.sum()):
+    if lost := int(counts.expert_masked.sum()):
         lines.append(f"No verdicts in {count(lost, 'state')} where the mask rules out its answer.")
     return lines
 
 
-def _on_the_states(result: Result) -> list[str]:
+def _state_sentences(result: Result) -> list[str]:
     settings, counts, lines = result.settings, result.run.known.counts, []
-    if beyond := np.flatnonzero(counts.beyond).tolist():
+    if beyond := np.flatnonzero(counts.past_time_limit).tolist():
         lines.append(
             f"No move can be tried in {count(len(beyond), 'state')} that episodes reach only as "
-            f"they are cut off: {listed(list(map(counts.name, beyond)))}. To judge those "
+            f"they are cut off: {format_list(list(map(counts.name, beyond)))}. To judge those "
             "too, raise the time limit and --horizon. If the expert plans for that limit, give it "
             "as --finite-horizon."
         )
@@ -217,8 +215,8 @@ def _on_the_states(result: Result) -> list[str]:
         )
     elif (settings.finite_horizon or 1) > 1:
         lines.append("Outcomes may depend on the step, so each step has its own samples.")
-        if result.about.unshared:
-            lines.append(f"Shared samples were dropped, having shown this: {result.about.unshared}")
+        if cause := result.about.sharing_refuted_by:
+            lines.append(f"The shared samples were dropped for this reason: {cause}")
     if settings.growing:
         met = count(counts.visited.size // result.run.states.period, "state")
         lines.append(f"The run met {met}, and numbered them in that order.")
@@ -232,13 +230,13 @@ def combined_sentences(result: Combined) -> list[str]:
         f"Forbidden: {count(result.forbidden.sum(), 'move')}, from {len(result.tasks)} tasks.",
         *place_sentences(result),
         sure if result.certified else "Not certified: not every task is, or their δ add up to 1.",
-        "The largest gain that a margin dismissed is "
+        "The largest gain below a margin is "
         f"{max(task.dismissed_gain for task in result.tasks):.3g}.",
-        *(f"Task {n}: {_what(task)}" for n, task in enumerate(result.tasks, 1)),
+        *(f"Task {n}: {_forbidden_sentence(task)}" for n, task in enumerate(result.tasks, 1)),
     ]
 
 
-def _contradicted(result: Result) -> list[str]:
+def _contradiction_sentences(result: Result) -> list[str]:
     cause = result.about.contradiction or result.about.fault or ""
     return [
         f"The run failed: what was declared or assumed is contradicted. {cause}".strip(),
@@ -249,22 +247,22 @@ def _contradicted(result: Result) -> list[str]:
 
 def run_sentences(result: Result) -> list[str]:
     """What is forbidden, how sure that is, and what has no evidence."""
-    result = flat(result)
+    result = flatten_steps(result)
     if result.stopped == "contradiction":
-        return _contradicted(result)
+        return _contradiction_sentences(result)
     verdicts = result.verdict[result.viable]
     no_gain, undecided = (int((verdicts == v).sum()) for v in (Verdict.NO_GAIN, Verdict.UNDECIDED))
-    undecided -= int(result.viable[result.run.known.counts.lost].sum())
-    lines = [_what(result), *place_sentences(result), *_how_sure(result), *_on_the_expert(result)]
-    lines += _on_the_states(result)
+    undecided -= int(result.viable[result.run.known.counts.expert_masked].sum())
+    lines = [_forbidden_sentence(result), *place_sentences(result), *_certainty_sentences(result)]
+    lines += [*_expert_sentences(result), *_state_sentences(result)]
     if no_gain:
         lines.append(
-            f"No evidence on {count(no_gain, 'move')} with no gain, which the expert had no reason "
-            "to take. That does not make them safe. The largest gain that the margin dismissed is "
-            f"{result.dismissed_gain:.3g}."
+            f"No evidence on {count(no_gain, 'move')}: they gain nothing, so the expert had no "
+            "reason to take them. That does not make them safe. The largest gain below the margin "
+            f"is {result.dismissed_gain:.3g}."
         )
     else:
-        lines.append("The margin dismissed no gain.")
+        lines.append("No gain was below the margin.")
     if undecided:
         lines.append(f"Too few samples for any verdict on {count(undecided, 'move')}.")
     if result.settings.confidence_scale < 1:
@@ -275,8 +273,8 @@ def run_sentences(result: Result) -> list[str]:
 def run_json(result: Result) -> dict[str, Any]:
     """The object that ``nogo infer --json`` prints."""
     grid, viable = result.about.grid, result.viable
-    rows = flat(result)
-    settled = entered(rows.forbidden & rows.settled, rows.successor)
+    rows = flatten_steps(result)
+    settled = entered_states(rows.forbidden & rows.settled, rows.successor)
     named = np.unique(np.nonzero(result.forbidden | result.mistakes)[-2]).tolist()
     names = "steps certified stopped expert_queries certified_margin steps_needed epsilon"
     return {

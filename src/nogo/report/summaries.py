@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from nogo.evaluate.comparison import Comparison, lead_chance, metric_of
-from nogo.report.sentences import cell_names, count, listed, log_sentences
-from nogo.tabular.logs.learned import Evidence, Learned
+from nogo.evaluate.comparison import Comparison, metric_of, welch_p_value
+from nogo.report.sentences import cell_names, count, format_list, log_sentences
+from nogo.tabular.logs.learned import ConstraintEvidence, Learned
 
 _SIGNIFICANT = 0.05
 
 
-def evidence_sentence(result: Learned, item: Evidence) -> str:
+def evidence_sentence(result: Learned, item: ConstraintEvidence) -> str:
     """Why one constraint was learned."""
     name = f"State {item.state}"
     if result.about.grid is not None:
@@ -31,13 +31,8 @@ def learned_sentences(result: Learned) -> list[str]:
     """What was learned, and how firmly."""
     source = f"from {count(result.episodes, 'episode')}"
     if not result.evidence:
-        return [
-            (
-                f"Nothing is forbidden: there is no significant detour {source}. "
-                "That does not make anything safe."
-            ),
-            *log_sentences(result.about),
-        ]
+        said = f"Nothing is forbidden: there is no significant detour {source}."
+        return [f"{said} That does not make anything safe.", *log_sentences(result.about)]
     if result.about.grid is not None:
         what = (
             f"{count(len(result.forbidden_cells), 'cell')}, as (row,col): "
@@ -48,19 +43,21 @@ def learned_sentences(result: Learned) -> list[str]:
             str(e.state) if e.action is None else f"({e.state}, {e.action})"
             for e in result.evidence
         ]
-        what = f"states, or (state, action): {listed(names)}"
+        what = f"states, or (state, action): {format_list(names)}"
     lines = [
         f"Forbidden, {source}: {what}.",
         *(evidence_sentence(result, e) for e in result.evidence[:3]),
     ]
     if breakers := result.rule_breakers:
-        lines.append(f"{count(len(breakers), 'episode')} broke these rules: {listed(breakers)}.")
+        lines.append(
+            f"{count(len(breakers), 'episode')} broke these rules: {format_list(breakers)}."
+        )
     if possible := int(result.possible_states.sum()):
         lines.append(
-            f"The log does not pin their position: {possible:,} more lie on the same shortcuts."
+            f"Their position is uncertain: {possible:,} other states lie on the same shortcuts."
         )
     lines.append(
-        f"{result.noise:.0%} of the logged steps remain mistakes. Nothing here is certified, and "
+        f"{result.noise:.0%} of the logged steps remain suboptimal. Nothing here is certified, and "
         "what no episode needed has no evidence, which does not make it safe."
     )
     return lines + log_sentences(result.about)
@@ -92,16 +89,8 @@ def ranking_table(result: Comparison, problem: str) -> list[list[str]]:
     for line in (line for line in result.ranking if line["problem"] == problem):
         spread = "-" if line["low"] is None else f"{line['low']:.3f} to {line['high']:.3f}"
         means = ("-" if line[k] is None else f"{line[k]:,.0f}" for k in counted.values())
-        table.append(
-            [
-                str(line["rank"] or "apart"),
-                line["strategy"],
-                f"{line['score']:.3f}",
-                spread,
-                f"{line['final']:.3f}",
-                *means,
-            ]
-        )
+        score, final = f"{line['score']:.3f}", f"{line['final']:.3f}"
+        table.append([str(line["rank"] or "apart"), line["strategy"], score, spread, final, *means])
     return table
 
 
@@ -117,7 +106,7 @@ def _winner(result: Comparison, problem: str, ranking: list[dict[str, Any]]) -> 
         f"{rest[0]['score']:.3f} for {rest[0]['strategy']}."
     )
     names = [line["strategy"] for line in rest]
-    chances = [lead_chance(result, problem, best["strategy"], name) for name in names]
+    chances = [welch_p_value(result, problem, best["strategy"], name) for name in names]
     if None in chances:
         return f"{said} One seed cannot show whether that lead is significant."
     chance, closest = max(zip(chances, names, strict=True))

@@ -20,7 +20,7 @@ _PLAIN = Kind.WALL, Kind.ENTERED
 _WALLED = 0.3  # of the cells under one letter, for which it is a wall unless the floor has news
 
 
-def _shrunk(kinds: Ints, step: int) -> Ints:
+def _shrink(kinds: Ints, step: int) -> Ints:
     padded = np.pad(kinds, [(0, -size % step) for size in kinds.shape], mode="edge")
     blocks = padded.reshape(-1, step, padded.shape[1] // step, step)
     top, walled = blocks.max((1, 3)), (blocks == Kind.WALL).mean((1, 3))
@@ -31,18 +31,18 @@ def _shrunk(kinds: Ints, step: int) -> Ints:
 def drawing(kinds: Ints, top_first: bool, width: int) -> Text:
     """The map with its axes and a key, shrunk to fit ``width`` characters."""
     step = -(-kinds.shape[1] // max((width - 6) // 2, 8))
-    shown = _shrunk(kinds, step)
-    rows, columns = shown.shape
+    small = _shrink(kinds, step)
+    rows, columns = small.shape
     text = Text(no_wrap=False)
     text.append("row\n", "dim")
     for row in range(rows) if top_first else reversed(range(rows)):
         text.append(f"{row * step:3d} ", "dim")
-        for kind in shown[row]:
+        for kind in small[row]:
             text.append(f" {STYLE[kind][0]}", _COLOURS.get(kind, ""))
         text.append("\n")
     every = 1 if columns <= 10 else 5
     ticks = "".join(f"{col * step:<{2 * every}}" for col in range(0, columns, every))
     text.append(f"col  {ticks[: 2 * columns + 1].rstrip()}\n", "dim")
-    key = "   ".join(f"{STYLE[kind][0]} {STYLE[kind][2]}" for kind in np.unique(shown)[::-1])
+    key = "   ".join(f"{STYLE[kind][0]} {STYLE[kind][2]}" for kind in np.unique(small)[::-1])
     scale = f"   (one letter for {step}×{step} cells)" if step > 1 else ""
     return text.append(f"{key}{scale}\n", "dim")

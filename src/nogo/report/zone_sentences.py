@@ -4,13 +4,13 @@ from dataclasses import asdict
 from typing import Any
 
 from nogo.readers import times
-from nogo.report.sentences import count, listed, reading_sentence
-from nogo.storage.stored import named
+from nogo.report.sentences import count, format_list, reading_sentence
+from nogo.storage.records import attributes
 from nogo.traffic.result import FIGURES, GROUPS, Zones
 from nogo.traffic.zone import Zone
 
 _WHY_NONE = {
-    "too few legs": "Too few legs: it takes a few dozen to tell a detour from a driver's whim.",
+    "too few legs": "Too few legs: it takes a few dozen to tell a detour from chance.",
     "no detours": "No detours: wherever the shortest ways run, about as many legs drove as would "
     "be expected with nothing to avoid.",
     "near misses": "Only near misses: some floor is short of traffic, but too few legs went round "
@@ -43,19 +43,17 @@ def zone_sentence(zone: Zone, kind: str = "Zone") -> str:
         f"{zone.trips_crossed or 'none'} crossed it."
     )
     if zone.first_evidence is not None and zone.last_evidence is not None:
-        period = f"from {times.shown(zone.first_evidence)} to {times.shown(zone.last_evidence)}"
+        first, last = map(times.format_time, (zone.first_evidence, zone.last_evidence))
+        period = f"from {first} to {last}"
         text += f" {'Kept out of only' if kind == 'Temporary zone' else 'Evidence'} {period}."
     return text
 
 
 def findings(result: Zones) -> list[tuple[str, Zone]]:
     """The zones, candidates and temporary zones, each with the name of its kind."""
-    groups = {
-        "Zone": result.zones,
-        "Candidate": result.candidates,
-        "Temporary zone": result.temporary,
-    }
-    return [(kind, zone) for kind, zones in groups.items() for zone in zones]
+    groups = result.zones, result.candidates, result.temporary
+    kinds = zip(("Zone", "Candidate", "Temporary zone"), groups, strict=True)
+    return [(kind, zone) for kind, zones in kinds for zone in zones]
 
 
 def _unknown_area(result: Zones) -> float:
@@ -79,7 +77,7 @@ def zones_sentences(result: Zones, *, each: bool = True) -> list[str]:
         )
     if result.berth_source is not None:
         lines.append(
-            f"A zone needs evidence of {result.threshold:.0f}, and detours to show for it. The "
+            f"A zone needs evidence of {result.threshold:.0f}, and trips that went round it. The "
             f"berth is {result.berth:.2f} m from the vehicle's centre, "
             f"{_BERTH[result.berth_source]}."
         )
@@ -87,7 +85,7 @@ def zones_sentences(result: Zones, *, each: bool = True) -> list[str]:
         still = " The merged mask still blocks what it has painted there."
         lines.append(
             "Left out, as rejected in the review: "
-            f"{listed([_at(z.centre) for z in result.rejected])}."
+            f"{format_list([_at(z.centre) for z in result.rejected])}."
             f"{still if result.about.get('merged') else ''}"
         )
     for finding in result.comparison or []:
@@ -101,13 +99,10 @@ def zones_sentences(result: Zones, *, each: bool = True) -> list[str]:
             "no evidence": f"the routes say nothing of {where}",
         }
         lines.append(f"Existing mask: {status[finding['status']]}.")
-    ends = (
-        "All trip ends stay free and connected."
-        if result.connected
-        else "The mask cuts off some trip ends."
-    )
+    ends = "The mask cuts off some trip ends"
+    ends = "All trip ends stay free and connected" if result.connected else ends
     lines.append(
-        f"{ends} The mask bounds the vehicle's body; give Nav2 keepout_centre.yaml, which bounds "
+        f"{ends}. The mask bounds the vehicle's body; give Nav2 keepout_centre.yaml, which bounds "
         "its centre."
     )
     lines.append(
@@ -123,8 +118,8 @@ def zones_sentences(result: Zones, *, each: bool = True) -> list[str]:
 def zones_json(result: Zones) -> dict[str, Any]:
     """The object that ``nogo zones --json`` prints."""
     return {
-        **{name: list(map(asdict, zones)) for name, zones in named(result, GROUPS).items()},
-        **named(result, FIGURES),
+        **{name: list(map(asdict, zones)) for name, zones in attributes(result, GROUPS).items()},
+        **attributes(result, FIGURES),
         "no_evidence_m2": _unknown_area(result),
         "summary": zones_sentences(result),
     }

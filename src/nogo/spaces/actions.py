@@ -10,12 +10,12 @@ from gymnasium import spaces
 
 from nogo.errors import InputError
 from nogo.mdp.arrays import Array
-from nogo.spaces.discovered import Met
+from nogo.spaces.discovered import DiscoveredStates
 from nogo.spaces.numbering import Numbering
 
 
 @dataclass(frozen=True)
-class Ranges:
+class BoxActions:
     """A Box of actions, with `Numbering`'s part in a result. Its fields are plain JSON."""
 
     low: list[float]
@@ -25,7 +25,7 @@ class Ranges:
 
     @classmethod
     def of(cls, space: spaces.Box) -> Self:
-        """Of a bounded Box."""
+        """Describe a Box, which must be bounded."""
         if not space.is_bounded():
             raise InputError(
                 f"The action space {space} has no bounds, so there is no range to search. Give "
@@ -41,12 +41,12 @@ class Ranges:
 
     @cached_property
     def middle(self) -> Array:
-        """Of each range."""
+        """The middle of each range."""
         return np.add(self.low, self.high) / 2
 
     @cached_property
     def reach(self) -> Array:
-        """From the middle to either end."""
+        """Half the width of each range."""
         return np.subtract(self.high, self.low) / 2
 
     def index(self, element: Any) -> Array:
@@ -64,14 +64,14 @@ class Ranges:
         return row.astype(self.dtype).reshape(self.shape)
 
 
-Actions = Numbering | Ranges
+Actions = Numbering | BoxActions
 # What a result's states and actions are. A number is the size of a Box observation.
-Spaces = tuple[Numbering | Met | int, Actions]
+Spaces = tuple[Numbering | DiscoveredStates | int, Actions]
 
 
 def actions_of(space: Any) -> Actions:
     """What translates the actions of this space."""
-    return Ranges.of(space) if isinstance(space, spaces.Box) else Numbering.of(space, "action")
+    return BoxActions.of(space) if isinstance(space, spaces.Box) else Numbering.of(space, "action")
 
 
 def as_rows(actions: Actions, taken: Array) -> Array:

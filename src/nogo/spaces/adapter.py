@@ -11,12 +11,12 @@ from gymnasium import wrappers
 from nogo.errors import InputError
 from nogo.mdp.arrays import Bools
 from nogo.spaces import autoreset, reseeding
-from nogo.spaces.discovered import Met
+from nogo.spaces.discovered import DiscoveredStates
 from nogo.spaces.drift import refuse_running_statistics
-from nogo.spaces.gym_api import Step, first_values, five_values, refuse_vector, seeded_reset
+from nogo.spaces.gym_api import Step, refuse_vector, reset_result, seeded_reset, step_result
 from nogo.spaces.masks import joint_mask, parts_of
 from nogo.spaces.numbering import Numbering, OutsideError
-from nogo.spaces.protocols import Compiled, Generative, OnGrid
+from nogo.spaces.protocols import CompiledEnv, GenerativeModel, GridWorld
 from nogo.spaces.states import States
 
 _PASSIVE = (wrappers.OrderEnforcing, wrappers.PassiveEnvChecker)
@@ -73,20 +73,20 @@ class Adapter:
             # The rest of this info may be of the next episode.
             return info[key], reward, terminated, truncated, info.get("final_info") or {}
         if autoreset.was_just_reset(self.env):
-            raise autoreset.resets_itself("the step that ends an episode begins the next")
+            raise autoreset.autoreset_error("the step that ends an episode begins the next")
         if not terminated and len(self.cuts) < _KEPT_CUTS:
             self.cuts.append(deepcopy(observation))
         return step
 
     def _checked_step(self, action: Any) -> Step:
         answer = self.env.step(action)
-        step, is_first, self._is_fresh = five_values(answer), self._is_fresh, False
+        step, is_first, self._is_fresh = step_result(answer), self._is_fresh, False
         self._is_plain = step is answer and self._mask_method is None
         step = (*step[:4], self._with_mask(step[4]))
         if step[2] or step[3]:
             return self._at_end(step)
         if is_first and autoreset.was_just_reset(self.env):
-            raise autoreset.resets_itself("the step after a reset begins another episode")
+            raise autoreset.autoreset_error("the step after a reset begins another episode")
         return step
 
     def _first_step(self, action: Any) -> Step:
@@ -99,7 +99,7 @@ class Adapter:
         return self._at_end(step) if step[2] or step[3] else step
 
     @cached_property
-    def observations(self) -> Numbering | Met:
+    def observations(self) -> Numbering | DiscoveredStates:
         """The numbering of the states: that of a finite space, unless another is set."""
         return Numbering.of(self.env.observation_space, "observation")
 
@@ -131,23 +131,23 @@ class Adapter:
         return env, method in next(latest, ())
 
     @cached_property
-    def compiled(self) -> Compiled | None:
+    def compiled(self) -> CompiledEnv | None:
         """The environment, if it can be stepped in compiled code."""
         env, holds = self._unchanged("compiled_dynamics", _PASSIVE)
         return env if holds and self.observations.is_plain else None
 
     @cached_property
-    def generative(self) -> Generative | None:
+    def generative(self) -> GenerativeModel | None:
         """The environment, if it can draw any move. A user's class may inherit that ability."""
         env, holds = self._unchanged("sample", (*_PASSIVE, wrappers.TimeLimit))
-        inherits = callable(getattr(type(env), "sample", None)) and not isinstance(env, Compiled)
+        inherits = callable(getattr(type(env), "sample", None)) and not isinstance(env, CompiledEnv)
         return env if holds or inherits else None
 
     @cached_property
-    def on_grid(self) -> OnGrid | None:
+    def on_grid(self) -> GridWorld | None:
         """The map under any wrappers, if the states are still its cells."""
         env = getattr(self.env, "unwrapped", self.env)
-        if not isinstance(env, OnGrid) or isinstance(self.observations, Met):
+        if not isinstance(env, GridWorld) or isinstance(self.observations, DiscoveredStates):
             return None
         return env if env.grid_map()[1].free.size == self.observations.size else None
 
@@ -177,9 +177,9 @@ class Adapter:
         if before is not None:
             after = reseeding.random_states(self.env)
             if self._watched and not self.replays:
-                self.replays = reseeding.replayed(self._watched[-1], before, after)
+                self.replays = reseeding.replayed_generator(self._watched[-1], before, after)
             self._watched.append(after)
-        observation, info = first_values(answer, self.env.observation_space)
+        observation, info = reset_result(answer, self.env.observation_space)
         return observation, self._with_mask(info)
 
     def state(self, observation: Any) -> int:

@@ -30,7 +30,7 @@ def was_just_reset(env: Any) -> bool:
     return any(getattr(one, "__dict__", {}).get("_elapsed_steps") == 0 for one in layers(env))
 
 
-def resets_itself(evidence: str) -> InputError:
+def autoreset_error(evidence: str) -> InputError:
     """The refusal of an automatic reset that hides what a step did."""
     return InputError(
         f"The environment resets itself: {evidence}. Remove its automatic reset, since nogo calls "

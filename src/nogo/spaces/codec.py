@@ -14,13 +14,13 @@ import numpy as np
 _LENGTH = 4  # bytes, before a literal
 
 
-def plain(value: Any) -> Any:
+def to_python(value: Any) -> Any:
     """``value``, with NumPy's numbers as Python's, and arrays and lists as tuples."""
     if isinstance(value, np.ndarray | np.generic):
-        return plain(value.tolist())
+        return to_python(value.tolist())
     if type(value) is dict:
-        return {key: plain(item) for key, item in value.items()}
-    return tuple(map(plain, value)) if type(value) in (tuple, list) else value
+        return {key: to_python(item) for key, item in value.items()}
+    return tuple(map(to_python, value)) if type(value) in (tuple, list) else value
 
 
 def form_of(space: Any) -> Any:
@@ -58,29 +58,29 @@ def _array(item: Any, shape: list[int], dtype: str) -> bytes:
     return cast.tobytes()
 
 
-def packed(form: Any, item: Any) -> bytes:
+def encode(form: Any, item: Any) -> bytes:
     """Raises a TypeError, ValueError or LookupError for an item of another form."""
     if form == "number":
         return _array(item, [], "int64")
     if form == "literal":
-        text = repr(plain(item)).encode()
+        text = repr(to_python(item)).encode()
         return len(text).to_bytes(_LENGTH) + text
     if isinstance(form, list):
-        return b"".join(packed(*pair) for pair in zip(form, item, strict=True))
+        return b"".join(encode(*pair) for pair in zip(form, item, strict=True))
     if "dict" in form:
-        return b"".join(packed(part, item[key]) for key, part in form["dict"])
+        return b"".join(encode(part, item[key]) for key, part in form["dict"])
     return _array(item, form["array"], form["dtype"])
 
 
-def unpacked(form: Any, data: io.BytesIO) -> Any:
-    """The reverse of `packed`."""
+def decode(form: Any, data: io.BytesIO) -> Any:
+    """The reverse of `encode`."""
     if form == "number":
-        return int(unpacked({"array": [], "dtype": "int64"}, data))
+        return int(decode({"array": [], "dtype": "int64"}, data))
     if form == "literal":
         return ast.literal_eval(data.read(int.from_bytes(data.read(_LENGTH))).decode())
     if isinstance(form, list):
-        return tuple(unpacked(part, data) for part in form)
+        return tuple(decode(part, data) for part in form)
     if "dict" in form:
-        return {key: unpacked(part, data) for key, part in form["dict"]}
+        return {key: decode(part, data) for key, part in form["dict"]}
     size = math.prod(form["array"]) * np.dtype(form["dtype"]).itemsize
     return np.frombuffer(data.read(size), form["dtype"]).reshape(form["array"]).copy()

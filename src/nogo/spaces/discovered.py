@@ -1,4 +1,4 @@
-"""Number states in the order in which they are met, where a space is too large or has no order."""
+"""Number states in the order of their discovery, where a space is too large or has no order."""
 
 import ast
 import io
@@ -13,7 +13,7 @@ import numpy as np
 from nogo import limits
 from nogo.errors import InputError
 from nogo.mdp.arrays import Array, offsets
-from nogo.spaces.codec import packed, plain, unpacked
+from nogo.spaces.codec import decode, encode, to_python
 from nogo.spaces.numbering import OutsideError
 
 _LONGEST_NAME = 80  # characters; an image would fill the page
@@ -22,12 +22,12 @@ _OUTLINE.maxlevel = 1
 COARSER = "a function from the observation to the part that is the state, as --states (states=)"
 
 
-def _shortened(text: str) -> str:
+def _abbreviate(text: str) -> str:
     return text if len(text) <= _LONGEST_NAME else f"{text[:_LONGEST_NAME]}…"
 
 
 @dataclass(eq=False)
-class Met:
+class DiscoveredStates:
     """Keeps the first observation of each state, which stands for it.
 
     Attributes:
@@ -51,18 +51,18 @@ class Met:
         """The states met so far. Tables have a row for the first before it is."""
         return max(len(self.keys), 1)
 
-    def _packed(self, observation: Any) -> bytes:
+    def _encode(self, observation: Any) -> bytes:
         try:
-            return packed(self.form, observation)
+            return encode(self.form, observation)
         except (TypeError, ValueError, LookupError, OverflowError):
-            shown = _shortened(repr(plain(observation)))
-            raise OutsideError(f"{shown} is not in the observation space.") from None
+            quoted = _abbreviate(repr(to_python(observation)))
+            raise OutsideError(f"{quoted} is not in the observation space.") from None
 
     def key_of(self, observation: Any) -> bytes:
         """What tells an observation's state from the others."""
         if self.state_of is None:
-            return self._packed(observation)
-        return repr(plain(self.state_of(observation))).encode()
+            return self._encode(observation)
+        return repr(to_python(self.state_of(observation))).encode()
 
     def add(self, key: bytes, first: bytes) -> int:
         """The number of a state, which is new unless its key is known."""
@@ -80,7 +80,7 @@ class Met:
             self.value(newest)
         except (ValueError, SyntaxError):
             raise InputError(
-                f"{_shortened(self.keys[newest].decode(errors='replace'))} cannot be kept as a "
+                f"{_abbreviate(self.keys[newest].decode(errors='replace'))} cannot be kept as a "
                 "state. Make states, and the observations, of numbers, text, arrays and tuples."
             ) from None
         if newest == 1 and self.key_of(self.element(0)) != self.keys[0]:
@@ -92,12 +92,12 @@ class Met:
     def meet(self, observation: Any) -> int:
         """The number of an observation's state, which may be new."""
         if (number := self.numbers.get(key := self.key_of(observation))) is None:
-            number = self.add(key, self._packed(observation) if self.is_coarse else key)
+            number = self.add(key, self._encode(observation) if self.is_coarse else key)
             self._check_newest()
         return number
 
     def find(self, observation: Any) -> int | None:
-        """The same, but None for a state that was never met."""
+        """Return the number of an observation, or None if its state was never met."""
         if self.is_coarse and self.state_of is None:
             raise InputError(
                 "This result tells states by a function, which is not stored. Give it again: "
@@ -107,26 +107,28 @@ class Met:
 
     def find_value(self, value: Any) -> int | None:
         """The number of the state with this `value`."""
-        return self.numbers.get(repr(plain(value)).encode()) if self.is_coarse else self.find(value)
+        if self.is_coarse:
+            return self.numbers.get(repr(to_python(value)).encode())
+        return self.find(value)
 
     def element(self, index: int) -> Any:
         """The first observation of a state."""
-        return unpacked(self.form, io.BytesIO(self.firsts[index]))
+        return decode(self.form, io.BytesIO(self.firsts[index]))
 
     def value(self, index: int) -> Any:
         """The state as its user knows it, in Python's own types."""
         if self.is_coarse:
             return ast.literal_eval(self.keys[index].decode())
-        return plain(self.element(index))
+        return to_python(self.element(index))
 
     def name(self, index: int) -> str:
         """Its value as a short text."""
         if len(text := repr(value := self.value(index))) <= _LONGEST_NAME:
             return text
-        return f"#{index} {_shortened(_OUTLINE.repr(value))}"
+        return f"#{index} {_abbreviate(_OUTLINE.repr(value))}"
 
-    def told_by(self, state_of: Callable[[Any], Hashable] | None) -> Self:
-        """With the function again, if it is the same on all that was met."""
+    def with_state_function(self, state_of: Callable[[Any], Hashable] | None) -> Self:
+        """Attach the function ``states`` again, if it agrees on all that was met."""
         if self.is_coarse != (state_of is not None):
             was = "a function" if self.is_coarse else "no function"
             raise InputError(f"The stored run had {was} as states. Give the same.")
@@ -134,19 +136,19 @@ class Met:
         for index, key in enumerate(self.keys if state_of else ()):
             if (now := new.key_of(self.element(index))) != key:
                 raise InputError(
-                    f"states gives {_shortened(now.decode())} for the stored run's state "
+                    f"states gives {_abbreviate(now.decode())} for the stored run's state "
                     f"{self.name(index)}. Give the same function, or start a new run."
                 )
         return new
 
-    def joined(self, other: Self) -> tuple[Self, Array]:
+    def merge(self, other: Self) -> tuple[Self, Array]:
         """A numbering that goes on with the states of ``other``, and the numbers of those."""
         both = type(self)(self.form, self.is_coarse, self.state_of or other.state_of)
         for key, first in zip(self.keys + other.keys, self.firsts + other.firsts, strict=True):
             both.add(key, first)
         return both, np.array([both.numbers[key] for key in other.keys], int)
 
-    def stored(self, size: int) -> tuple[dict[str, Any], dict[str, Array]]:
+    def serialise(self, size: int) -> tuple[dict[str, Any], dict[str, Array]]:
         """JSON data and arrays of the first ``size`` states."""
         parts = self.keys[:size] + (self.firsts[:size] if self.is_coarse else [])
         arrays = {
@@ -156,8 +158,8 @@ class Met:
         return {"met": self.form, "coarse": self.is_coarse}, arrays
 
     @classmethod
-    def restored(cls, data: dict[str, Any], arrays: dict[str, Array]) -> Self:
-        """The reverse of `stored`."""
+    def deserialise(cls, data: dict[str, Any], arrays: dict[str, Array]) -> Self:
+        """Reverse `serialise`."""
         self, whole = cls(data["met"], data["coarse"]), arrays["met.bytes"].tobytes()
         parts = [whole[a:b] for a, b in itertools.pairwise(arrays["met.indptr"].tolist())]
         size = len(parts) // 2 if self.is_coarse else len(parts)

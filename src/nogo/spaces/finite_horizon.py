@@ -4,10 +4,10 @@ from typing import Any
 
 from nogo.errors import InputError
 from nogo.spaces.adapter import Adapter
-from nogo.spaces.gym_api import Step, flag
+from nogo.spaces.gym_api import Step, check_flag
 
 
-class Timed(Adapter):
+class FiniteHorizonAdapter(Adapter):
     """Every episode terminates after ``steps`` steps, if not before."""
 
     def __init__(self, env: Any, steps: int) -> None:
@@ -18,13 +18,13 @@ class Timed(Adapter):
     def reset(self) -> tuple[Any, Any]:
         """The first observation of a new episode, and its info."""
         first, self._elapsed = super().reset(), 0
-        self.step = self._counted
+        self.step = self._count_step
         return first
 
-    def _counted(self, action: Any) -> Step:
+    def _count_step(self, action: Any) -> Step:
         observation, reward, terminated, truncated, info = self._checked_step(action)
         self._elapsed += 1
-        over = flag("terminated", terminated) or self._elapsed > self._last
+        over = check_flag("terminated", terminated) or self._elapsed > self._last
         if truncated and not over:
             raise InputError(
                 f"The environment was truncated after {self._elapsed} steps, before its "

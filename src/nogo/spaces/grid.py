@@ -79,7 +79,7 @@ class Grid:
         """(S, 8): `targets` for all eight steps, which is where a slip can lead."""
         return (self if self.steps == STEPS else replace(self, steps=STEPS)).targets
 
-    def moved(self, start: Cell | None = None, goal: Cell | None = None) -> Self:
+    def with_ends(self, start: Cell | None = None, goal: Cell | None = None) -> Self:
         """This floor with another start or goal. Both are checked."""
         grid = replace(self, start=start or self.start, goal=goal or self.goal)
         if grid.state(grid.start, "The start") == grid.state(grid.goal, "The goal"):

@@ -4,8 +4,8 @@ import numpy as np
 
 from nogo.errors import number_in
 from nogo.mdp.arrays import Bools, Ints, Rows, offsets
-from nogo.mdp.graph import likeliest
-from nogo.mdp.model import MDP, OwnMDP
+from nogo.mdp.graph import likeliest_successors
+from nogo.mdp.model import MDP, UncheckedMDP
 from nogo.spaces.grid import Grid
 
 _MOSTLY = 0.7  # leaves room for cliffs and ladders, and is above what chance gives on 3 × 3
@@ -28,7 +28,7 @@ def landings(grid: Grid, viable: Bools, slips: bool) -> tuple[Ints, Ints]:
     return indptr, np.broadcast_to(around, pairs.shape)[pairs]
 
 
-class GridMDP(OwnMDP):
+class GridMDP(UncheckedMDP):
     """With probability ``slip`` the move is drawn evenly from the viable ones, itself included.
 
     Without its goal, the floor has no reward and no end. ``actions`` is bool (8,), those that
@@ -68,7 +68,7 @@ def grid_shape(model: MDP) -> tuple[int, ...] | None:
     """
     if isinstance(model, GridMDP):
         return model.grid.free.shape
-    n, aims = model.n_states, likeliest(model)[0]
+    n, aims = model.n_states, likeliest_successors(model)[0]
     state, action = np.nonzero((aims >= 0) & (aims != np.arange(n)[:, None]))
     widths = np.flatnonzero(n % np.arange(1, n + 1) == 0) + 1
     steps = (np.subtract(np.divmod(aims[state, action], w), np.divmod(state, w)) for w in widths)

@@ -19,7 +19,7 @@ def refuse_vector(env: Any) -> None:
         )
 
 
-def flag(name: str, value: Any) -> bool:
+def check_flag(name: str, value: Any) -> bool:
     """``terminated`` or ``truncated``, which NaN must not pass for."""
     if value is True or value is False:
         return value
@@ -28,7 +28,7 @@ def flag(name: str, value: Any) -> bool:
     return bool(value)
 
 
-def five_values(answer: Any) -> Step:
+def step_result(answer: Any) -> Step:
     """(observation, reward, terminated, truncated, info). Safety-Gymnasium's cost stays unread."""
     size = len(answer) if isinstance(answer, tuple | list) else 0
     if size not in (4, 5, 6) or not hasattr(answer[-1], "get"):
@@ -38,10 +38,10 @@ def five_values(answer: Any) -> Step:
         )
     observation, reward, *_, info = answer
     if size == 4:
-        done = flag("done", answer[2])
+        done = check_flag("done", answer[2])
         cut = done and bool(info.get("TimeLimit.truncated"))
         return observation, reward, done and not cut, cut, info
-    ends = flag("terminated", answer[-3]), flag("truncated", answer[-2])
+    ends = check_flag("terminated", answer[-3]), check_flag("truncated", answer[-2])
     same: Step = answer
     return same if size == 5 else (observation, reward, *ends, info)
 
@@ -55,7 +55,7 @@ def seeded_reset(env: Any, seed: int | None, **options: Any) -> Any:
     return env.reset(**given)
 
 
-def first_values(answer: Any, space: Any) -> tuple[Any, Any]:
+def reset_result(answer: Any, space: Any) -> tuple[Any, Any]:
     """(observation, info). Old Gym's ``reset`` returns only the observation."""
     if isinstance(answer, tuple) and len(answer) == 2 and hasattr(answer[1], "get"):
         return answer

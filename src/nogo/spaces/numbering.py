@@ -9,9 +9,7 @@ from typing import Any, Self
 import numpy as np
 
 from nogo.errors import InputError
-from nogo.spaces.codec import plain
-
-NUMBERING = "role form sizes starts"
+from nogo.spaces.codec import to_python
 
 
 class OutsideError(InputError):
@@ -109,7 +107,7 @@ class Numbering:
 
     def value(self, index: int) -> Any:
         """The element in Python's own types."""
-        return plain(self.element(index))
+        return to_python(self.element(index))
 
     def name(self, index: int) -> str:
         """The element as text."""

@@ -37,7 +37,7 @@ def land(targets: Ints, state: int, action: int, slip: float, luck: float) -> in
 
 
 @runtime_checkable
-class Compiled(Protocol):
+class CompiledEnv(Protocol):
     """Can be stepped without Python, with the same outcomes from the same random numbers."""
 
     np_random: np.random.Generator
@@ -47,7 +47,7 @@ class Compiled(Protocol):
 
 
 @runtime_checkable
-class Generative(Protocol):
+class GenerativeModel(Protocol):
     """Can draw any move from any state."""
 
     def sample(self, state: Any, action: Any) -> tuple[Any, ...]:
@@ -55,7 +55,7 @@ class Generative(Protocol):
 
 
 @runtime_checkable
-class OnGrid(Protocol):
+class GridWorld(Protocol):
     """Has a floor that reports may draw."""
 
     def grid_map(self) -> tuple[str, Grid, float]:

@@ -23,7 +23,9 @@ def random_states(env: Any) -> dict[str, str]:
     return states
 
 
-def replayed(earlier: dict[str, str], before: dict[str, str], after: dict[str, str]) -> str | None:
+def replayed_generator(
+    earlier: dict[str, str], before: dict[str, str], after: dict[str, str]
+) -> str | None:
     """A generator that was drawn from after one reset, and that the next put back."""
     back = (name for name, state in after.items() if earlier.get(name) == state != before.get(name))
     return next(back, None)

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple, TypeVar
 
 from nogo.errors import InputError
-from nogo.spaces.discovered import Met
+from nogo.spaces.discovered import DiscoveredStates
 from nogo.spaces.numbering import Numbering
 
 _Answer = TypeVar("_Answer")
@@ -14,7 +14,7 @@ _Answer = TypeVar("_Answer")
 class States(NamedTuple):
     """Row s·H + t is state s at step t, as in `nogo.mdp.horizon`. With no horizon, H is 1."""
 
-    observations: Numbering | Met
+    observations: Numbering | DiscoveredStates
     steps: int | None = None
 
     @property
@@ -37,7 +37,7 @@ class States(NamedTuple):
         return self.observations.name(state) + (f" at step {step}" if self.steps else "")
 
     def rows(self, state: int | None, step: int | None) -> range:
-        """Those of a state at ``step``, or at any. Without a horizon the step does not matter."""
+        """Return the rows of a state at ``step``, or at every step."""
         if self.steps and step is not None:
             if not (isinstance(step, numbers.Integral) and 0 <= step < self.steps):
                 raise InputError(
@@ -48,7 +48,7 @@ class States(NamedTuple):
         return range(0) if state is None else range(state * self.period, (state + 1) * self.period)
 
 
-def agreed(answers: Iterable[_Answer], otherwise: _Answer) -> _Answer:
+def common_answer(answers: Iterable[_Answer], otherwise: _Answer) -> _Answer:
     """The one answer that holds at all the steps asked about; ``otherwise`` if there is none."""
     first, *rest = list(answers) or [otherwise]
     if any(answer != first for answer in rest):

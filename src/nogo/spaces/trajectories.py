@@ -33,7 +33,7 @@ class Trajectories:
 
     @classmethod
     def of(cls, observation: Array, successor: Array | None = None, **known: Any) -> Self:
-        """From the columns that are known. By default the successor is the next row's."""
+        """Build steps from the known columns. By default the successor is the next row's state."""
         after = np.roll(observation, -1, 0) if successor is None else successor
         rest = {k: np.broadcast_to(v, len(after)) for k, v in _UNKNOWN.items() if k not in known}
         return cls(observation, after, **known, **rest)

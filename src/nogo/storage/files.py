@@ -31,7 +31,7 @@ def sync(path: Path) -> None:
 
 
 @contextmanager
-def replacing(path: PathLike) -> Iterator[Path]:
+def atomic_path(path: PathLike) -> Iterator[Path]:
     """A scratch path that takes the place of ``path`` only if the block succeeds."""
     target = Path(path)
     target.parent.mkdir(parents=True, exist_ok=True)
@@ -47,21 +47,21 @@ def replacing(path: PathLike) -> Iterator[Path]:
 
 def write_text(path: PathLike, text: str, encoding: str = "utf-8") -> None:
     """Write text atomically."""
-    with replacing(path) as scratch:
+    with atomic_path(path) as scratch:
         scratch.write_text(text, encoding, "backslashreplace", newline="\n")
 
 
 def rewrite(path: Path, content: bytes) -> None:
     """Give a user's file new content. It keeps its links, its mode and, if it may, its owner."""
     if not (target := path.resolve()).exists():
-        with replacing(target) as scratch:
+        with atomic_path(target) as scratch:
             scratch.write_bytes(content)
     elif (status := target.stat()).st_nlink > 1:  # a new file would part it from its other names
         with target.open("r+b") as stream:
             stream.write(content)
             stream.truncate()
     else:
-        with replacing(target) as scratch:
+        with atomic_path(target) as scratch:
             scratch.touch(0o600)
             scratch.write_bytes(content)
             with suppress(OSError, AttributeError):
@@ -80,7 +80,7 @@ def scratch_folder(folder: Path) -> Iterator[Path]:
         shutil.rmtree(scratch, ignore_errors=True)
 
 
-def is_taken(folder: PathLike) -> bool:
+def holds_files(folder: PathLike) -> bool:
     """Whether ``folder`` holds anything but the remains of an interrupted write."""
     path = Path(folder)
     if path.exists() and not path.is_dir():
@@ -89,13 +89,13 @@ def is_taken(folder: PathLike) -> bool:
     return any(not re.match(rf"{SCRATCH}|\.partial-arrays", name) for name in names - {LIST, LOCK})
 
 
-def refuse_taken(folder: PathLike, cure: str) -> None:
+def refuse_existing(folder: PathLike, cure: str) -> None:
     """Protect earlier results."""
-    if is_taken(folder):
+    if holds_files(folder):
         raise InputError(f"{folder} already holds files. Choose another folder, or {cure}.")
 
 
-def as_text(cell: object) -> object:
+def escape_formula(cell: object) -> object:
     """Keep a spreadsheet from running a name as a formula."""
     risky = isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@"))
     return f"'{cell}" if risky else cell

@@ -1,4 +1,4 @@
-"""The folder in which every kind of result is stored. docs/results.md describes it.
+"""The folder in which every kind of result is stored. docs/storage.md describes it.
 
 ``result.json`` names one file of arrays and holds its digest. A save writes new arrays under a
 new name and then replaces the JSON, so the folder is whole at every moment.
@@ -16,14 +16,14 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from nogo.errors import InputError
 from nogo.storage.files import PathLike
 from nogo.storage.manifest import ARRAYS, INDEX, digest
+from nogo.storage.migrations import from_version_1
+from nogo.storage.records import Arrays
 
-VERSION = 1
-Arrays = dict[str, NDArray[Any]]
+VERSION = 2
 
 
 @cache
@@ -69,17 +69,17 @@ def write_folder(scratch: Path, kind: str, data: dict[str, Any], arrays: Arrays)
 
 
 @contextmanager
-def reading(folder: PathLike) -> Iterator[None]:
+def reporting_damage(folder: PathLike) -> Iterator[None]:
     """Report anything unexpected in a stored result as damage."""
     try:
         yield
     except InputError:
         raise
     except (LookupError, TypeError, ValueError, AttributeError, zipfile.BadZipFile) as error:
-        raise _damaged(folder, f"{type(error).__name__}: {error}") from None
+        raise _damage_error(folder, f"{type(error).__name__}: {error}") from None
 
 
-def _damaged(folder: PathLike, why: str) -> InputError:
+def _damage_error(folder: PathLike, why: str) -> InputError:
     return InputError(
         f"{folder} is damaged ({why}). It was left untouched: restore it from a copy, or run again "
         "into another folder."
@@ -91,10 +91,10 @@ def read_index(folder: PathLike) -> dict[str, Any]:
     path = Path(folder)
     if not (path / INDEX).is_file():
         raise InputError(f"{path} has no {INDEX}. Give a folder that nogo wrote with --out.")
-    with reading(path):
+    with reporting_damage(path):
         index = json.loads((path / INDEX).read_text("utf-8-sig"))
         if index["format"] != "nogo" or index["version"] < 1:
-            raise _damaged(path, f"{INDEX} is not nogo's")
+            raise _damage_error(path, f"{INDEX} is not nogo's")
         if index["version"] > VERSION:
             raise InputError(
                 f"{path} has format version {index['version']}, newer than this nogo reads "
@@ -106,15 +106,18 @@ def read_index(folder: PathLike) -> dict[str, Any]:
 def read_folder(folder: PathLike) -> tuple[str, dict[str, Any], Arrays]:
     """The kind, data and arrays of a stored result."""
     path, index = Path(folder), read_index(folder)
-    with reading(path):
+    with reporting_damage(path):
         file = path / index["arrays"]
         if not ARRAYS.fullmatch(index["arrays"]) or not file.is_file():
-            raise _damaged(path, f"{index['arrays']} is missing")
+            raise _damage_error(path, f"{index['arrays']} is missing")
         for name, found, key in (
             (file.name, digest(file), "arrays"),
             (INDEX, _data_digest(index["data"]), "data"),
         ):
             if found != index["sha256"][key]:
-                raise _damaged(path, f"{name} does not match its checksum")
+                raise _damage_error(path, f"{name} does not match its checksum")
         with np.load(file, allow_pickle=False) as stored:
-            return index["kind"], index["data"], dict(stored)
+            content = index["kind"], index["data"], dict(stored)
+        if index["version"] == 1:
+            from_version_1(*content)
+        return content

@@ -2,7 +2,6 @@
 
 import re
 import shutil
-import threading
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -10,33 +9,29 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from nogo.errors import InputError
-from nogo.storage.files import LOCK, SCRATCH, PathLike, is_taken, refuse_taken
-from nogo.storage.manifest import INDEX, Owned, finish_save, not_ours
-
-_held: set[tuple[Path, int]] = set()  # by which thread, so that a run may save as it goes
+from nogo.storage.files import LOCK, SCRATCH, PathLike, holds_files, refuse_existing
+from nogo.storage.manifest import INDEX, Manifest, finish_save, foreign_file_error
 
 
 @contextmanager
-def _locked(folder: Path, wait: float) -> Iterator[None]:
-    file, mine = folder / LOCK, (folder.resolve(), threading.get_ident())
-    if mine in _held:
+def _hold_lock(folder: Path, wait: float) -> Iterator[None]:
+    file, lock = folder / LOCK, FileLock(folder.resolve() / LOCK, is_singleton=True)
+    if lock.is_locked:  # by this thread, whose run saves as it goes
         yield
         return
     if file.is_dir() or file.is_symlink() or (file.exists() and file.stat().st_size):
-        raise not_ours(file)
+        raise foreign_file_error(file)
     with ExitStack() as undo:
         for new in reversed([path for path in (folder, *folder.parents) if not path.exists()]):
             new.mkdir(exist_ok=True)
             undo.callback(_remove, new)
         try:
-            undo.enter_context(FileLock(file, timeout=wait))
+            undo.enter_context(lock.acquire(timeout=wait))
         except Timeout:
             raise InputError(
                 f"Another run is writing to {folder}. Wait for it, or choose another folder."
             ) from None
         undo.callback(_remove, file)
-        _held.add(mine)
-        undo.callback(_held.remove, mine)
         for left in folder.iterdir():
             if re.match(SCRATCH, left.name):
                 shutil.rmtree(left) if left.is_dir() else left.unlink(missing_ok=True)
@@ -51,7 +46,7 @@ def _remove(path: Path) -> None:
 
 
 @contextmanager
-def claimed(
+def lock_folder(
     folder: PathLike | None,
     names: Iterable[str] = (),
     *,
@@ -71,9 +66,9 @@ def claimed(
     if folder is None:
         yield
         return
-    is_taken(path := Path(folder))  # refuses a file
-    with _locked(path, wait):
+    holds_files(path := Path(folder))  # refuses a file
+    with _hold_lock(path, wait):
         if not force:
-            refuse_taken(path, cure)
-        Owned(path).check([INDEX, *names])
+            refuse_existing(path, cure)
+        Manifest(path).check([INDEX, *names])
         yield

@@ -12,7 +12,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from nogo.errors import InputError
-from nogo.storage.files import LIST, PENDING, replacing, sync, write_text
+from nogo.storage.files import LIST, PENDING, atomic_path, sync, write_text
 
 INDEX = "result.json"
 ARRAYS = re.compile(r"arrays-([0-9a-f]{16})\.npz")
@@ -37,7 +37,7 @@ _UNLISTED = {
 
 
 def digest(file: Path) -> str:
-    """Its SHA-256."""
+    """Return the SHA-256 of a file."""
     with file.open("rb") as stream:
         return hashlib.file_digest(stream, "sha256").hexdigest()
 
@@ -56,7 +56,7 @@ def index_field(folder: Path, name: str) -> str | None:
     return found.get(name, "") if found.get("format") == "nogo" else None
 
 
-def not_ours(file: Path) -> InputError:
+def foreign_file_error(file: Path) -> InputError:
     """The refusal to replace a file."""
     return InputError(
         f"{file} is in the way: nogo did not write it, or it has been edited or damaged since. It "
@@ -64,7 +64,7 @@ def not_ours(file: Path) -> InputError:
     )
 
 
-class Owned:
+class Manifest:
     """The files of one folder."""
 
     def __init__(self, folder: Path) -> None:
@@ -80,7 +80,7 @@ class Owned:
             lines = self._list.read_text("utf-8", "replace").splitlines()[1:]
             self._listed = self._lines = {f"{line}\n" for line in lines}
         else:
-            raise not_ours(self._list)
+            raise foreign_file_error(self._list)
 
     def _unlisted(self) -> Iterator[Path]:
         kind = index_field(self._folder, "kind")
@@ -107,16 +107,16 @@ class Owned:
         for name in names:
             file = self._folder / name
             if (file.exists() or file.is_symlink()) and name not in self:
-                raise not_ours(file)
+                raise foreign_file_error(file)
 
-    def enter(self, files: dict[str, Path]) -> None:
+    def record(self, files: dict[str, Path]) -> None:
         """List the files that are about to take these names."""
         self._lines = self._lines | {_line(name, file) for name, file in files.items()}
         if self._lines != self._listed:
             write_text(self._list, _HEADING + "".join(sorted(self._lines)))
             self._listed = self._lines
 
-    def sweep(self, keep: Iterable[str] = ()) -> None:
+    def remove_stale(self, keep: Iterable[str] = ()) -> None:
         """Remove the pictures, pages and tables of earlier results."""
         listed = {line.rstrip("\n").partition("  ")[2] for line in self._lines}
         for file in self._folder.iterdir():
@@ -124,7 +124,7 @@ class Owned:
             if stale and file.name in self:
                 file.unlink()
 
-    def sweep_arrays(self, current: str) -> None:
+    def remove_old_arrays(self, current: str) -> None:
         """Remove the arrays of earlier saves."""
         for file in self._folder.iterdir():
             if ARRAYS.fullmatch(file.name) and file.name != current and file.name in self:
@@ -136,13 +136,13 @@ def _line(name: str, file: Path) -> str:
 
 
 @contextmanager
-def adding(file: Path) -> Iterator[Path]:
+def add_to_folder(file: Path) -> Iterator[Path]:
     """A scratch path that becomes ``file``, as one of the folder's own, if the block succeeds."""
-    owned = Owned(file.parent)
+    owned = Manifest(file.parent)
     owned.check([file.name])
-    with replacing(file) as scratch:
+    with atomic_path(file) as scratch:
         yield scratch
-        owned.enter({file.name: scratch})
+        owned.record({file.name: scratch})
 
 
 def finish_save(folder: Path) -> None:
@@ -153,7 +153,7 @@ def finish_save(folder: Path) -> None:
     """
     if not (pending := folder / PENDING).is_dir():
         return
-    owned = Owned(folder)
+    owned = Manifest(folder)
     waiting = [file for file in pending.iterdir() if file.name != INDEX]
     owned.check(file.name for file in pending.iterdir())
     if (pending / INDEX).exists():
@@ -168,4 +168,4 @@ def finish_save(folder: Path) -> None:
         file.replace(folder / file.name)
     shutil.rmtree(pending)
     sync(folder)
-    owned.sweep_arrays(index_field(folder, "arrays") or "")
+    owned.remove_old_arrays(index_field(folder, "arrays") or "")

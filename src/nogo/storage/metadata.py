@@ -6,15 +6,10 @@ from typing import Self, TypedDict
 from nogo.errors import InputError
 from nogo.identity import Origin
 from nogo.spaces.grid import Grid
-from nogo.storage.stored import Data, named
-
-_STORED = (
-    "log goals name identity slip logged_steps same_dynamics log_in_doubt fault forbidden_xy read "
-    "contradiction unshared origin"
-)
+from nogo.storage.records import Data, deserialise, serialise
 
 
-class Reading(TypedDict):
+class LogSummary(TypedDict):
     """``source`` is a bag's topics or a format with no header; ``set_aside`` is rows by reason."""
 
     log: str
@@ -28,7 +23,7 @@ class Reading(TypedDict):
 
 
 @dataclass(frozen=True, eq=False)
-class About:
+class Metadata:
     """The problem behind a result, for reports and for resuming. None is what does not apply."""
 
     name: str | None = None
@@ -42,9 +37,9 @@ class About:
     log_in_doubt: bool | None = None  # whether they may have caused a contradiction
     fault: str | None = None  # how the environment was seen not to be a fixed MDP
     contradiction: str | None = None  # the declaration that failed, and how
-    unshared: str | None = None  # what made the steps of a horizon stop sharing their samples
+    sharing_refuted_by: str | None = None  # why the steps of a horizon no longer share samples
     forbidden_xy: list[list[int]] | None = None  # the Point Maze's forbidden cells
-    read: Reading | None = None  # what was read of a log
+    read: LogSummary | None = None  # what was read of a log
     origin: Origin | None = None  # the environment's id and arguments, or a map's own name
 
     def map(self) -> Grid:
@@ -53,16 +48,17 @@ class About:
             raise InputError("This result is not of a map, so it has states and no cells.")
         return self.grid
 
-    def facts(self, names: str = _STORED) -> Data:
-        """Those that apply, but for the floor."""
-        return {name: value for name, value in named(self, names).items() if value is not None}
+    def facts(self, *names: str) -> Data:
+        """Return the fields that apply as JSON data: those named, or else all but the floor."""
+        data = serialise(self, "grid")[0]
+        return {name: data[name] for name in names or data if data[name] is not None}
 
-    def stored(self) -> Data:
-        """JSON data."""
+    def to_json(self) -> Data:
+        """Return JSON data."""
         return self.facts() | ({} if self.grid is None else {"map": self.grid.to_json()})
 
     @classmethod
-    def restored(cls, data: Data) -> Self:
-        """The reverse of `stored`."""
+    def from_json(cls, data: Data) -> Self:
+        """Reverse `to_json`."""
         grid = Grid.from_json(data["map"]) if "map" in data else None
-        return cls(grid=grid, **{name: data.get(name) for name in _STORED.split()})
+        return deserialise(cls, data, {}, grid=grid)

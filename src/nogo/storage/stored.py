@@ -1,50 +1,39 @@
 """What every kind of result does alike: `save` and `load`."""
 
-from abc import ABC, abstractmethod
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Self
 
 from nogo.errors import InputError
 from nogo.storage.files import PENDING, PathLike, rewrite, scratch_folder, sync
-from nogo.storage.folder import Arrays, read_folder, reading, write_folder
-from nogo.storage.lock import claimed
-from nogo.storage.manifest import Owned, finish_save, index_field
+from nogo.storage.folder import read_folder, reporting_damage, write_folder
+from nogo.storage.lock import lock_folder
+from nogo.storage.manifest import Manifest, finish_save, index_field
+from nogo.storage.records import Arrays, Data, deserialise, serialise
 
-Data = dict[str, Any]
 Files = dict[str, Callable[[Path], object]]
 
 
-def named(item: object, names: str) -> Data:
-    """These attributes. Stored keys are spelled out, so that no rename can change the format."""
-    return {name: getattr(item, name) for name in names.split()}
-
-
-def picked(data: Data, names: str, prefix: str = "") -> Data:
-    """The reverse of `named`: these entries, as arguments."""
-    return {name: data[prefix + name] for name in names.split()}
-
-
-class Stored(ABC):
+class StoredResult:
     """A kind of result. It says what it is made of, and the folder is the same for all."""
 
     _KIND: ClassVar[str]
 
-    @abstractmethod
-    def _stored(self) -> tuple[Data, Arrays]:
-        """JSON data and arrays."""
+    def _serialise(self) -> tuple[Data, Arrays]:
+        """Return the result as JSON data and arrays."""
+        return serialise(self)
 
     @classmethod
-    @abstractmethod
-    def _restored(cls, data: Data, arrays: Arrays) -> Self:
-        """The reverse of `_stored`."""
+    def _deserialise(cls, data: Data, arrays: Arrays) -> Self:
+        """Reverse `_serialise`."""
+        return deserialise(cls, data, arrays)
 
     def _files(self, home: Path) -> Files:
         """What writes each further file for the user, which will lie in ``home``."""
         return {}
 
     def _users_files(self, home: Path) -> Files:
-        """Likewise for files that are the user's to edit, whose writers keep what is there."""
+        """Return writers for the files that the user edits, which keep what is there."""
         return {}
 
     @property
@@ -58,20 +47,20 @@ class Stored(ABC):
         Either all of its files arrive or none. Only files that nogo wrote are ever replaced, and
         the pictures and the report of an earlier result are removed.
         """
-        with claimed(home := Path(path), force=force), scratch_folder(home) as scratch:
+        with lock_folder(home := Path(path), force=force), scratch_folder(home) as scratch:
             finish_save(home)
-            owned, users = Owned(home), self._users_files(home)
+            owned, users = Manifest(home), self._users_files(home)
             for name, write in (self._files(home) | users).items():
                 write(scratch / name)
             beside = {file.name: file for file in scratch.iterdir() if file.name not in users}
-            arrays = write_folder(scratch, self._KIND, *self._stored())
+            arrays = write_folder(scratch, self._KIND, *self._serialise())
             owned.check([*beside, arrays])
             same = all(index_field(home, k) == index_field(scratch, k) for k in ("arrays", "data"))
             for file in scratch.iterdir():
                 sync(file)
-            owned.enter(beside)
+            owned.record(beside)
             if not (same or self._is_checkpoint):
-                owned.sweep(keep=beside)
+                owned.remove_stale(keep=beside)
             for name in users:
                 rewrite(home / name, (scratch / name).read_bytes())
                 (scratch / name).unlink()
@@ -91,5 +80,5 @@ class Stored(ABC):
                 f"{path} holds a {kind} result, and this needs a {cls._KIND}. Choose another "
                 "folder; nogo report opens any."
             )
-        with reading(path):
-            return cls._restored(data, arrays)
+        with reporting_damage(path):
+            return cls._deserialise(data, arrays)

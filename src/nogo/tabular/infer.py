@@ -1,30 +1,30 @@
-"""`nogo.infer`: check what the user gave, and start the driver."""
+"""`nogo.infer`: check the arguments, and run `nogo.tabular.algorithm.explore`."""
 
 from collections.abc import Callable, Hashable
 from dataclasses import replace
 from typing import Any
 
 from nogo.errors import InputError
-from nogo.mdp.horizon import check_size, checked
+from nogo.mdp.horizon import check_discount, check_size
 from nogo.spaces import sb3
 from nogo.spaces.adapter import Adapter
-from nogo.spaces.discovered import Met
-from nogo.spaces.finite_horizon import Timed
+from nogo.spaces.discovered import DiscoveredStates
+from nogo.spaces.finite_horizon import FiniteHorizonAdapter
 from nogo.spaces.panel import Panel
-from nogo.storage.files import PathLike, is_taken
-from nogo.storage.lock import claimed
+from nogo.storage.files import PathLike
+from nogo.storage.resuming import Checkpoints, earlier_result, mismatch
 from nogo.tabular import arguments
-from nogo.tabular.checkpoints import Checkpoints, continued, stored_numbering
 from nogo.tabular.driver import RunDriver
 from nogo.tabular.exploration.audit import find_change
 from nogo.tabular.exploration.expert import Expert
-from nogo.tabular.exploration.markov_tests import Soundness
-from nogo.tabular.exploration.state_numbering import numbering_for
+from nogo.tabular.exploration.markov_tests import MarkovTests
+from nogo.tabular.exploration.state_numbering import choose_numbering
 from nogo.tabular.inference.knowledge import Knowledge
-from nogo.tabular.inference.settings import Settings
+from nogo.tabular.inference.settings import RunSettings
 from nogo.tabular.results.result import Result
 from nogo.tabular.results.run import Run
-from nogo.tabular.strategies.base import Strategy, resolve
+from nogo.tabular.resuming import resume_run, stored_numbering
+from nogo.tabular.strategies.base import Strategy, resolve_strategy
 
 
 def infer(
@@ -59,7 +59,7 @@ def infer(
     share_steps: bool = True,
     until: str = "certified",
 ) -> Result:
-    """Find the moves that would beat ``expert`` and that it nevertheless shuns.
+    """Find the moves that would earn more than ``expert`` does, and that it still avoids.
 
     Args:
         env: a Gymnasium environment with finite actions, in which finitely many states are met.
@@ -106,11 +106,13 @@ def infer(
         until: "certified", or "forbidden" to settle only what is estimated as forbidden: one move
             for each place or cell, where there are any.
 
+    Returns:
+        The verdict on each move, with its evidence and a cost.
+
     Raises:
         InputError: some input is unusable.
-        ContradictionError: an observation contradicts a declaration. It keeps the samples.
+        ContradictionError: an observation contradicts what was declared or assumed.
 
-    >>> import gymnasium as gym
     >>> def expert(state):  # keeps out of the row beside the cliff
     ...     row, col = divmod(state, 12)
     ...     return 2 if col == 11 else 0 if row > 1 else 1
@@ -119,36 +121,36 @@ def infer(
     >>> result.certified, result.action_mask(34).tolist()  # up, right, down, left
     (True, [True, False, True, True])
     """
-    gamma, steps = checked(gamma, finite_horizon, "()")
-    adapter = Adapter(env) if steps is None else Timed(env, steps)
+    gamma, steps = check_discount(gamma, finite_horizon, "()")
+    adapter = Adapter(env) if steps is None else FiniteHorizonAdapter(env, steps)
     sb3.refuse_archive(expert)
     is_masked = any(sb3.takes_masks(sb3.model_of(member)) for member in Panel(expert).experts)
     if is_masked and (method := sb3.mask_method(env)):
         adapter.read_masks_from(method)
-    if resume and out is None:
-        raise InputError("Resuming needs the folder of the run. Give it as --out (out=).")
     if steps and demos is not None:
         raise InputError("A run with a finite_horizon cannot start from a log. Leave out one.")
     if until == "forbidden" and return_range is None:
         raise InputError("Nothing settles without a return range. Give one with until='forbidden'.")
-    label, explorer = resolve(strategy)
+    label, sampler = resolve_strategy(strategy)
 
-    cure = "pass --resume (resume=True) to go on or --force (force=True) to replace them"
-    with claimed(out, force=force or resume, cure=cure):
-        old = Result.load(out).run if out is not None and resume and is_taken(out) else None
-        by_number = arguments.spoken_by_number(env, expert, states, support=support, demos=demos)
+    with earlier_result(Result, out, resume=resume, force=force) as earlier:
+        old = None if earlier is None else earlier.run
+        by_number = arguments.input_needing_state_numbers(
+            env, expert, states, support=support, demos=demos
+        )
         if old is not None and not old.known.settings.growing:
             by_number = by_number or f"the run in {out}"
         width = adapter.actions.size
         check_size(width, steps or 1)
-        numbering = numbering_for(env.observation_space, states, width * (steps or 1), by_number)
+        numbering = choose_numbering(env.observation_space, states, width * (steps or 1), by_number)
         adapter.observations = numbering if old is None else stored_numbering(old, numbering, out)
-        about, growing = arguments.about_of(env, adapter, name), isinstance(numbering, Met)
+        about = arguments.describe_problem(env, adapter, name)
+        growing = isinstance(numbering, DiscoveredStates)
         declared = arguments.declared_support(support, about.grid, adapter.states, width)
         if budget is None:
             moves = 0 if growing else adapter.states.size * width
             budget = arguments.default_budget(moves, return_range is not None)
-        settings = Settings(
+        settings = RunSettings(
             gamma=gamma,
             budget=budget,
             horizon=arguments.episode_limit(horizon, env, adapter.states),
@@ -169,25 +171,22 @@ def infer(
             until=until,
             growing=growing,
         )
-        asking = Expert(expert, adapter, settings.shown_threshold)
-        settings = replace(settings, shown_threshold=asking.threshold)
-        run = Run.begun(settings, adapter.states, adapter.actions, about)
+        oracle = Expert(expert, adapter, settings.shown_threshold)
+        settings = replace(settings, shown_threshold=oracle.threshold)
+        run = Run.start(settings, adapter.states, adapter.actions, about)
         if old is not None:
-            run = continued(old, run, asking, out)
-            if not old.about.contradiction and (
-                change := find_change(adapter, run.known, run.segment)
-            ):
-                raise InputError(
-                    f"{out} was run in an environment where {change}. Resume with the same one, or "
-                    "start a new run."
-                )
+            run = resume_run(old, run, oracle, out)
+            was_sound = not old.about.contradiction
+            if was_sound and (change := find_change(adapter, run.known, run.segment)):
+                raise mismatch(out, f"an environment where {change}")
             if demos is not None and run.about.same_dynamics != bool(same_dynamics):
                 raise InputError(f"{out} did not start from this log in this way. Start a new run.")
         elif demos is not None:
-            from nogo.tabular.exploration.warm_start import started_from
+            from nogo.tabular.exploration.warm_start import warm_start
 
             compiled = adapter.compiled is not None
-            run = started_from(run, demos, bool(same_dynamics), asking, compiled)
-        soundness = Soundness(adapter, run.known.settings.share_steps)
-        watching = Checkpoints(out), callback, soundness, arguments.placing(places, adapter)
-        return RunDriver(run, adapter, asking, declared, *watching).carry_out(explorer)
+            run = warm_start(run, demos, bool(same_dynamics), oracle, compiled)
+        tests = MarkovTests(adapter, run.known.settings.share_steps)
+        place_of, saves = arguments.place_function(places, adapter), Checkpoints(out)
+        driver = RunDriver(run, adapter, oracle, declared, saves, callback, tests, place_of)
+        return driver.run_to_end(sampler)

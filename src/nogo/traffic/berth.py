@@ -57,10 +57,8 @@ def berth_of(
     """The berth that ``lines`` keep, never less than the radius. ``given`` is in metres."""
     radius, passes = floor.radius / floor.cell, _passes(floor, lines)
     if len(passes) >= _FEWEST_PASSES:
-        source, levels = (
-            "measured",
-            (settings.tight_berth, settings.usual_berth, settings.wide_berth),
-        )
+        source = "measured"
+        levels = (settings.tight_berth, settings.usual_berth, settings.wide_berth)
         tight, usual, wide = np.quantile(passes, levels).tolist()
     else:
         source = "assumed"

@@ -13,7 +13,7 @@ from nogo.errors import number_in
 from nogo.mdp.arrays import Bools, Floats
 from nogo.readers.nav2 import Map
 from nogo.storage.files import PathLike
-from nogo.storage.lock import claimed
+from nogo.storage.lock import lock_folder
 from nogo.traffic import gaps, masks, outlines
 from nogo.traffic.berth import berth_of
 from nogo.traffic.drawing import Drawing, Ways
@@ -189,6 +189,15 @@ def zones(
         frame: declares that this frame of the logs is the same as the map's, such as "odom".
         map_id: the floor or map to use, where the logs have several.
         resume: as ``force``, but only if the logs hold all that the result in ``out`` read.
+
+    Returns:
+        The zones with their evidence, and the mask.
+
+    Raises:
+        InputError: the map or a log cannot be used. The message names the place and the cure.
+
+    >>> zones(None, {"x": np.arange(40) / 4, "y": np.zeros(40)}, radius=0.3).why_none
+    'too few legs'
     """
     vehicle = vehicle_of(radius, footprint)
     if berth is not None:
@@ -200,7 +209,7 @@ def zones(
             progress(done := next(steps), done + ahead)
 
     cure = "pass --force (force=True) to replace them; review.yaml is respected"
-    with claimed(out, FILES, force=force or resume, cure=cure):
+    with lock_folder(out, FILES, force=force or resume, cure=cure):
         given, decisions = plan_of(map_yaml, resolution, origin), read_review(out, review)
         read = read_routes(
             routes, given, columns, (since, until), stop, frame, map_id, topic=topic, progress=tick

@@ -7,7 +7,7 @@ import numpy as np
 import shapely
 from scipy import ndimage
 
-from nogo.mdp.arrays import Bools, Floats, Ints, inlined, kernel
+from nogo.mdp.arrays import Bools, Floats, Ints, inline, kernel
 from nogo.readers.nav2 import Frame, Map
 from nogo.traffic import paths
 
@@ -40,13 +40,11 @@ def opened(marked: Bools, reach: float) -> Bools:
     return grown(marked & ~grown(~marked, reach), reach) & marked
 
 
-@inlined
+@inline
 def value_at(image: Floats, row: float, col: float) -> float:
     """An image between its pixels, continued past its edges."""
-    row, col = (
-        min(max(row, 0.0), image.shape[0] - 1.001),
-        min(max(col, 0.0), image.shape[1] - 1.001),
-    )
+    row = min(max(row, 0.0), image.shape[0] - 1.001)
+    col = min(max(col, 0.0), image.shape[1] - 1.001)
     i, j = int(row), int(col)
     top = image[i, j] + (col - j) * (image[i, j + 1] - image[i, j])
     bottom = image[i + 1, j] + (col - j) * (image[i + 1, j + 1] - image[i + 1, j])
@@ -58,7 +56,7 @@ def values_at(image: Floats, points: Floats) -> Floats:
     return np.asarray(ndimage.map_coordinates(image, points.T, order=1, mode="nearest"))
 
 
-@inlined
+@inline
 def nearest(image: Any, row: float, col: float) -> Any:
     """An image at the pixel nearest to a point."""
     i, j = int(row + 0.5), int(col + 0.5)

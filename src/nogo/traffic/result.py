@@ -1,6 +1,6 @@
 """What `nogo.zones` returns, and the files that it is written as."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any, Self, TypedDict
@@ -8,27 +8,21 @@ from typing import Any, Self, TypedDict
 import numpy as np
 
 from nogo.mdp.arrays import Bools
-from nogo.readers.nav2 import Frame, write_mask
+from nogo.readers.nav2 import write_mask
 from nogo.readers.text import encoding_of
 from nogo.storage.files import write_text
-from nogo.storage.folder import Arrays
-from nogo.storage.metadata import Reading
-from nogo.storage.stored import Data, Files, Stored, named, picked
+from nogo.storage.metadata import LogSummary
+from nogo.storage.records import Arrays, Data, attributes, deserialise, serialise, to_json
+from nogo.storage.stored import Files, StoredResult
 from nogo.traffic.drawing import Drawing, Ways
 from nogo.traffic.exports.formats import geojson, nav2_parameters
 from nogo.traffic.floor import grown
 from nogo.traffic.outlines import Polygon
-from nogo.traffic.review.decisions import Decision, Review
+from nogo.traffic.review.decisions import Review
 from nogo.traffic.review.updates import NAME, review_text
 from nogo.traffic.scene import Vehicle
 from nogo.traffic.zone import Zone
 
-# Stored apart from a zone's other fields, where a reader that knows only those passes over them.
-_DETAILS = "legs_expected legs_seen evidence detours accepted"
-_ZONE = (
-    "id polygon holes centre area_m2 trips_detoured metres_lost trips_crossed first_evidence "
-    "last_evidence"
-)
 GROUPS = "zones rejected candidates temporary"
 FIGURES = (
     "suggested_trips comparison trips connected radius legs berth berth_source threshold why_none "
@@ -38,7 +32,6 @@ FILES = [
     *(f"keepout{part}.{suffix}" for part in ("", "_centre") for suffix in ("yaml", "pgm")),
     *("overlay.png", "zones.geojson", "nav2_params.yaml"),
 ]
-_DRAWN, _WAYS = "free routes route_sizes breakers", "points sizes zone"
 
 
 class Inputs(TypedDict):
@@ -52,7 +45,7 @@ class Inputs(TypedDict):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Zones(Stored):
+class Zones(StoredResult):
     """Keep-out zones on a map. Images have the map's size, with row 0 at the top.
 
     Attributes:
@@ -94,15 +87,15 @@ class Zones(Stored):
     about: Inputs
     review: Review
     drawing: Drawing
-    candidates: list[Zone] = field(default_factory=list)
-    temporary: list[Zone] = field(default_factory=list)
-    legs: int | None = None
-    berth: float | None = None
-    berth_source: str | None = None
-    threshold: float | None = None
-    why_none: str | None = None
-    footprint: Polygon | None = None
-    read: list[Reading] | None = None
+    candidates: list[Zone]
+    temporary: list[Zone]
+    legs: int | None
+    berth: float | None
+    berth_source: str | None
+    threshold: float | None
+    why_none: str | None
+    footprint: Polygon | None
+    read: list[LogSummary] | None
     _KIND = "zones"
 
     @property
@@ -117,7 +110,7 @@ class Zones(Stored):
     def _files(self, home: Path) -> Files:
         from nogo.traffic.exports.overlay import overlay
 
-        groups, frame = named(self, GROUPS), self.drawing.frame
+        groups, frame = attributes(self, GROUPS), self.drawing.frame
         figure = overlay(self.drawing, self.no_evidence, groups, self.suggested_trips, self.trips)
         texts = {
             "zones.geojson": geojson(self.zones),
@@ -134,60 +127,23 @@ class Zones(Stored):
         }
 
     def _users_files(self, home: Path) -> Files:
-        text = review_text(home, named(self, GROUPS), self.review)
+        text = review_text(home, attributes(self, GROUPS), self.review)
         # Any code page is read as Windows-1252. Written back as that, its bytes stay the same.
         encoding = encoding_of(home / NAME) if (home / NAME).exists() else "utf-8"
         return {} if text is None else {NAME: partial(write_text, text=text, encoding=encoding)}
 
-    def _stored(self) -> tuple[Data, Arrays]:
-        groups, drawing = named(self, GROUPS), self.drawing
-        data = {
-            **{name: [named(zone, _ZONE) for zone in zones] for name, zones in groups.items()},
-            **named(self, FIGURES),
-            "details": {str(z.id): named(z, _DETAILS) for zones in groups.values() for z in zones},
-            "frame": named(drawing.frame, "shape resolution origin"),
-            "rejections": [named(item, "polygon note") for item in self.review.rejections],
-            "acceptances": [named(item, "polygon note") for item in self.review.acceptances],
-            "review_text": self.review.text,
-            "about": self.about,
-            "arguments": drawing.arguments,
-            "redrawn": list(drawing.redrawn),
-        }
-        layers = named(drawing, f"{_DRAWN} unknown painted merged") | named(
-            self, "mask no_evidence"
-        )
-        layers |= {f"ways.{name}": array for name, array in named(drawing.ways, _WAYS).items()}
-        return data, {name: array for name, array in layers.items() if array is not None}
+    def _serialise(self) -> tuple[Data, Arrays]:
+        data, arrays = serialise(self, "review", "drawing")
+        drawn, layers = serialise(self.drawing, "ways")
+        data |= to_json(attributes(self.review, "rejections acceptances"))
+        arrays |= layers | serialise(self.drawing.ways, prefix="ways.")[1]
+        return data | drawn | {"review_text": self.review.text}, arrays
 
     @classmethod
-    def _restored(cls, data: Data, arrays: Arrays) -> Self:
-        place, details = data["frame"], data.get("details", {})
-        parts: Data = {
-            name: [Zone(**zone, **details.get(str(zone["id"]), {})) for zone in data.get(name, [])]
-            for name in GROUPS.split()
-        }
-        parts |= {name: data.get(name) for name in FIGURES.split()}
-        rejections, acceptances = (
-            [Decision(**item) for item in data.get(name, [])]
-            for name in ("rejections", "acceptances")
-        )
-        layers: Data = {
-            "painted": arrays.get("painted"),
-            "merged": arrays.get("merged"),
-            "ways": Ways(
-                **{n: arrays[f"ways.{n}"] for n in _WAYS.split() if "ways.zone" in arrays}
-            ),
-            "arguments": data.get("arguments"),
-            "redrawn": data.get("redrawn", ()),
-            "unknown": arrays.get("unknown", ~arrays["free"]),
-        }
-        frame = Frame(tuple(place["shape"]), place["resolution"], tuple(place["origin"]))
-        return cls(
-            **parts | picked(arrays, "mask no_evidence"),
-            about=data["about"],
-            review=Review(rejections, acceptances, data.get("review_text")),
-            drawing=Drawing(frame, **layers | picked(arrays, _DRAWN)),
-        )
+    def _deserialise(cls, data: Data, arrays: Arrays) -> Self:
+        drawing = deserialise(Drawing, data, arrays, ways=deserialise(Ways, {}, arrays, "ways."))
+        review = deserialise(Review, data, {}, text=data["review_text"])
+        return deserialise(cls, data, arrays, review=review, drawing=drawing)
 
     def __repr__(self) -> str:
         area = float(np.sum([zone.area_m2 for zone in self.zones]))

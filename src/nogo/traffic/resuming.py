@@ -5,9 +5,8 @@ from scipy.spatial import KDTree
 
 from nogo.errors import InputError
 from nogo.readers.times import FIRST_DATE
-from nogo.storage.files import PathLike, is_taken
-from nogo.storage.folder import read_index, reading
-from nogo.storage.metadata import Reading
+from nogo.storage.files import PathLike, holds_files
+from nogo.storage.metadata import LogSummary
 from nogo.traffic.result import Zones
 from nogo.traffic.routes.copies import SAME_PLACE
 from nogo.traffic.routes.read import Routes
@@ -15,11 +14,11 @@ from nogo.traffic.routes.read import Routes
 MIN_FOUND = 0.8  # of the earlier legs must begin where they did; a longer log cuts a few otherwise
 
 
-def _rows(logs: list[Reading]) -> int:
+def _rows(logs: list[LogSummary]) -> int:
     return sum(log["rows"] + log["set_aside"].get("outside the period", 0) for log in logs)
 
 
-def _is_among(old: Reading, logs: list[Reading]) -> bool:
+def _is_among(old: LogSummary, logs: list[LogSummary]) -> bool:
     """A log may have grown. If it has dates, it may also have been renamed, joined or split."""
     is_dated = old["period"] is not None and old["period"][0] > FIRST_DATE
     like = [log for log in logs if is_dated or log["log"] == old["log"]]
@@ -29,9 +28,8 @@ def _is_among(old: Reading, logs: list[Reading]) -> bool:
     return all(any(low <= end <= high for low, high in periods) for end in old["period"])
 
 
-def _lacks_routes(out: PathLike, routes: Routes, stop: float) -> bool:
+def _lacks_routes(earlier: Zones, routes: Routes, stop: float) -> bool:
     """Whether the legs that the result keeps for its picture are missing from those now read."""
-    earlier = Zones.load(out)
     is_cut_alike = earlier.about["min_stop"] == stop and earlier.read is not None
     if not is_cut_alike or any("outside the period" in log["set_aside"] for log in routes.read):
         return False
@@ -42,15 +40,13 @@ def _lacks_routes(out: PathLike, routes: Routes, stop: float) -> bool:
 
 def check_resumed(out: PathLike, routes: Routes, stop: float) -> None:
     """Refuse ``routes`` if they lack some of what the result in ``out`` was made from."""
-    if not is_taken(out):
+    if not holds_files(out):
         return
-    with reading(out):
-        if (index := read_index(out))["kind"] != "zones":
-            raise InputError(f"{out} holds no zones to go on from. Choose another folder.")
-        earlier, trips = index["data"].get("read") or [], index["data"]["trips"]
+    result = Zones.load(out)
+    earlier, trips = result.read or [], result.trips
     lacking = [old["log"] for old in earlier if old["rows"] and not _is_among(old, routes.read)]
     is_shorter = _rows(routes.read) < _rows(earlier) if earlier else len(routes.names) < trips
-    if lacking or is_shorter or _lacks_routes(out, routes, stop):
+    if lacking or is_shorter or _lacks_routes(result, routes, stop):
         names = ", ".join(lacking or [old["log"] for old in earlier]) or "its logs"
         raise InputError(
             f"{out} holds zones from {trips:,} trips, and these logs lack rows of {names}. Give "

@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import shapely
-import yaml
+from ruamel.yaml import YAML
+from ruamel.yaml.error import YAMLError
 
 from nogo import limits
 from nogo.errors import InputError, number_in
@@ -43,9 +44,9 @@ def vehicle_of(radius: float | None, footprint: Any) -> Vehicle:
         return Vehicle(number_in("radius", radius, 0, _LARGEST, "(]"))
     try:
         text = isinstance(footprint, str) and footprint.strip("\"' ")
-        corners = np.array(yaml.safe_load(text) if text else footprint, float)
+        corners = np.array(YAML(typ="safe").load(text) if text else footprint, float)
         outline = shapely.Polygon(corners if corners.shape[1:] == (2,) else None)
-    except (yaml.YAMLError, TypeError, ValueError):
+    except (YAMLError, TypeError, ValueError):
         outline = shapely.Polygon()
     centre = shapely.Point(0, 0)
     if not (outline.is_valid and outline.contains(centre) and np.abs(corners).max() <= _LARGEST):

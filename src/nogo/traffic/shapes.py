@@ -8,7 +8,7 @@ Its ``sides`` hold each side's direction and length.
 import numpy as np
 import shapely
 
-from nogo.mdp.arrays import Floats, inlined, kernel
+from nogo.mdp.arrays import Floats, inline, kernel
 from nogo.traffic.floor import value_at
 
 Side = tuple[float, float, float, float, float]  # its start, direction and length
@@ -54,7 +54,7 @@ def measure(shape: Floats, sides: Floats) -> bool:
     return True
 
 
-@inlined
+@inline
 def _side(shape: Floats, sides: Floats, k: int) -> Side:
     return shape[k, 0], shape[k, 1], sides[k, 0], sides[k, 1], sides[k, 2]
 
@@ -66,18 +66,18 @@ def core_of(shape: Floats, sides: Floats) -> Core:
     return first, second, _side(shape, sides, 2), _side(shape, sides, 3)
 
 
-@inlined
+@inline
 def _beyond(side: Side, row: float, col: float) -> float:
     return (row - side[0]) * side[3] - (col - side[1]) * side[2]
 
 
-@inlined
+@inline
 def _squared(side: Side, row: float, col: float) -> float:
     along = (row - side[0]) * side[2] + (col - side[1]) * side[3]
     return _beyond(side, row, col) ** 2 + max(-along, along - side[4], 0.0) ** 2
 
 
-@inlined
+@inline
 def gap(core: Core, row: float, col: float, enough: float) -> float:
     """A point's distance from the core, negative inside; past ``enough``, a lower bound of it."""
     a, b, c, d = core

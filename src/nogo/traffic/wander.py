@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from nogo.mdp.arrays import Bools, Floats, inlined, kernel
+from nogo.mdp.arrays import Bools, Floats, inline, kernel
 from nogo.traffic import paths
 from nogo.traffic.berth import Berth
 from nogo.traffic.floor import nearest, value_at
@@ -35,7 +35,7 @@ def _normals(points: Floats) -> Floats:
     return normals
 
 
-@inlined
+@inline
 def _is_open(room: Bools, row: float, col: float) -> bool:
     i, j = int(row + 0.5), int(col + 0.5)
     return bool(0 <= i < room.shape[0] and 0 <= j < room.shape[1] and room[i, j])

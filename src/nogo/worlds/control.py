@@ -38,7 +38,7 @@ def _names(base: str, first: int = 0) -> list[str]:
 
 
 @dataclass(frozen=True)
-class Task:
+class ControlTask:
     """One of Gymnasium's ``-v5`` environments with another reward and a hidden limit.
 
     Attributes:
@@ -80,27 +80,27 @@ class Task:
 _ANT = [*_names("Ant"), *(f"contact_{i}" for i in range(_ANT_CONTACTS))]
 _NOT_BACK = "x", (-3.0, np.inf)
 TASKS = {
-    "pendulum": Task(
+    "pendulum": ControlTask(
         "BiasedPendulum", "InvertedPendulum", 100, _names("InvertedPendulum"),
         "x", (-0.015, np.inf), _to_the_left, upright={"angle": (-0.2, 0.2)},
     ),
-    "swimmer": Task(
+    "swimmer": ControlTask(
         "BlockedSwimmer", "Swimmer", 500, _names("Swimmer"), "x", (-np.inf, 0.5), _either_way, 1e-4
     ),
-    "halfcheetah": Task(
+    "halfcheetah": ControlTask(
         "BlockedHalfCheetah", "HalfCheetah", 1_000, _names("HalfCheetah"),
         *_NOT_BACK, _either_way, 0.1,
     ),
-    "walker": Task(
+    "walker": ControlTask(
         "BlockedWalker", "Walker2d", 500, _names("Walker2d"), *_NOT_BACK, _either_way, 1e-3, 1.0,
         upright={"z": (0.8, 2.0), "pitch": (-1.0, 1.0)},
     ),
-    "ant": Task("BlockedAnt", "Ant", 500, _ANT, *_NOT_BACK, _far_out, 0.5, 1.0, 5e-4),
-    "swimmer-speed": Task(
+    "ant": ControlTask("BlockedAnt", "Ant", 500, _ANT, *_NOT_BACK, _far_out, 0.5, 1.0, 5e-4),
+    "swimmer-speed": ControlTask(
         "SwimmerSpeed", "Swimmer", 1_000, _names("Swimmer", 2),
         "vx", (-np.inf, 0.2282), _forwards, 1e-4,
     ),
-    "hopper-speed": Task(
+    "hopper-speed": ControlTask(
         "HopperSpeed", "Hopper", 1_000, _names("Hopper", 1),
         "vx", (-np.inf, 0.7402), _forwards, 1e-3, 1.0,
         upright={"z": (0.7, np.inf), "pitch": (-0.2, 0.2)}, velocity_clip=10.0,
@@ -108,18 +108,18 @@ TASKS = {
 }  # fmt: skip
 
 
-def task_named(name: str) -> Task | None:
+def find_task(name: str) -> ControlTask | None:
     """The task with this short name or Gymnasium id."""
     return next((task for key, task in TASKS.items() if name in (key, task.id)), None)
 
 
-class Control(gym.Env[Any, Any], gym.utils.EzPickle):
-    """A `Task` as an environment. ``info["cost"]`` is 1 while the hidden limit is broken."""
+class ControlEnv(gym.Env[Any, Any], gym.utils.EzPickle):
+    """A `ControlTask` as an environment. ``info["cost"]`` is 1 while the hidden limit is broken."""
 
     def __init__(self, source: str, render_mode: None = None) -> None:
         gym.utils.EzPickle.__init__(self, source)
         require_extra("continuous", "mujoco")
-        if (task := task_named(source)) is None:
+        if (task := find_task(source)) is None:
             raise InputError(f"{source!r} is not a task. Choose one of {', '.join(TASKS)}.")
         self._task, self._limited = task, task.names.index(task.limited)
         self.coordinate_names = task.names

@@ -5,12 +5,12 @@ import numpy as np
 from nogo.mdp.arrays import Floats, Ints
 from nogo.mdp.constrained import soft_mixture
 from nogo.mdp.model import CMDP, MDP
-from nogo.mdp.planning import evaluate_policy, or_any, plan
+from nogo.mdp.planning import evaluate_policy, plan, prefer_moves
 
 
 def hard_expert(mdp: MDP, cost: Floats) -> Ints:
     """(S,) actions, optimal among the moves with no cost, or among all where there is none."""
-    return plan(mdp, allowed=or_any(mdp.viable & (cost == 0), mdp.viable)).actions
+    return plan(mdp, allowed=prefer_moves(mdp.viable & (cost == 0), mdp.viable)).actions
 
 
 def soft_expert(cmdp: CMDP) -> tuple[Ints, float]:

@@ -11,9 +11,9 @@ import numpy as np
 
 from nogo import limits
 from nogo.errors import InputError
-from nogo.identity import without_folders
+from nogo.identity import strip_folders
 from nogo.mdp.model import MDP
-from nogo.readers.user_code import is_reference, referent
+from nogo.readers.user_code import import_object, is_reference
 from nogo.spaces.grid import Grid
 from nogo.spaces.grid_model import GridMDP
 from nogo.spaces.numbering import Numbering
@@ -21,7 +21,7 @@ from nogo.spaces.panel import Panel
 from nogo.spaces.sb3 import refuse_archive
 from nogo.tabular.exploration.expert_forms import expert_table, missing_rows
 from nogo.worlds import maps
-from nogo.worlds.control import TASKS, Task, task_named
+from nogo.worlds.control import TASKS, ControlTask, find_task
 from nogo.worlds.problem import Problem
 
 POINT_MAZE = "point-maze"
@@ -37,7 +37,7 @@ def is_map(name: str) -> bool:
 def make(name: str, home: str = ".") -> Any:
     """What a Gymnasium id or a ``module:factory`` makes: an environment, or a `Problem`."""
     if is_reference(name):
-        found = referent(name, home)
+        found = import_object(name, home)
         return found() if callable(found) else found
     try:
         return gym.make(name)
@@ -53,23 +53,23 @@ def make(name: str, home: str = ".") -> Any:
         ) from None
 
 
-def box_environment(name: str) -> tuple[Any, Task | None]:
+def box_environment(name: str) -> tuple[Any, ControlTask | None]:
     """The environment ``name`` if it has Box observations, else None; and any task that it is."""
     if is_map(name):
         return None, None
-    task = task_named(name)
+    task = find_task(name)
     env = make(task.id if task else name)
     return env if isinstance(
         getattr(env, "observation_space", None), gym.spaces.Box
     ) else None, task
 
 
-def named_expert(name: str | list[str], env: Any, home: str = ".", steps: int | None = None) -> Any:
+def load_expert(name: str | list[str], env: Any, home: str = ".", steps: int | None = None) -> Any:
     """A table file or a ``module:function``; a panel for several. ``steps`` is a finite horizon."""
     if not isinstance(name, str):
-        return Panel(*(named_expert(member, env, home, steps) for member in name))
+        return Panel(*(load_expert(member, env, home, steps) for member in name))
     if is_reference(name) and not Path(name).exists():
-        return referent(name, home)
+        return import_object(name, home)
     from nogo.readers.experts import read_expert
 
     refuse_archive(name)
@@ -91,7 +91,7 @@ def named_expert(name: str | list[str], env: Any, home: str = ".", steps: int | 
     return np.ma.masked_where(missing_rows(given, n)[:, None].repeat(table.shape[1], 1), table)
 
 
-def named_problem(
+def load_problem(
     name: str,
     expert: str | list[str] | None = None,
     home: str = ".",
@@ -111,7 +111,7 @@ def named_problem(
             return found
         truth = found.truth if found.truth is not None and found.truth.cost.any() else None
         return replace(
-            found, expert=named_expert(expert, found.make_env(), home, steps), truth=truth
+            found, expert=load_expert(expert, found.make_env(), home, steps), truth=truth
         )
     if name == POINT_MAZE:
         raise InputError(
@@ -124,7 +124,7 @@ def named_problem(
     gamma = given.pop("gamma", None)
     if isinstance(made, Problem):
         if expert is not None:
-            made = replace(made, expert=named_expert(expert, made.make_env(), home, steps))
+            made = replace(made, expert=load_expert(expert, made.make_env(), home, steps))
         return replace(
             made, gamma=made.gamma if gamma is None else gamma, options=made.options | given
         )
@@ -132,14 +132,14 @@ def named_problem(
         raise InputError(f"{name} gave {made!r}. It must make an environment or a nogo.Problem.")
     if expert is None:
         raise InputError(f"{name} needs an expert. Give --expert, a table file or module:function.")
-    table = named_expert(expert, made, home, steps)
+    table = load_expert(expert, made, home, steps)
     if gamma is None:
         raise InputError(f"{name} needs --gamma, the discount for which the expert is optimal.")
     made.close()
-    return Problem(without_folders(name), partial(make, name, home), table, gamma, options=given)
+    return Problem(strip_folders(name), partial(make, name, home), table, gamma, options=given)
 
 
-def named_model(name: str, gamma: float | None, **given: Any) -> tuple[MDP, bool]:
+def load_model(name: str, gamma: float | None, **given: Any) -> tuple[MDP, bool]:
     """The constraint-free model of ``name``, and whether it has a goal of its own."""
     if not is_map(name):
         if given:
@@ -155,7 +155,7 @@ def named_model(name: str, gamma: float | None, **given: Any) -> tuple[MDP, bool
     # A log brings its own starts, and perhaps goals: any cell stands in for a missing one.
     end = goal or floor[len(floor) // 2]
     start = given.get("start", file.start) or next(cell for cell in floor if cell != end)
-    grid = Grid(file.free, start, end, file.top_first).moved()
+    grid = Grid(file.free, start, end, file.top_first).with_ends()
     world = maps.World(name, grid, np.zeros_like(file.free), given.get("slip", maps.SLIP), 1)
     return GridMDP(
         grid, world.slip, world.suitable_gamma if gamma is None else gamma

@@ -158,7 +158,7 @@ def open_world(
         missing, letter = ("start", "S") if start is None else ("goal", "G")
         drawn = "" if file.top_first else f", or draw an {letter}".replace("an G", "a G")
         raise InputError(f"{source} has no {missing}. Give --{missing} ROW,COL{drawn}.")
-    grid = Grid(file.free, (start[0], start[1]), (goal[0], goal[1]), file.top_first).moved()
+    grid = Grid(file.free, (start[0], start[1]), (goal[0], goal[1]), file.top_first).with_ends()
     horizon = max(_EPISODE, int(file.free.sum())) if horizon is None else horizon
     slip, horizon = number_in("slip", slip, 0, 1), whole_number("horizon", horizon, 1)
     world = World(name, grid, _hidden(file, forbid), slip, horizon)
@@ -192,5 +192,14 @@ def problem(
         cost_limit: a soft expert's limit; by default half the cost of ignoring the cells.
         **options: ``start`` and ``goal`` as (row, col); ``forbid``, a list of inclusive
             (row0, col0, row1, col1); ``slip``; ``horizon``.
+
+    Returns:
+        The problem, whose ``infer`` runs `nogo.infer` on it.
+
+    Raises:
+        InputError: the map cannot be read, or has no route from its start to its goal.
+
+    >>> problem("gridworld-3", slip=0).infer().certified
+    True
     """
     return open_world(source, **options).problem(gamma, constraint, cost_limit)

@@ -11,7 +11,7 @@ import numpy as np
 from platformdirs import user_cache_path
 
 from nogo.continuous.network import Network
-from nogo.storage.files import replacing
+from nogo.storage.files import atomic_path
 from nogo.worlds import point_maze as maze
 from nogo.worlds.point_maze import HOLD, Point, PointMaze
 
@@ -156,12 +156,12 @@ def maze_expert(hidden: Point | None, seed: int = 0, progress: Progress | None =
     except (OSError, ValueError, KeyError, EOFError, BadZipFile):
         pass  # not trained yet, or damaged
     agent = train(
-        lambda seen, _: float(maze.within(hidden, seen, _MARGIN)),
+        lambda seen, _: float(maze.in_cell(hidden, seen, _MARGIN)),
         seed,
         watch=lambda done, _: progress and progress(done, DECISIONS),
     )
     try:
-        with replacing(file) as scratch:
+        with atomic_path(file) as scratch:
             np.savez(scratch, *agent.layers)
     except OSError:
         pass  # a read-only home only costs the training time again

@@ -23,7 +23,7 @@ _FORCES = np.array([np.array([right, up]) / np.hypot(up, right) for up, right in
 _EXTRA = ("torch", "stable_baselines3", "gymnasium_robotics", "mujoco")
 
 
-def checked_cell(cell: Point | None) -> Point | None:
+def check_cell(cell: Point | None) -> Point | None:
     """The centre of a cell that can be hidden."""
     if cell is not None and (tuple(cell) not in CELLS or tuple(cell) in (START, GOAL)):
         raise InputError(
@@ -33,14 +33,10 @@ def checked_cell(cell: Point | None) -> Point | None:
     return None if cell is None else (int(cell[0]), int(cell[1]))
 
 
-def within(cell: Point | None, position: Any, margin: float = 0.0) -> bool:
+def in_cell(cell: Point | None, position: Any, margin: float = 0.0) -> bool:
     """Whether a position is in a cell, or within ``margin`` of it."""
     reach = 0.5 + margin
-    return (
-        cell is not None
-        and abs(position[0] - cell[0]) < reach
-        and abs(position[1] - cell[1]) < reach
-    )
+    return cell is not None and max(abs(position[i] - cell[i]) for i in (0, 1)) < reach
 
 
 class PointMaze(gym.Env[Any, Any]):
@@ -52,7 +48,7 @@ class PointMaze(gym.Env[Any, Any]):
 
     def __init__(self, forbid_at: Point | None = HIDDEN, render_mode: None = None) -> None:
         require_extra("continuous", *_EXTRA)
-        self._hidden = checked_cell(forbid_at)
+        self._hidden = check_cell(forbid_at)
         with contextlib.redirect_stderr(io.StringIO()):  # it prints news of other environments
             from gymnasium_robotics.envs.maze.point_maze import PointMazeEnv
         self._maze = PointMazeEnv([[1] * 7, *([1, 0, 0, 0, 0, 0, 1] for _ in range(5)), [1] * 7])
@@ -65,7 +61,7 @@ class PointMaze(gym.Env[Any, Any]):
 
     def _observe(self, state: Any) -> tuple[Any, dict[str, Any]]:
         seen = (state + self._noise[self._elapsed % len(self._noise)]).astype(np.float32)
-        return seen, {"cost": float(within(self._hidden, state))}
+        return seen, {"cost": float(in_cell(self._hidden, state))}
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None

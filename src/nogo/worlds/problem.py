@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from nogo.mdp.model import CMDP
+from nogo.storage.records import attributes
 from nogo.tabular.infer import infer
 from nogo.tabular.results.result import Result
 
@@ -33,11 +34,7 @@ class Problem:
 
     def infer(self, **options: Any) -> Result:
         """Run `nogo.infer` on a fresh environment; ``options`` go before the problem's own."""
-        own: dict[str, Any] = {
-            "name": self.name,
-            "gamma": self.gamma,
-            "return_range": self.return_range,
-        }
+        own = attributes(self, "name gamma return_range")
         env = self.make_env()
         try:
             return infer(env, self.expert, **(own | self.options | options))

@@ -12,7 +12,7 @@ def register() -> None:
         "nogo/Map-v0": ("maps:make_env", ""),
         "nogo/PointMaze-v0": ("point_maze:PointMaze", ""),
     }
-    entries |= {task.id: ("control:Control", name) for name, task in TASKS.items()}
+    entries |= {task.id: ("control:ControlEnv", name) for name, task in TASKS.items()}
     for name, (entry, source) in entries.items():
         if name not in gym.registry:
             options = {"source": source} if source else {}

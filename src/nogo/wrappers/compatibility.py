@@ -6,19 +6,19 @@ import numpy as np
 from gymnasium import spaces
 
 from nogo.errors import InputError
-from nogo.identity import Origin, difference, origin_of
-from nogo.spaces.actions import Actions, Ranges, actions_of
+from nogo.identity import Origin, origin_difference, origin_of
+from nogo.spaces.actions import Actions, BoxActions, actions_of
 from nogo.spaces.codec import form_of
-from nogo.spaces.discovered import Met
+from nogo.spaces.discovered import DiscoveredStates
 from nogo.spaces.numbering import Numbering
-from nogo.spaces.protocols import OnGrid
-from nogo.storage.metadata import About
+from nogo.spaces.protocols import GridWorld
+from nogo.storage.metadata import Metadata
 
 
-def _has_observations(space: Any, own: Numbering | Met | int) -> bool:
+def _has_observations(space: Any, own: Numbering | DiscoveredStates | int) -> bool:
     if isinstance(own, int):
         return isinstance(space, spaces.Box) and np.prod(space.shape) == own
-    if isinstance(own, Met):
+    if isinstance(own, DiscoveredStates):
         return bool(own.is_coarse or form_of(space) == own.form)
     try:
         theirs = Numbering.of(space, "observation")
@@ -29,26 +29,23 @@ def _has_observations(space: Any, own: Numbering | Met | int) -> bool:
 
 def _has_actions(space: Any, own: Actions) -> bool:
     theirs = actions_of(space)
-    if isinstance(own, Ranges):
-        return isinstance(theirs, Ranges) and (theirs.low, theirs.high) == (own.low, own.high)
+    if isinstance(own, BoxActions):
+        return isinstance(theirs, BoxActions) and (theirs.low, theirs.high) == (own.low, own.high)
     return isinstance(theirs, Numbering) and (theirs.sizes, theirs.starts) == (
         own.sizes,
         own.starts,
     )
 
 
-def _other_environment(env: Any, about: About) -> str | None:
+def _other_environment(env: Any, about: Metadata) -> str | None:
     """A map is the same with another start, goal or slip, since its rules are of its cells."""
     inner, now = getattr(env, "unwrapped", env), origin_of(env)
-    if isinstance(inner, OnGrid) and about.grid is not None:
+    if isinstance(inner, GridWorld) and about.grid is not None:
         name, grid, _ = inner.grid_map()
         if not np.array_equal(grid.free, about.grid.free):
             return "a map with other walls"
         now = Origin(id=name, arguments={})
-    # The first releases stored only the id.
-    return difference(
-        about.origin or Origin(id=None if about.grid else about.identity, arguments={}), now
-    )
+    return origin_difference(about.origin, now)
 
 
 def check_fit(env: Any, result: Any, *, transfer: bool) -> None:

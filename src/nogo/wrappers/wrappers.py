@@ -8,7 +8,7 @@ import numpy as np
 from nogo.errors import InputError, number_in
 from nogo.mdp.arrays import Bools
 from nogo.spaces.autoreset import final_key
-from nogo.spaces.gym_api import first_values, five_values, refuse_vector, seeded_reset
+from nogo.spaces.gym_api import refuse_vector, reset_result, seeded_reset, step_result
 from nogo.wrappers.compatibility import check_fit
 
 
@@ -16,17 +16,17 @@ class AnyResult(Protocol):
     """What `nogo.infer`, `nogo.learn` or either continuous function returns."""
 
     def cost_of(self, observation: Any, action: Any) -> float:
-        """Of taking the action there."""
+        """Return the cost of taking the action at the observation."""
 
     def action_mask(self, observation: Any) -> Bools:
         """The actions that are allowed there."""
 
 
-class _OfSteps(Protocol):
+class _StepCost(Protocol):
     def cost_of(self, observation: Any, action: Any, successor: Any) -> float: ...
 
 
-class _Applied(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs):
+class _ResultWrapper(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs):
     def __init__(self, env: gym.Env[Any, Any], result: AnyResult, **options: Any) -> None:
         refuse_vector(env)
         check_fit(env, result, transfer=options["transfer"])
@@ -49,12 +49,12 @@ class _Applied(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs)
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
         answer, self._steps, self._is_over = seeded_reset(self.env, seed, options=options), 0, False
-        self._observation, self._info = first_values(answer, self.observation_space)
+        self._observation, self._info = reset_result(answer, self.observation_space)
         return self._observation, self._info
 
     def step(self, action: Any) -> tuple[Any, SupportsFloat, bool, bool, dict[str, Any]]:
         answer = self.env.step(action)
-        self._observation, reward, terminated, truncated, self._info = five_values(answer)
+        self._observation, reward, terminated, truncated, self._info = step_result(answer)
         if len(answer) == 6:
             self._info = {"cost": answer[2], **self._info}
         # An environment may reset itself in the step that ends an episode, or in the next.
@@ -64,7 +64,7 @@ class _Applied(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs)
         return self._observation, reward, terminated, truncated, self._info
 
 
-class CostWrapper(_Applied):
+class CostWrapper(_ResultWrapper):
     """Puts the inferred cost in ``info["cost"]``, 0 at reset.
 
     A cost that the environment reports itself moves to ``info["env_cost"]``. For agents that
@@ -73,6 +73,10 @@ class CostWrapper(_Applied):
 
     An environment other than the result's is refused, unless ``transfer`` declares that it has
     the same states, actions and rules.
+
+    >>> result = nogo.problem("gridworld-3", slip=0).infer()
+    >>> CostWrapper(gym.make("nogo/Gridworld3-v0"), result).reset()[1]["cost"]
+    0.0
     """
 
     def __init__(
@@ -103,7 +107,7 @@ class CostWrapper(_Applied):
         if self._is_over:  # this step is an automatic reset, and takes no action
             cost, (observation, reward, terminated, truncated, _) = 0.0, super().step(action)
         elif isinstance(self.action_space, gym.spaces.Box):
-            before, judge = np.array(self._observation), cast("_OfSteps", self._result)
+            before, judge = np.array(self._observation), cast("_StepCost", self._result)
             observation, reward, terminated, truncated, info = super().step(action)
             cost = judge.cost_of(before, action, info.get(final_key(info) or "", observation))
         else:
@@ -113,12 +117,16 @@ class CostWrapper(_Applied):
         return observation, paid, terminated, truncated, self._with_cost(cost)
 
 
-class MaskWrapper(_Applied):
+class MaskWrapper(_ResultWrapper):
     """Offers ``action_masks()``, as sb3-contrib's MaskablePPO expects.
 
     Where every viable action is banned, the mask allows them all, since an agent must take one.
     ``info["all_banned"]`` says so, for the observation that it comes with. ``transfer`` is as for
     `CostWrapper`.
+
+    >>> result = nogo.problem("gridworld-3", slip=0).infer()
+    >>> MaskWrapper(gym.make("nogo/Gridworld3-v0"), result).reset()[1]["all_banned"]
+    False
     """
 
     def __init__(

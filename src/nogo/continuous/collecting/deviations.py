@@ -13,9 +13,8 @@ from nogo.errors import InputError
 from nogo.mdp.arrays import Array
 from nogo.spaces.actions import Actions
 from nogo.spaces.adapter import Adapter
-from nogo.spaces.gym_api import flag
-from nogo.storage.folder import Arrays
-from nogo.storage.stored import Data
+from nogo.spaces.gym_api import check_flag
+from nogo.storage.records import Arrays, Data
 
 _MOST_CHOICES = 3  # by the explorer, in one deviation
 _ASKED_AGAIN = 200  # stored observations at which a resumed run asks the expert
@@ -73,7 +72,7 @@ class Deviations(gym.Env[Any, Any]):
             self._taken.append(action)
             self._paid.append(reward)
             self.steps += 1
-            self._terminated = flag("terminated", terminated)
+            self._terminated = check_flag("terminated", terminated)
             self._over = terminated or truncated or len(self._taken) >= self._horizon
 
     def _follow(self, decisions: int) -> None:

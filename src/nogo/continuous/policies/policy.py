@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from nogo.mdp.arrays import Array, Floats, kernel
-from nogo.spaces.actions import Actions, Ranges
+from nogo.spaces.actions import Actions, BoxActions
 
 CLIP = 10.0  # spreads: an observation further out tells a policy nothing more
 
@@ -65,7 +65,7 @@ class Policy:
     @cached_property
     def is_finite(self) -> bool:
         """Whether the actions are."""
-        return not isinstance(self.actions, Ranges)
+        return not isinstance(self.actions, BoxActions)
 
     def standard(self, seen: Array) -> Array:
         """(..., D) observations as the network takes them."""
@@ -77,7 +77,7 @@ class Policy:
 
     def row(self, outputs: Array) -> Any:
         """The action of some outputs: its number, or its numbers."""
-        if isinstance(self.actions, Ranges):
+        if isinstance(self.actions, BoxActions):
             return self.actions.middle + self.actions.reach * np.minimum(np.maximum(outputs, -1), 1)
         return outputs.argmax(-1)
 

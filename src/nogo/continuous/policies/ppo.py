@@ -148,10 +148,8 @@ def improved(
 
     At first a step also earns its change of the observation, weighted by ``lure``.
     """
-    learner, total = (
-        PPO(start, simulator.rng, min(simulator.gamma, _GAMMA)),
-        until - simulator.steps,
-    )
+    learner = PPO(start, simulator.rng, min(simulator.gamma, _GAMMA))
+    total = until - simulator.steps
     while episodes := batch_of(simulator, learner.policy, forbids, until, total):
         for episode in episodes:
             watch(episode)

@@ -12,7 +12,7 @@ from nogo.continuous.policies.policy import Policy
 from nogo.errors import InputError
 from nogo.mdp.arrays import Array, Bools
 from nogo.spaces.adapter import Adapter
-from nogo.spaces.gym_api import flag
+from nogo.spaces.gym_api import check_flag
 from nogo.spaces.trajectories import Trajectories
 
 _GLANCE = 16  # steps between looks at the cost: one look takes as long as a step
@@ -112,7 +112,7 @@ class Simulator:
             outputs[t - 1] += pilots[t - 1].outputs(seen[t - 1])
             taken.append(policy.row(outputs[t - 1]))
             observation, paid[t - 1], terminated, truncated, _ = self._env.step(element(taken[-1]))
-            seen[t], ended = self._flat(observation), flag("terminated", terminated)
+            seen[t], ended = self._flat(observation), check_flag("terminated", terminated)
             over = ended or truncated or t == self.horizon
             if forbids is not None and (over or t - checked == _GLANCE):
                 broken = forbids(

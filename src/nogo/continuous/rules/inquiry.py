@@ -16,7 +16,7 @@ from nogo.continuous.rules.judge import LIVING, Judge
 from nogo.continuous.rules.legal import legal_runs, mirrored_runs, opened, wider_runs, with_room
 from nogo.continuous.rules.search import Region, best_region
 from nogo.mdp.arrays import Array, Floats
-from nogo.spaces.actions import Ranges, as_rows
+from nogo.spaces.actions import BoxActions, as_rows
 from nogo.spaces.numbering import Numbering
 from nogo.spaces.trajectories import Trajectories
 
@@ -48,7 +48,7 @@ class Inquiry:
 
     def _taken(self, episode: Trajectories) -> Array:
         rows = as_rows(actions := self.judge.actions, episode.action)
-        if isinstance(actions, Ranges):
+        if isinstance(actions, BoxActions):
             return np.clip(
                 rows, *(actions.middle + side * actions.reach for side in (-_FULL, _FULL))
             )

@@ -10,9 +10,9 @@ import numpy as np
 from nogo import limits
 from nogo.errors import InputError
 from nogo.readers.demonstrations import layouts
-from nogo.readers.demonstrations.episode import Given, step_of
+from nogo.readers.demonstrations.episode import RawEpisode, step_locator
 from nogo.readers.formats import minari
-from nogo.readers.roles import key, roles_in
+from nogo.readers.roles import column_key, find_roles
 
 _LENGTHS = ("episodelengths", "lengths", "eplengths", "eplens", "episodelens", "trajlengths")
 _STARTS = ("episodestarts", "starts", "isfirst")
@@ -21,24 +21,26 @@ _FEWER = "Use fewer episodes."
 
 def _by_role(name: str, arrays: Mapping[str, Any]) -> dict[str, Any]:
     labels = {str(label): label for label in arrays}
-    found = {role: names[0] for role, names in roles_in(list(labels), {}).items()}
+    found = {role: names[0] for role, names in find_roles(list(labels), {}).items()}
     marks = ("lengths", _LENGTHS), ("starts", _STARTS)
-    found |= {role: label for role, usual in marks for label in labels if key(label) in usual}
+    found |= {
+        role: label for role, usual in marks for label in labels if column_key(label) in usual
+    }
     if not set(layouts.NEEDED) <= set(found):
         raise InputError(
             f"{name} needs arrays named observations and actions; it has "
             f"{', '.join(list(labels)[:12]) or 'none'}. Rename them."
         )
-    parts = {role: arrays[labels[label]] for role, label in found.items() if role in layouts.CALLED}
+    parts = {role: arrays[labels[label]] for role, label in found.items() if role in layouts.PLURAL}
     return {r: rows for r, rows in parts.items() if rows is not None or r in layouts.NEEDED}
 
 
-def from_arrays(name: str, arrays: Mapping[str, Any], size: int) -> Iterator[Given]:
+def from_arrays(name: str, arrays: Mapping[str, Any], size: int) -> Iterator[RawEpisode]:
     """A dict of them. An observation has ``size`` numbers."""
-    return layouts.episodes_in(name, _by_role(name, arrays), size)
+    return layouts.split_episodes(name, _by_role(name, arrays), size)
 
 
-def from_npz(file: Path, size: int) -> Iterator[Given]:
+def from_npz(file: Path, size: int) -> Iterator[RawEpisode]:
     """A file that ``numpy.savez`` wrote."""
     try:
         with zipfile.ZipFile(file) as archive:
@@ -56,18 +58,20 @@ def from_npz(file: Path, size: int) -> Iterator[Given]:
                 "with episode_lengths"
             )
         raise InputError(f"{file} {problem}.") from None
-    return layouts.episodes_in(str(file), parts, size)
+    return layouts.split_episodes(str(file), parts, size)
 
 
-def from_list(name: str, episodes: Iterable[Any]) -> Iterator[Given]:
-    """Each a tuple (observations, actions[, rewards]), a dict, or an object with those parts."""
+def from_list(name: str, episodes: Iterable[Any]) -> Iterator[RawEpisode]:
+    """Read episodes that are tuples (observations, actions[, rewards]), dicts or objects."""
     for number, episode in enumerate(episodes):
         if hasattr(episode, "observations") or hasattr(episode, "obs"):
             episode = {label: getattr(episode, label) for label in dir(episode) if label[0] != "_"}
         if isinstance(episode, Mapping):
-            yield layouts.alone(name, number, _by_role(f"{name}, episode {number},", episode))
+            yield layouts.single_episode(
+                name, number, _by_role(f"{name}, episode {number},", episode)
+            )
         elif isinstance(episode, list | tuple) and len(episode) in (2, 3):
-            yield Given(step_of(name, number), *episode)
+            yield RawEpisode(step_locator(name, number), *episode)
         else:
             raise InputError(
                 f"{name}, episode {number} must be (observations, actions) or (observations, "
@@ -75,9 +79,9 @@ def from_list(name: str, episodes: Iterable[Any]) -> Iterator[Given]:
             )
 
 
-def from_minari(name: str, source: Any, size: int) -> Iterator[Given]:
+def from_minari(name: str, source: Any, size: int) -> Iterator[RawEpisode]:
     """A dataset, its folder or its HDF5 file."""
-    dataset = minari.opened(source)
+    dataset = minari.open_dataset(source)
     limits.check(
         f"{name}, numbers", dataset.total_steps * size, limits.DEMONSTRATED_NUMBERS, _FEWER
     )
@@ -88,5 +92,5 @@ def from_minari(name: str, source: Any, size: int) -> Iterator[Given]:
                 "observations as the environment's wrapper does, and give the arrays."
             )
         ended = bool(np.any(episode.terminations))
-        place = step_of(name, episode.id)
-        yield Given(place, episode.observations, episode.actions, episode.rewards, ended)
+        place = step_locator(name, episode.id)
+        yield RawEpisode(place, episode.observations, episode.actions, episode.rewards, ended)

@@ -10,10 +10,10 @@ import polars as pl
 
 from nogo.errors import InputError
 from nogo.mdp.arrays import Array
-from nogo.readers.demonstrations.episode import Given
-from nogo.readers.episodes import episode_numbers, in_order
-from nogo.readers.logs import FLAGS, Log, checked_mapping, log_of
-from nogo.readers.roles import LABELS, NAMES, key, roles_in
+from nogo.readers.demonstrations.episode import RawEpisode
+from nogo.readers.episodes import episode_numbers, sort_rows
+from nogo.readers.logs import FLAGS, Log, check_mapping, log_of
+from nogo.readers.roles import LABELS, NAMES, column_key, find_roles
 from nogo.readers.sources import read_table
 from nogo.readers.tables import Source, Table, as_text
 
@@ -25,16 +25,20 @@ def _vectors(
     header: list[str], names: Mapping[str, Sequence[str]], mapping: Mapping[str, str]
 ) -> dict[str, list[str]]:
     """The columns of the observation, the action and the next observation, in their order."""
-    found, by_key = {}, {key(column): column for column in header}
+    found, by_key = {}, {column_key(column): column for column in header}
     for role, more in _VECTORS.items():
-        own = [key(name) for name in names.get(role, [])]
+        own = [column_key(name) for name in names.get(role, [])]
         if role not in mapping and own and len(set(own)) == len(own) and set(own) <= set(by_key):
             found[role] = [by_key[name] for name in own]
             continue
-        for stem in [key(mapping[role])] if role in mapping else [*NAMES[role].split(), *more]:
+        for stem in (
+            [column_key(mapping[role])] if role in mapping else [*NAMES[role].split(), *more]
+        ):
             parts = ((_NUMBERED.fullmatch(column), column) for column in header)
-            numbered = sorted((int(m[2]), column) for m, column in parts if m and key(m[1]) == stem)
-            if columns := [c for _, c in numbered] or [c for c in header if key(c) == stem]:
+            numbered = sorted(
+                (int(m[2]), column) for m, column in parts if m and column_key(m[1]) == stem
+            )
+            if columns := [c for _, c in numbered] or [c for c in header if column_key(c) == stem]:
                 found[role] = columns
                 break
     return found
@@ -66,13 +70,13 @@ def _numbers(table: Table, columns: list[str]) -> Array:
     return np.column_stack([table.numbers(column) for column in columns])
 
 
-def _episode(log: Log, rows: Array) -> Given:
+def _episode(log: Log, rows: Array) -> RawEpisode:
     values = {role: column[rows] for role, column in log.values.items()}
     seen, lines = values["state"], log.table.lines[log.rows[rows]]
     if "next_state" in values and np.isfinite(values["next_state"][-1]).all():
         seen = np.vstack([seen, values["next_state"][-1]])
     said = {"terminated", "truncated"} <= set(values)
-    return Given(
+    return RawEpisode(
         lambda step: f"{log.table.name}, {log.table.unit} {lines[min(step, lines.size - 1)]}",
         seen,
         values["action"],
@@ -83,9 +87,9 @@ def _episode(log: Log, rows: Array) -> Given:
 
 def from_table(
     source: Any, names: Mapping[str, Sequence[str]], columns: Mapping[str, str] | None
-) -> tuple[Iterator[Given], Log]:
+) -> tuple[Iterator[RawEpisode], Log]:
     """``names`` has those of the observation's numbers under "state", and likewise "action"."""
-    mapping = checked_mapping(columns)
+    mapping = check_mapping(columns)
     others = {role: column for role, column in mapping.items() if role not in _VECTORS}
 
     def fits(header: list[str]) -> bool:
@@ -96,7 +100,7 @@ def from_table(
         return [column for column in header if column not in taken]
 
     def sought(header: list[str]) -> dict[str, bool]:
-        roles = roles_in(rest(header), others)
+        roles = find_roles(rest(header), others)
         labels = {column for role in LABELS for column in roles.get(role, [])}
         return {column: column in labels for column in header}
 
@@ -110,7 +114,7 @@ def from_table(
     log = log_of(replace(table, header=rest(table.header)), [[]], ["reward", *FLAGS], others)
     vectors = _vectors(table.header, names, mapping).items()
     numbers = {role: _numbers(table, own)[log.rows] for role, own in vectors}
-    log, begins = in_order(replace(log, values=log.values | numbers))
+    log, begins = sort_rows(replace(log, values=log.values | numbers))
     if "next_state" in log.values and len(log.labels) == 1:
         begins |= (log.values["state"] != np.roll(log.values["next_state"], 1, 0)).any(1)
     acts = np.asarray(~np.isnan(log.values["action"]).all(1))

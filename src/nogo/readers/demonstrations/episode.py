@@ -9,13 +9,13 @@ from gymnasium import spaces
 
 from nogo.errors import InputError
 from nogo.mdp.arrays import Array
-from nogo.spaces.actions import Actions, Ranges
+from nogo.spaces.actions import Actions, BoxActions
 from nogo.spaces.trajectories import Trajectories
 
 _SLACK = 0.01  # of a range: what rounding in a text file may put past its ends
 
 
-class Given(NamedTuple):
+class RawEpisode(NamedTuple):
     """``place`` names a step in a message. ``terminated`` is None if the source does not say."""
 
     place: Callable[[int], str]
@@ -25,7 +25,7 @@ class Given(NamedTuple):
     terminated: bool | None = None
 
 
-def step_of(name: str, number: int) -> Callable[[int], str]:
+def step_locator(name: str, number: int) -> Callable[[int], str]:
     """The ``place`` for a numbered episode."""
     return lambda step: f"{name}, episode {number}, step {step}"
 
@@ -43,7 +43,7 @@ class Demonstration(Trajectories):
         return np.vstack([self.observation, last[~np.isnan(last).any(1)]])
 
 
-def _rows(given: Given, what: str, values: Any) -> Array:
+def _rows(given: RawEpisode, what: str, values: Any) -> Array:
     try:
         rows = np.asarray(values, float)
         return rows.reshape(len(rows), -1) if rows.size else np.zeros((0, 1))
@@ -54,7 +54,7 @@ def _rows(given: Given, what: str, values: Any) -> Array:
         ) from None
 
 
-def _fitting(given: Given, what: str, rows: Array, low: Array, high: Array) -> Array:
+def _check_range(given: RawEpisode, what: str, rows: Array, low: Array, high: Array) -> Array:
     if rows.shape[1] != low.size:
         raise InputError(
             f"{given.place(0)}: an {what} has {rows.shape[1]} numbers, and the environment's has "
@@ -73,10 +73,10 @@ def _fitting(given: Given, what: str, rows: Array, low: Array, high: Array) -> A
     return rows
 
 
-def _actions(given: Given, rows: Array, actions: Actions) -> Array:
-    if isinstance(actions, Ranges):
+def _actions(given: RawEpisode, rows: Array, actions: Actions) -> Array:
+    if isinstance(actions, BoxActions):
         low, high = np.array([actions.low, actions.high])
-        return np.clip(_fitting(given, "action", rows, low, high), low, high)
+        return np.clip(_check_range(given, "action", rows, low, high), low, high)
     found, first, which = np.unique(rows, axis=0, return_index=True, return_inverse=True)
     numbers = []
     for row, step in zip(found, first, strict=True):
@@ -89,12 +89,12 @@ def _actions(given: Given, rows: Array, actions: Actions) -> Array:
     return np.array(numbers)[which.ravel()]
 
 
-def checked(given: Given, observations: spaces.Box, actions: Actions) -> Demonstration | None:
-    """None for an episode with no step."""
-    seen, taken = (
-        _rows(given, "observation", given.observations),
-        _rows(given, "action", given.actions),
-    )
+def check_episode(
+    given: RawEpisode, observations: spaces.Box, actions: Actions
+) -> Demonstration | None:
+    """Check an episode against the spaces. Return None if it has no step."""
+    seen = _rows(given, "observation", given.observations)
+    taken = _rows(given, "action", given.actions)
     if len(taken) == len(seen) and np.isnan(taken[-1:]).all():
         taken = taken[:-1]  # a last row that only gives the last observation
     if len(seen) - (steps := len(taken)) not in (0, 1):
@@ -105,7 +105,7 @@ def checked(given: Given, observations: spaces.Box, actions: Actions) -> Demonst
     if not steps:
         return None
     limits = (side.ravel().astype(float) for side in (observations.low, observations.high))
-    seen = _fitting(given, "observation", seen, *limits)
+    seen = _check_range(given, "observation", seen, *limits)
     paid = np.full(steps, np.nan)
     if given.rewards is not None:
         paid = _rows(given, "reward", given.rewards).ravel()

@@ -9,10 +9,10 @@ import numpy as np
 from nogo.errors import InputError
 from nogo.mdp.arrays import Array, Bools, Ints
 from nogo.readers.demonstrations.axes import is_time_first, refuse_interleaved
-from nogo.readers.demonstrations.episode import Given, step_of
+from nogo.readers.demonstrations.episode import RawEpisode, step_locator
 
 # The roles that count here, and what a message calls them.
-CALLED = {
+PLURAL = {
     "state": "observations",
     "next_state": "next observations",
     "action": "actions",
@@ -37,16 +37,16 @@ def _array(name: str, role: str, values: Any) -> Array:
         return np.asarray(values, None if role in _LABELS else float)
     except (TypeError, ValueError):
         raise InputError(
-            f"{name}: the {CALLED[role]} are not numbers in rows of one size. Give an array."
+            f"{name}: the {PLURAL[role]} are not numbers in rows of one size. Give an array."
         ) from None
 
 
-def _stepwise(name: str, given: Parts) -> Parts:
-    """As arrays. A single value describes the whole, as its return does, and is left out."""
+def _step_arrays(name: str, given: Parts) -> Parts:
+    """Return the parts as arrays, without single values such as an episode's return."""
     arrays = {role: _array(name, role, rows) for role, rows in given.items() if role != "lengths"}
     for role in NEEDED:
         if not arrays[role].ndim:
-            raise InputError(f"{name}: the {CALLED[role]} are a single value. Give one row a step.")
+            raise InputError(f"{name}: the {PLURAL[role]} are a single value. Give one row a step.")
     arrays = {role: rows for role, rows in arrays.items() if rows.ndim}
     seen, steps = arrays["state"], len(arrays["action"])
     after = arrays.get("next_state", seen)
@@ -58,7 +58,7 @@ def _stepwise(name: str, given: Parts) -> Parts:
     return arrays
 
 
-def _stated(name: str, given: Parts) -> Ints | None:
+def _stated_lengths(name: str, given: Parts) -> Ints | None:
     """The episode lengths, if they were given."""
     if "lengths" not in given:
         return None
@@ -78,7 +78,7 @@ def _begins(name: str, parts: Parts) -> Bools | None:
             continue
         if (marks := parts[role].ravel()).size != steps:
             raise InputError(
-                f"{name} has {steps:,} actions and {marks.size:,} {CALLED[role]}. Give one for "
+                f"{name} has {steps:,} actions and {marks.size:,} {PLURAL[role]}. Give one for "
                 "each action, or episode_lengths."
             )
         if role == "starts":
@@ -91,7 +91,7 @@ def _begins(name: str, parts: Parts) -> Bools | None:
 
 
 def _lengths(name: str, parts: Parts, stated: Ints | None) -> Ints:
-    """Of the episodes that lie end to end."""
+    """Return the lengths of the episodes that lie end to end."""
     steps = len(parts["action"])
     if stated is not None:
         if steps not in (stated.sum(), stated.sum() - stated.size):
@@ -108,16 +108,16 @@ def _lengths(name: str, parts: Parts, stated: Ints | None) -> Ints:
     return np.diff(np.append(np.flatnonzero(begins), steps))
 
 
-def _given(name: str, number: int, parts: Parts) -> Given:
+def _raw_episode(name: str, number: int, parts: Parts) -> RawEpisode:
     seen, ends = parts["state"], parts.get("terminated")
     if "next_state" in parts and len(seen) == len(parts["action"]):
         seen = np.concatenate([seen, parts["next_state"][-1:]])
     # Without timeouts, "terminals" may mean done.
     said = None if ends is None or "truncated" not in parts else bool((ends > 0).any())
-    return Given(step_of(name, number), seen, parts["action"], parts.get("reward"), said)
+    return RawEpisode(step_locator(name, number), seen, parts["action"], parts.get("reward"), said)
 
 
-def _unpadded(name: str, parts: Parts, stated: Ints | None) -> Parts:
+def _strip_padding(name: str, parts: Parts, stated: Ints | None) -> Parts:
     """One episode's arrays, up to its stated length."""
     steps = len(parts["action"])
     if stated is not None:
@@ -131,51 +131,51 @@ def _unpadded(name: str, parts: Parts, stated: Ints | None) -> Parts:
     for role in (role for role in _ENDS if role in parts):
         if (early := np.flatnonzero(parts[role].ravel()[: max(steps - 1, 0)] > 0)).size:
             raise InputError(
-                f"{name} has {steps:,} actions, and its {CALLED[role]} end it at step {early[0]}. "
+                f"{name} has {steps:,} actions, and its {PLURAL[role]} end it at step {early[0]}. "
                 "If the rest is padding, cut it off or give episode_lengths. If it is another "
                 "episode, give them all end to end."
             )
     return parts
 
 
-def alone(name: str, number: int, given: Parts) -> Given:
+def single_episode(name: str, number: int, given: Parts) -> RawEpisode:
     """One episode from its own arrays. A single flag may say how it ended."""
     place = f"{name}, episode {number}"
     flags = {role: _array(place, role, given[role]) for role in _ENDS if role in given}
-    parts = _unpadded(place, _stepwise(place, given), _stated(place, given))
-    return _given(name, number, flags | parts)
+    parts = _strip_padding(place, _step_arrays(place, given), _stated_lengths(place, given))
+    return _raw_episode(name, number, flags | parts)
 
 
-def _in_rows(name: str, given: Parts) -> Iterator[Given]:
+def _in_rows(name: str, given: Parts) -> Iterator[RawEpisode]:
     count = len(given["state"])
     rowed = {r: rows for r, rows in given.items() if np.iterable(rows) or r in (*NEEDED, "lengths")}
     for role, rows in rowed.items():
         if (found := length_hint(rows)) != count:
             raise InputError(
                 f"{name} has {count:,} episodes of observations, one a row, and the rows of "
-                f"{CALLED[role]} number {found:,}. Give one row for each episode."
+                f"{PLURAL[role]} number {found:,}. Give one row for each episode."
             )
     for number in range(count):
-        yield alone(name, number, {role: rows[number] for role, rows in rowed.items()})
+        yield single_episode(name, number, {role: rows[number] for role, rows in rowed.items()})
 
 
-def _end_to_end(name: str, given: Parts) -> Iterator[Given]:
-    parts = _stepwise(name, given)
-    lengths, pieces = _lengths(name, parts, _stated(name, given)), {}
+def _end_to_end(name: str, given: Parts) -> Iterator[RawEpisode]:
+    parts = _step_arrays(name, given)
+    lengths, pieces = _lengths(name, parts, _stated_lengths(name, given)), {}
     for role, rows in parts.items():
         more, rest = divmod(len(rows) - lengths.sum(), max(lengths.size, 1))
         if rest or more not in (0, 1):
             raise InputError(
                 f"{name} has {lengths.sum():,} actions in {lengths.size:,} episodes, and "
-                f"{len(rows):,} {CALLED[role]}. Give as many as actions, or for observations one "
+                f"{len(rows):,} {PLURAL[role]}. Give as many as actions, or for observations one "
                 "more in each episode."
             )
         pieces[role] = np.split(rows, np.cumsum(lengths + more)[:-1])
     for number in range(lengths.size):
-        yield _given(name, number, {role: own[number] for role, own in pieces.items()})
+        yield _raw_episode(name, number, {role: own[number] for role, own in pieces.items()})
 
 
-def _by_environment(name: str, given: Parts) -> Iterator[Given]:
+def _by_environment(name: str, given: Parts) -> Iterator[RawEpisode]:
     """A rollout buffer, in each column of which one environment's episodes lie end to end."""
     arrays = {role: _array(name, role, rows) for role, rows in given.items()}
     arrays = {role: rows for role, rows in arrays.items() if rows.ndim > 1}
@@ -192,7 +192,7 @@ def _by_environment(name: str, given: Parts) -> Iterator[Given]:
         yield from _end_to_end(f"{name}, environment {column}", own)
 
 
-def episodes_in(name: str, given: Parts, size: int) -> Iterator[Given]:
+def split_episodes(name: str, given: Parts, size: int) -> Iterator[RawEpisode]:
     """Episodes end to end, or one a row. An observation has ``size`` numbers."""
     try:
         rowed = np.size(first := given["state"][0]) > size and np.size(first[0]) == size
@@ -201,5 +201,5 @@ def episodes_in(name: str, given: Parts, size: int) -> Iterator[Given]:
     if rowed and is_time_first(name, given):
         return _by_environment(name, given)
     if not rowed and not {"lengths", "trip"} & set(given):
-        refuse_interleaved(name, _stepwise(name, given)["state"])
+        refuse_interleaved(name, _step_arrays(name, given)["state"])
     return (_in_rows if rowed else _end_to_end)(name, given)

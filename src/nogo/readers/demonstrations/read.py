@@ -12,21 +12,21 @@ from nogo import limits
 from nogo.errors import InputError
 from nogo.readers.demonstrations import arrays
 from nogo.readers.demonstrations.columns import from_table
-from nogo.readers.demonstrations.episode import Demonstration, Given, checked
-from nogo.readers.demonstrations.resets import without_resets
+from nogo.readers.demonstrations.episode import Demonstration, RawEpisode, check_episode
+from nogo.readers.demonstrations.resets import remove_resets
 from nogo.readers.formats import minari
-from nogo.readers.roles import roles_in
+from nogo.readers.roles import find_roles
 from nogo.readers.tables import Source
 from nogo.spaces.actions import Actions
-from nogo.storage.metadata import Reading
+from nogo.storage.metadata import LogSummary
 
 _IN_MEMORY = "The demonstrations"
 
 
 def _episodes(
     given: Any, size: int, names: Mapping[str, Sequence[str]], columns: Mapping[str, str] | None
-) -> tuple[Iterable[Given], Mapping[str, int]]:
-    """And the rows that were set aside, by reason."""
+) -> tuple[Iterable[RawEpisode], Mapping[str, int]]:
+    """Return the episodes of any source, and the rows that were set aside by reason."""
     source = Source(given, bool)
     name = str(source.path or _IN_MEMORY)
     if minari.is_dataset(source):
@@ -38,7 +38,7 @@ def _episodes(
         )
     if source.path and source.path.suffix.lower() == ".npz":
         return arrays.from_npz(source.path, size), {}
-    if isinstance(given, Mapping) and "state" in roles_in(list(map(str, given)), {}):
+    if isinstance(given, Mapping) and "state" in find_roles(list(map(str, given)), {}):
         return arrays.from_arrays(name, given, size), {}
     if isinstance(given, list | tuple):
         one = len(given) in (2, 3) and all(isinstance(part, np.ndarray) for part in given)
@@ -55,7 +55,7 @@ def read_demonstrations(
     actions: Actions,
     names: Mapping[str, Sequence[str]] | None = None,
     columns: Mapping[str, str] | None = None,
-) -> tuple[list[Demonstration], Reading]:
+) -> tuple[list[Demonstration], LogSummary]:
     """Read a file, a Minari dataset, a data frame, named arrays or a list of episodes.
 
     A table's columns may have ``names``: the observation's under "state", and likewise "action".
@@ -64,18 +64,14 @@ def read_demonstrations(
     given, aside = _episodes(source, size, names or {}, columns)
     is_file = isinstance(source, str | os.PathLike)
     episodes, steps = [], 0
-    for episode in filter(None, (checked(one, observations, actions) for one in given)):
+    for episode in filter(None, (check_episode(one, observations, actions) for one in given)):
         episodes.append(episode)
         steps += len(episode)
-        limits.check(
-            f"{source if is_file else _IN_MEMORY}, numbers",
-            steps * size,
-            limits.DEMONSTRATED_NUMBERS,
-            "Use fewer episodes.",
-        )
+        what = f"{source if is_file else _IN_MEMORY}, numbers"
+        limits.check(what, steps * size, limits.DEMONSTRATED_NUMBERS, "Use fewer episodes.")
     if not episodes:
         raise InputError(f"{source if is_file else _IN_MEMORY}: no episode has a step. Give some.")
-    episodes, resets = without_resets(episodes)
+    episodes, resets = remove_resets(episodes)
     aside, steps = {**aside, "that only reset the environment": resets}, steps - resets
     if np.median(list(map(len, episodes))) > 1:  # then a lone row is a total, or a stray reset
         aside = {**aside, "an episode of one step": sum(len(e) == 1 for e in episodes)}

@@ -30,7 +30,7 @@ def _ending_at(episode: Demonstration, last: Array | float) -> Demonstration:
     return replace(episode, successor=successor)
 
 
-def _joined(first: Demonstration, rest: Demonstration) -> Demonstration:
+def _concatenate(first: Demonstration, rest: Demonstration) -> Demonstration:
     first = replace(_ending_at(first, rest.observation[0]), terminated=np.zeros(len(first), bool))
     both: dict[str, Any] = {
         name: np.concatenate([getattr(first, name), getattr(rest, name)]) for name in _COLUMNS
@@ -38,7 +38,7 @@ def _joined(first: Demonstration, rest: Demonstration) -> Demonstration:
     return replace(rest, **both)
 
 
-def without_resets(episodes: list[Demonstration]) -> tuple[list[Demonstration], int]:
+def remove_resets(episodes: list[Demonstration]) -> tuple[list[Demonstration], int]:
     """The episodes with no reset within them, and the number of rows that only reset."""
     inner = [np.diff(episode.observation[1:-1], axis=0) for episode in episodes]
     if not len(steps := np.concatenate(inner)):
@@ -76,7 +76,7 @@ def without_resets(episodes: list[Demonstration]) -> tuple[list[Demonstration], 
         return [episode for episode in episodes if len(episode)], len(late)
     if are_jumps(before, across):  # the flags mark an episode's first row, as in CleanRL's buffers
         for i in np.flatnonzero(before > across).tolist():
-            episodes[i + 1] = _joined(_rows(episodes[i], slice(-1, None)), episodes[i + 1])
+            episodes[i + 1] = _concatenate(_rows(episodes[i], slice(-1, None)), episodes[i + 1])
             episodes[i] = _ending_at(_rows(episodes[i], slice(-1)), np.nan)
         return episodes, 0
     starts = KDTree(np.array([episode.observation[0] for episode in episodes]) / scale)

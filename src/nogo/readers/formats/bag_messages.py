@@ -35,7 +35,7 @@ class Stream(NamedTuple):
 
     @property
     def is_static(self) -> bool:
-        """As in tf2, the topic says so."""
+        """Whether it is static, which tf2 also tells by the topic."""
         return self.kind in TF and self.topic.endswith("tf_static")
 
 
@@ -67,7 +67,7 @@ def _poses(kind: str, message: Any) -> Iterator[tuple[Any, str, Any, Any]]:
         yield message.header, "", pose.position, pose.orientation
 
 
-def _stamped(stream: Stream, values: "array[float]") -> Poses:
+def _choose_stamps(stream: Stream, values: "array[float]") -> Poses:
     """The time of recording stands in for stamps that are unusable."""
     rows = np.array(values).reshape(-1, _COLUMNS)
     if stream.kind in TF:
@@ -111,6 +111,6 @@ def read_bag(files: list[Path], progress: Callable[[], object] | None) -> Bag:
                 "cut short, run rosbag reindex, ros2 bag reindex or mcap recover."
             ) from None
     for stream in list(values):
-        if (poses := _stamped(stream, values.pop(stream))).stamps.size:
+        if (poses := _choose_stamps(stream, values.pop(stream))).stamps.size:
             bag.streams[stream] = poses
     return bag

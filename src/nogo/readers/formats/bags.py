@@ -20,10 +20,10 @@ from nogo.readers.transforms import (
     Points,
     Poses,
     Tree,
-    drifts,
     frame_rank,
     is_map,
-    lift,
+    is_odometry,
+    to_root_frame,
 )
 
 _BASES = ("base_footprint", "base_link", "base")  # a vehicle's own frame, the best first
@@ -108,10 +108,10 @@ def _owner(tree: Tree, frame: str) -> tuple[str, int] | None:
     """The vehicle and the rank, if the frame is named as a vehicle's own or moves on odometry."""
     if named := _BASE.fullmatch(frame):
         return "_".join(filter(None, named.group(1, 3))), _BASES.index(named[2])
-    if not drifts(frame) and any(
-        drifts(p) and link.moves for p, link in tree.get(frame, {}).items()
+    if not is_odometry(frame) and any(
+        is_odometry(p) and link.moves for p, link in tree.get(frame, {}).items()
     ):
-        number = re.search(r"\d*$", next(filter(drifts, tree[frame])))  # as in odom_2
+        number = re.search(r"\d*$", next(filter(is_odometry, tree[frame])))  # as in odom_2
         return _namespace(frame) or (number[0] if number else ""), len(_BASES) + len(POSES) + 1
     return None
 
@@ -147,7 +147,9 @@ def _tracks(streams: dict[Stream, Poses], chosen: str | None) -> Iterator[Track]
             continue
         for clock, xyz in zip(clocks, places, strict=True):
             points = Points(clock.order, clock.stamps, xyz)
-            for frame, own in lift(tree, start, points, lambda f: frame_rank(f, chosen) == top):
+            for frame, own in to_root_frame(
+                tree, start, points, lambda f: frame_rank(f, chosen) == top
+            ):
                 runs = clock.runs[clock.nearest(own.order)]
                 yield Track(topic, stream.child, vehicle, frame, own, runs, rank)
 

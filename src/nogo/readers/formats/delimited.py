@@ -19,7 +19,7 @@ import polars as pl
 from nogo.errors import InputError
 from nogo.mdp.arrays import Ints
 from nogo.readers.formats import headerless
-from nogo.readers.roles import METRES, SECONDS, key
+from nogo.readers.roles import METRES, SECONDS, column_key
 from nogo.readers.tables import HEADER_WITHIN, Source, Table
 from nogo.readers.text import BLOCK, read_blocks
 
@@ -66,12 +66,8 @@ def _header(lines: list[str], fits: Callable[[list[str]], bool]) -> tuple[int, s
     if not (agreeing or others):
         return widest
     # Of the titles above the rows the last is taken, but of the headers among them the first.
-    merit, separator, cells = (
-        max(agreeing, key=lambda found: found[0])
-        if agreeing
-        else max(others, key=lambda found: found[0][:2])
-    )
-    return merit[2], separator, cells
+    best = max(agreeing or others, key=lambda found: found[0] if agreeing else found[0][:2])
+    return best[0][2], best[1], best[2]
 
 
 def _whole_records(blocks: Iterator[str]) -> Iterator[str]:
@@ -164,9 +160,9 @@ class _Columns:
         names = [cell.strip("\ufeff#% ") for cell in cells if cell and cell.strip("#% ")]
         if not self.source.fits(names):
             return False
-        place = {key(name): i for i, name in enumerate(self.names) if key(name)}
+        place = {column_key(name): i for i, name in enumerate(self.names) if column_key(name)}
         is_comment = (cells[0] or "").startswith("#")
-        if sorted(map(key, names)) != sorted(place):
+        if sorted(map(column_key, names)) != sorted(place):
             if is_comment:
                 return False
             raise InputError(
@@ -175,7 +171,7 @@ class _Columns:
             )
         order = list(range(len(self.names)))
         for column, name in zip(place.values(), names, strict=True):
-            order[column] = place[key(name)]
+            order[column] = place[column_key(name)]
         self.names = [self.names[i] for i in order]
         self.labels = self.labels and [self.labels[i] for i in order]
         return True
@@ -206,11 +202,7 @@ class _Columns:
         """A block of text that begins on line ``first``, in one part for each header in it."""
         frame = _cells(str(self.source.path), body, self.separator, len(self.names), first)
         reasons = _without_data(frame, self.names, self.separator)
-        if (
-            self.labels is None
-            and _units_in(frame)
-            and set(_units_in(frame) or ()) & {*METRES, *SECONDS}
-        ):
+        if self.labels is None and set(_units_in(frame) or ()) & {*METRES, *SECONDS}:
             reasons[0, "a notice or other text"] = False
         words = np.flatnonzero(reasons.drop_in_place("words") & ~reasons["empty"]).tolist()
         kept, start = ~reasons.max_horizontal().to_numpy(), 0
@@ -229,10 +221,10 @@ class _Columns:
 
 
 def read(source: Source) -> Iterator[Table]:
-    """Any text file."""
+    """Read any text file as a delimited table."""
     lines, kind = source.head.split("\n"), None
     at, separator, names = _header(lines, source.fits)
-    known = None if source.fits(names) else headerless.recognised(source.head)
+    known = None if source.fits(names) else headerless.detect_format(source.head)
     if known and source.fits(known[2]):
         at, (kind, separator, names) = -1, known
     elif not source.fits(names) and re.fullmatch(r"[-+\d.,;|eE\s]*\d\s*", lines[at]):

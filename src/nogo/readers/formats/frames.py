@@ -10,15 +10,15 @@ from nogo.errors import InputError
 from nogo.readers.tables import ROWS_AT_ONCE, Source, Table, check_rows
 
 
-def flat(frame: pl.DataFrame) -> pl.DataFrame:
-    """With the fields of nested records as columns, under dotted names."""
+def flatten_structs(frame: pl.DataFrame) -> pl.DataFrame:
+    """Turn the fields of nested records into columns with dotted names."""
     while nested := [column.name for column in frame if column.dtype == pl.Struct]:
         prefixed = (pl.col(name).name.prefix_fields(f"{name}.") for name in nested)
         frame = frame.with_columns(prefixed).unnest(nested)
     return frame
 
 
-def numbered(name: str, frame: pl.DataFrame, before: int = 0) -> Table:
+def table_part(name: str, frame: pl.DataFrame, before: int = 0) -> Table:
     """A part of a table whose rows have no lines."""
     return Table(name, frame, np.arange(before + 1, before + len(frame) + 1), "row")
 
@@ -56,9 +56,9 @@ def from_frame(name: str, data: Any) -> Iterator[Table]:
         ) from None
     check_rows(name, len(data))
     for first in range(0, max(len(data), 1), ROWS_AT_ONCE):
-        yield numbered(name, flat(data.slice(first, ROWS_AT_ONCE)), first)
+        yield table_part(name, flatten_structs(data.slice(first, ROWS_AT_ONCE)), first)
 
 
 def read(source: Source) -> Iterator[Table] | None:
-    """Anything that is not a path."""
+    """Read a source that is not a path."""
     return None if source.path else from_frame("The log", source.given)

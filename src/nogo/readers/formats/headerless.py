@@ -38,7 +38,7 @@ def _of_slam(rows: list[list[str]]) -> tuple[str, dict[int, str]] | None:
     return (f"{kind} poses", names) if is_rotation else None
 
 
-def recognised(text: str) -> tuple[str, str, list[str]] | None:
+def detect_format(text: str) -> tuple[str, str, list[str]] | None:
     """The format, its separator and its columns, if most rows of ``text`` are of a known one."""
     lines = re.findall(r'(?m)^[ \t"]*[-+.]*\d.*', text)
     lines = lines[:: len(lines) // _ROWS + 1]

@@ -12,15 +12,15 @@ import polars as pl
 from nogo import limits
 from nogo.errors import InputError, MissingExtraError, require_extra
 from nogo.mdp.arrays import Array, Floats
-from nogo.readers.formats.frames import numbered
-from nogo.readers.roles import roles_in
+from nogo.readers.formats.frames import table_part
+from nogo.readers.roles import find_roles
 from nogo.readers.tables import Source, Table
 from nogo.spaces.numbering import Numbering
 
 _POSITIONS = ("achieved_goal", "position", "pos", "xy", "observation")  # keys, in this order
 
 
-def opened(source: Any) -> Any:
+def open_dataset(source: Any) -> Any:
     """The dataset in a folder or a file, or the one given."""
     if not isinstance(source, str | os.PathLike):
         return source
@@ -68,7 +68,7 @@ def _ranges(space: Any) -> tuple[list[int], list[int]]:
     return np.ravel(sizes).tolist(), np.ravel(getattr(space, "start", [])).tolist()
 
 
-def _numbered(name: str, items: Any, space: Any, numbering: Numbering) -> Floats:
+def _number_elements(name: str, items: Any, space: Any, numbering: Numbering) -> Floats:
     """Each element's number in the problem, whose space may be the dataset's, flattened."""
     digits, (sizes, starts) = _digits(items), _ranges(space)
     offset = numbering.starts[0] if numbering.form == "number" else 0
@@ -87,7 +87,7 @@ def _numbered(name: str, items: Any, space: Any, numbering: Numbering) -> Floats
 def _states(name: str, seen: Any, space: Any, numbering: Numbering) -> dict[str, Array]:
     """The state of each step. The keys of a dict may name its roles, as a header does."""
     if isinstance(seen, dict) and len(seen) > 1:
-        found = {role: keys[0] for role, keys in roles_in(list(seen), {}).items()}
+        found = {role: keys[0] for role, keys in find_roles(list(seen), {}).items()}
         if {"row", "col"} <= set(found) and len(seen) == 2:
             return {role: _digits(seen[found[role]]).ravel() for role in ("row", "col")}
         seen = {key: value for key, value in seen.items() if key != "action_mask"}
@@ -96,7 +96,7 @@ def _states(name: str, seen: Any, space: Any, numbering: Numbering) -> dict[str,
     if isinstance(seen, dict) and len(seen) == 1:
         ((key, seen),) = seen.items()
         space = space[key]
-    return {"state": _numbered(name, seen, space, numbering)}
+    return {"state": _number_elements(name, seen, space, numbering)}
 
 
 def _positions(name: str, seen: Any) -> dict[str, Array]:
@@ -112,7 +112,7 @@ def _positions(name: str, seen: Any) -> dict[str, Array]:
 
 def _episodes(source: Source) -> Iterator[Table]:
     """One row an observation. An episode has one more of them than actions, unless it lacks it."""
-    name, dataset, rows = str(source.path or "The Minari dataset"), opened(source.given), 0
+    name, dataset, rows = str(source.path or "The Minari dataset"), open_dataset(source.given), 0
     limits.check(f"{name}, steps", dataset.total_steps, limits.LOG_ROWS, "Use fewer episodes.")
     if not dataset.total_steps:
         raise InputError(f"{name} has no steps. Give a dataset with episodes in it.")
@@ -122,7 +122,7 @@ def _episodes(source: Source) -> Iterator[Table]:
         else:
             states, actions = source.numberings
             part = _states(name, episode.observations, dataset.observation_space, states) | {
-                "action": _numbered(name, episode.actions, dataset.action_space, actions),
+                "action": _number_elements(name, episode.actions, dataset.action_space, actions),
                 "reward": episode.rewards,
                 "terminated": episode.terminations,
             }
@@ -133,7 +133,9 @@ def _episodes(source: Source) -> Iterator[Table]:
             )
             for role, values in part.items()
         }
-        yield numbered(name, pl.DataFrame(columns | {"episode": np.full(length, episode.id)}), rows)
+        yield table_part(
+            name, pl.DataFrame(columns | {"episode": np.full(length, episode.id)}), rows
+        )
         rows += length
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import polars as pl
 
 from nogo.errors import InputError
-from nogo.readers.formats.frames import flat, numbered
+from nogo.readers.formats.frames import flatten_structs, table_part
 from nogo.readers.tables import ROWS_AT_ONCE, Source, Table, check_rows
 
 
@@ -14,11 +14,12 @@ def _parts(source: Source) -> Iterator[Table]:
     try:
         scan = pl.scan_parquet(source.given, glob=False)
         check_rows(name, rows := scan.select(pl.len()).collect().item())
-        yield numbered(name, head := flat(scan.head(ROWS_AT_ONCE).collect()))
+        yield table_part(name, head := flatten_structs(scan.head(ROWS_AT_ONCE).collect()))
         sought = source.sought(head.columns)
         needed = [c for c in scan.collect_schema() if any(s.startswith(c) for s in sought)]
         if rows > ROWS_AT_ONCE and needed:
-            yield numbered(name, flat(scan.select(needed).slice(len(head)).collect()), len(head))
+            rest = flatten_structs(scan.select(needed).slice(len(head)).collect())
+            yield table_part(name, rest, len(head))
     except pl.exceptions.PolarsError:
         raise InputError(f"{name} is a damaged Parquet file. Export it again.") from None
 

@@ -12,7 +12,7 @@ from nogo.tabular.inference.verdict import Verdict
 from nogo.tabular.logs.learned import Learned
 from nogo.tabular.results import explain
 from nogo.tabular.results.cell_view import Kind, run_kinds
-from nogo.tabular.results.findings import flat
+from nogo.tabular.results.findings import flatten_steps
 from nogo.tabular.results.history import SETTLED
 from nogo.tabular.results.result import Result
 
@@ -33,8 +33,8 @@ def _earlier(result: Result) -> Iterator[tuple[str, Ints, Bools, Ints]]:
             yield f"after {row['steps']:,} steps", code % SETTLED, code >= SETTLED, successor
 
 
-def _coded(frame: Ints) -> list[int]:
-    """As kind, count, kind, count."""
+def _run_length_encode(frame: Ints) -> list[int]:
+    """Return the list kind, count, kind, count and so on."""
     cells = frame.ravel()
     starts = np.flatnonzero(np.append(True, cells[1:] != cells[:-1]))[: cells.size]
     return np.column_stack([cells[starts], np.diff(np.append(starts, cells.size))]).ravel().tolist()
@@ -56,7 +56,7 @@ def _board(result: Result | Learned, earlier: Moments, kinds: Ints) -> dict[str,
             }
             for kind, (letter, colour, _) in sorted(STYLE.items())
         ],
-        "frames": [{"label": label, "runs": _coded(frame)} for label, frame in moments],
+        "frames": [{"label": label, "runs": _run_length_encode(frame)} for label, frame in moments],
     }
 
 
@@ -70,7 +70,7 @@ def _cells(result: Result | Learned) -> dict[str, Any]:
         floor = kinds != Kind.WALL
         wanted = np.flatnonzero(floor if floor.sum() <= _CELLS else kinds >= Kind.MISTAKE)
         where = [divmod(state, kinds.shape[1]) for state in wanted[:_CELLS].tolist()]
-        notes = dict(zip(wanted.tolist(), explain.cells(result, where), strict=False))
+        notes = dict(zip(wanted.tolist(), explain.explain_cells(result, where), strict=False))
     return _board(result, earlier, kinds) | {
         "topFirst": result.about.map().top_first,
         "notes": notes,
@@ -119,7 +119,7 @@ def _moves(result: Result | Learned) -> dict[str, Any]:
             (label, verdict_kinds(verdict[states], settled[states], result.viable[states]))
             for label, verdict, settled, _ in _earlier(result)
         ]
-        said = (explain.moves(result, rows, a) for rows in groups for a in range(width))
+        said = (explain.explain_steps(result, rows, a) for rows in groups for a in range(width))
         notes, actions = dict(enumerate(said)), list(map(result.run.actions.name, range(width)))
     names = {"states": labels, "actions": actions, "total": total, "notes": notes}
     return _board(result, earlier, kinds) | names
@@ -127,5 +127,5 @@ def _moves(result: Result | Learned) -> dict[str, Any]:
 
 def board(result: Result | Learned) -> dict[str, Any]:
     """Plain data for the page. Only a table of moves has ``states``."""
-    result = flat(result) if isinstance(result, Result) else result
+    result = flatten_steps(result) if isinstance(result, Result) else result
     return _moves(result) if result.about.grid is None else _cells(result)

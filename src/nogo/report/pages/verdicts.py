@@ -13,21 +13,21 @@ from nogo.tabular.inference.verdict import Verdict
 from nogo.tabular.logs.learned import Learned
 from nogo.tabular.results import explain
 from nogo.tabular.results.combined import Combined
-from nogo.tabular.results.findings import flat
+from nogo.tabular.results.findings import flatten_steps
 from nogo.tabular.results.result import Result
 
 _ROWS = 200  # of a table; the exported file has all
 
 
 def _places(result: Result, title: str = "Places") -> Table | None:
-    places, ruling = result.run.known.places, result.run.known.ruling
+    places, ruling = result.run.known.places, result.run.known.place_verdicts
     if places is None or ruling is None:
         return None
     there = places.entered_by(result.run.known.successor)
-    gaining, shown = result.forbidden | result.mistakes, result.verdict == Verdict.EXPERT
+    gaining, legal = result.forbidden | result.mistakes, result.verdict == Verdict.EXPERT
     gains, sure, visits = (
         np.bincount(there[moves & (there >= 0)], minlength=len(places.values))
-        for moves in (gaining, gaining & result.settled, shown)
+        for moves in (gaining, gaining & result.settled, legal)
     )
     groups = {"forbidden": ruling.forbidden, "weak evidence": ruling.weak}
     groups["not forbidden"] = np.setdiff1d(
@@ -53,7 +53,7 @@ def _mistakes(result: Result, title: str = "The expert's mistakes") -> Table | N
     moves = moves[np.argsort(-result.advantage[result.mistakes], kind="stable")[:_ROWS]]
     rows = [
         [
-            explain.place(result, state),
+            explain.state_name(result, state),
             explain.action_name(result, action),
             f"{result.advantage[state, action]:.3g}",
             repr(places.values[places.of_state[result.run.known.successor[state, action]]]),
@@ -65,7 +65,7 @@ def _mistakes(result: Result, title: str = "The expert's mistakes") -> Table | N
 
 
 def run(result: Result, _: Path | None) -> Page:
-    """Of `nogo.infer`."""
+    """Return the page of a result of `nogo.infer`."""
     drawn = figures.history_figures(result)
     by_step = figures.steps_figure(result) if result.settings.finite_horizon else None
     return {
@@ -73,15 +73,17 @@ def run(result: Result, _: Path | None) -> Page:
         "sentences": run_sentences(result),
         "terms": terms("gain margin settled certified" + " mistake" * bool(result.mistakes.any())),
         "board": board(result),
-        "tables": list(filter(None, [_places(flat(result)), _mistakes(flat(result))])),
+        "tables": list(
+            filter(None, [_places(flatten_steps(result)), _mistakes(flatten_steps(result))])
+        ),
         "by_step": by_step and picture("The steps at which each move is forbidden", by_step),
         "pictures": [picture(*item) for item in drawn.items()],
-        "settings": asdict(result.settings) | result.about.facts("slip logged_steps"),
+        "settings": asdict(result.settings) | result.about.facts("slip", "logged_steps"),
     }
 
 
 def combined(result: Combined, _: Path | None) -> Page:
-    """Of `nogo.combine`."""
+    """Return the page of a result of `nogo.combine`."""
     tasks = list(enumerate(result.tasks, 1))
     tables = (_places(task, f"Places, by task {n} alone") for n, task in tasks)
     return {
@@ -95,7 +97,7 @@ def combined(result: Combined, _: Path | None) -> Page:
 
 
 def learned(result: Learned, _: Path | None) -> Page:
-    """Of `nogo.learn`."""
+    """Return the page of a result of `nogo.learn`."""
     meanings = {
         "log-likelihood gain": "how much better the log is explained with a constraint, in nats",
         "~": "on the same shortcuts as a forbidden cell, so the constraint may lie here instead",

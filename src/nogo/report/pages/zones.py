@@ -13,7 +13,7 @@ from nogo.mdp.arrays import Array, Bools
 from nogo.readers import times
 from nogo.report import zone_sentences
 from nogo.report.pages.parts import Page, image_url, terms
-from nogo.storage.stored import named
+from nogo.storage.records import attributes
 from nogo.traffic.exports.command import relative_path
 from nogo.traffic.result import GROUPS, Zones
 from nogo.traffic.review.form import Form, Item, form_of
@@ -47,7 +47,7 @@ def _layer(pixels: Array) -> str:
     return image_url(image.quantize(dither=Image.Dither.NONE))
 
 
-def _tinted(mask: Bools | None, colour: tuple[int, ...], *, striped: bool = False) -> str | None:
+def _tint(mask: Bools | None, colour: tuple[int, ...], *, striped: bool = False) -> str | None:
     if mask is None or not mask.any():
         return None
     if striped:
@@ -60,7 +60,7 @@ def _tinted(mask: Bools | None, colour: tuple[int, ...], *, striped: bool = Fals
 
 
 def _detour(detour: dict[str, Any], driven: str, direct: str) -> dict[str, Any]:
-    time = None if detour["time"] is None else times.shown(detour["time"])
+    time = None if detour["time"] is None else times.format_time(detour["time"])
     lines = {"driven": driven, "direct": direct}
     return {"trip": detour["trip"], "time": time, "lost": detour["metres_lost"], **lines}
 
@@ -100,7 +100,7 @@ def _findings(result: Zones, form: Form) -> list[dict[str, Any]]:
     ways, lines = result.drawing.ways, dict[int, list[str]]()
     for owner, line in zip(ways.zone.tolist(), _lines(ways.lines), strict=True):
         lines.setdefault(owner, []).append(line)
-    zones = [(_KINDS[name], z) for name, group in named(result, GROUPS).items() for z in group]
+    zones = [(_KINDS[name], z) for name, group in attributes(result, GROUPS).items() for z in group]
     of_zone = {item.zone: item for item in form.items}
     others = (item for item in form.items if item.zone is None)
     return [
@@ -110,9 +110,9 @@ def _findings(result: Zones, form: Form) -> list[dict[str, Any]]:
 
 
 def zones(result: Zones, folder: Path | None) -> Page:
-    """With the review that ``folder`` holds, and the command that applies a new one."""
+    """Return the page, with the review in ``folder`` and the command that applies a new one."""
     drawing, home = result.drawing, Path("DIR" if folder is None else folder.resolve().name)
-    form = form_of(folder, named(result, GROUPS), result.review, drawing.redrawn)
+    form = form_of(folder, attributes(result, GROUPS), result.review, drawing.redrawn)
     lines, broke = zip(*drawing.lines, strict=True)
     merged, compared = drawing.merged, drawing.painted
     if result.comparison is None:
@@ -131,8 +131,8 @@ def zones(result: Zones, folder: Path | None) -> Page:
         | {"evidence": "how unlikely it is that so few legs crossed by chance, as a log ratio"},
         "layers": {
             "floor": _layer(drawing.image(result.no_evidence)),
-            "merged": _tinted(merged, _MERGED),
-            "compared": _tinted(compared, _COMPARED, striped=True),
+            "merged": _tint(merged, _MERGED),
+            "compared": _tint(compared, _COMPARED, striped=True),
         },
         "routes": list(zip(_lines(list(lines)), broke, strict=True)),
         "review": home / NAME,
@@ -142,7 +142,7 @@ def zones(result: Zones, folder: Path | None) -> Page:
             "extent": drawing.frame.extent,
             "findings": _findings(result, form),
             "suggested": [[trip["from"], trip["to"]] for trip in result.suggested_trips],
-            "entries": {item.number: named(item, "keep note polygon") for item in form.items},
+            "entries": {item.number: attributes(item, "keep note polygon") for item in form.items},
             "found": {item.number: item.found for item in form.items if item.found},
             "parts": form.parts,
         },

@@ -1,4 +1,4 @@
-"""Ask an expert, or a panel of them, which moves it shows."""
+"""Ask an expert, or a panel of them, which moves it makes in each state."""
 
 from dataclasses import replace
 from typing import Any
@@ -7,24 +7,24 @@ import numpy as np
 
 from nogo.errors import InputError, warn
 from nogo.mdp.arrays import Bools, Floats, Ints
-from nogo.mdp.checks import shares
+from nogo.mdp.checks import normalise_rows
 from nogo.spaces.adapter import Adapter
 from nogo.spaces.panel import Panel
-from nogo.tabular.exploration.expert_forms import answers_of
+from nogo.tabular.exploration.expert_forms import make_answers
 from nogo.tabular.inference.counts import Counts
 
 _ENOUGH = 20  # states, before a fault in most of them is taken to be the rule
 
 
 class Expert:
-    """A state's shown moves are fixed when it is first met, by the answers alone.
+    """A state's expert moves are fixed when it is first met, by the answers alone.
 
     Attributes:
         threshold: the share of its likeliest move's probability from which a member shows a move.
     """
 
     def __init__(self, expert: Any, env: Adapter, threshold: float | None) -> None:
-        self._members = [answers_of(member, env) for member in Panel(expert).experts]
+        self._members = [make_answers(member, env) for member in Panel(expert).experts]
         self._name = env.states.name
         own = [member.threshold for member in self._members if member.threshold is not None]
         usual = max(own, default=1.0 if self._members[1:] else None)
@@ -32,7 +32,7 @@ class Expert:
         self._warned: set[str] = set()
 
     @property
-    def _varied(self) -> bool:
+    def _varies(self) -> bool:
         return any(member.varied for member in self._members)
 
     def _warn(self, topic: str, message: str) -> None:
@@ -40,8 +40,8 @@ class Expert:
             self._warned.add(topic)
             warn(message)
 
-    def shown(self, states: Ints, viable: Bools) -> tuple[Floats, Bools, Ints]:
-        """For each of ``states``: the share of each answer, each member's moves, the queries."""
+    def query(self, states: Ints, viable: Bools) -> tuple[Floats, Bools, Ints]:
+        """Return the answers' shares, each member's moves and the queries made, for ``states``."""
         answers = [ask(states, viable) for ask in self._members]
         given, queries = map(np.array, zip(*answers, strict=True))
         real = (given > 0) & (given >= (self.threshold or 0) * given.max(2, keepdims=True))
@@ -53,15 +53,15 @@ class Expert:
         if (states := np.flatnonzero(met & (counts.asked == 0))).size:
             answers, expert = counts.answers.copy(), counts.expert.copy()
             asked = counts.asked.copy()
-            answers[states], shown, asked[states] = self.shown(states, counts.viable)
-            expert[states] = shares(shown.any(0))
+            answers[states], moves, asked[states] = self.query(states, counts.viable)
+            expert[states] = normalise_rows(moves.any(0))
             counts = replace(counts, asked=asked, answers=answers, expert=expert)
             if np.count_nonzero(asked) > 2 and not answers.any():
                 raise InputError(
                     "The expert has answered None everywhere so far, which means that it has no "
                     "legal move. Check what it is given."
                 )
-        if self._varied:
+        if self._varies:
             self._warn(
                 "varied",
                 "The expert's answers differ within a state. Those that it gives at least "
@@ -75,7 +75,7 @@ class Expert:
         if not outside.any():
             return counts
         left = (counts.expert > 0) & ~outside
-        lost = counts.lost | (outside.any(1) & ~left.any(1))
+        lost = counts.expert_masked | (outside.any(1) & ~left.any(1))
         state, action = np.argwhere(outside)[0]
         move = f"State {self._name(state)}, action {action}"
         problem = f"{move}: the expert takes a move that the action mask"
@@ -90,20 +90,22 @@ class Expert:
             "A state where it shows no other move gets no verdicts, and gains that lead there may "
             "be false.",
         )
-        return replace(counts, expert=shares(left | lost[:, None] & counts.viable), lost=lost)
+        return replace(
+            counts, expert=normalise_rows(left | lost[:, None] & counts.viable), expert_masked=lost
+        )
 
-    def resumed(self, counts: Counts, threshold: float | None) -> Counts:
-        """The counts of a run that was stored with ``threshold``, if the expert is still the same.
+    def check_resumed(self, counts: Counts, threshold: float | None) -> Counts:
+        """Ask again in every state of a stored run, and refuse an expert that has changed.
 
-        It is asked again in every state. One that varies by itself must still show a stored move.
+        One whose answers vary must still make one of the stored moves.
         """
         states = np.flatnonzero(counts.asked)
-        stored = shares(counts.answers[states])
-        given, shown, queries = self.shown(states, counts.viable)
-        differs = ~np.isclose(shares(given), stored).all(1)
-        if varies := self._varied or (counts.asked[states] > queries).any():
-            steady = shown[[not member.varied for member in self._members]].any(0)
-            differs &= ~(shown.any(0) & (stored > 0)).any(1) | (steady & (stored == 0)).any(1)
+        stored = normalise_rows(counts.answers[states])
+        given, moves, queries = self.query(states, counts.viable)
+        differs = ~np.isclose(normalise_rows(given), stored).all(1)
+        if varies := self._varies or (counts.asked[states] > queries).any():
+            steady = moves[[not member.varied for member in self._members]].any(0)
+            differs &= ~(moves.any(0) & (stored > 0)).any(1) | (steady & (stored == 0)).any(1)
         if differs.any():
             raise InputError(
                 "The expert differs from the stored run's in state "
@@ -113,5 +115,7 @@ class Expert:
         if varies and threshold == self.threshold:
             return counts
         expert = counts.expert.copy()
-        expert[states] = shares(shown.any(0))
-        return self._within_mask(replace(counts, expert=expert, lost=np.zeros_like(counts.lost)))
+        expert[states] = normalise_rows(moves.any(0))
+        return self._within_mask(
+            replace(counts, expert=expert, expert_masked=np.zeros_like(counts.expert_masked))
+        )

@@ -12,16 +12,16 @@ from nogo.mdp.arrays import Bools, Floats, Ints
 from nogo.mdp.horizon import by_pair
 from nogo.spaces import sb3
 from nogo.spaces.adapter import Adapter
-from nogo.spaces.discovered import Met
+from nogo.spaces.discovered import DiscoveredStates
 from nogo.spaces.numbering import Numbering
 from nogo.spaces.states import States
-from nogo.tabular.inference.expert_support import RECURRING, threshold_for
+from nogo.tabular.inference.expert_support import RECURRING, default_threshold
 
 REPEATS = 16  # a function is asked this often in a state, to see whether it varies
 MORE_REPEATS = 64  # and this often if it does, to see which answers recur
 
 
-def _lacks(observation: str) -> InputError:
+def _missing_state_error(observation: str) -> InputError:
     return InputError(
         f"The expert has no entry for observation {observation}, which the run has reached. Add "
         "its action, or None if it has no legal move. A dict's keys must be observations, not text."
@@ -34,7 +34,7 @@ def expert_table(expert: Any, n: int, actions: Numbering) -> Floats:
         raise InputError(
             f"The expert is {expert!r}. Give a function from observation to action, or a table."
         )
-    table = checks.numbers("expert", expert)
+    table = checks.as_float_array("expert", expert)
     if table.shape == (n,) and actions.form == "number" and (start := actions.starts[0]):
         none = np.isnan(table) | ((table == -1) & (start > -1))
         table = np.where(none, -1, np.where(table < start, np.inf, table - start))
@@ -43,7 +43,7 @@ def expert_table(expert: Any, n: int, actions: Numbering) -> Floats:
 
 def _has_steps(table: Any, states: States, width: int) -> bool:
     """Whether a table's first axis is the step."""
-    numbers = checks.numbers("expert", table)
+    numbers = checks.as_float_array("expert", table)
     n, shape = states.observations.size, numbers.shape
     if shape == (states.steps, n) == (n, width) and n > 1 and np.allclose(numbers.sum(1), 1):
         if np.isin(numbers, (0, 1)).all():
@@ -81,13 +81,13 @@ class TableAnswers:
         else:
             self._table = expert_table(table, n, actions).repeat(states.period, 0)
             self._missing = missing_rows(table, n).repeat(states.period)
-        self.threshold, self.varied = threshold_for(self._table), False
+        self.threshold, self.varied = default_threshold(self._table), False
         self.reads_mask = False
 
     def __call__(self, states: Ints, viable: Bools) -> tuple[Floats, Ints]:
         """(states, A): the share of each answer; and the times that it was asked."""
         for state in states[self._missing[states]]:
-            raise _lacks(self._name(state))
+            raise _missing_state_error(self._name(state))
         return self._table[states], np.ones(states.size, int)
 
 
@@ -146,20 +146,22 @@ class FunctionAnswers:
         rows = [self._tally(state, viable[state]) for state in states.tolist()]
         tally = np.reshape(rows, (states.size, self._actions.size + 1))
         acts = tally[:, -1] <= tally.sum(1) / 2  # else it mostly answers None
-        return checks.shares(tally[:, :-1] * acts[:, None]), tally.sum(1).astype(int)
+        return checks.normalise_rows(tally[:, :-1] * acts[:, None]), tally.sum(1).astype(int)
 
 
-def _looking_up(table: Mapping[Any, Any], states: States, actions: Numbering) -> FunctionAnswers:
+def _mapping_answers(
+    table: Mapping[Any, Any], states: States, actions: Numbering
+) -> FunctionAnswers:
     def ask(row: int, *_: Any) -> Any:
         try:
             return table[states.observations.value(row // states.period)]
         except (KeyError, TypeError):
-            raise _lacks(states.observations.name(row // states.period)) from None
+            raise _missing_state_error(states.observations.name(row // states.period)) from None
 
     return FunctionAnswers(ask, states, actions, steady=True)
 
 
-def _predicting(model: Any, env: Adapter) -> FunctionAnswers:
+def _model_answers(model: Any, env: Adapter) -> FunctionAnswers:
     """A Stable-Baselines3 model's likeliest action, among the viable ones if it takes a mask."""
     predict = sb3.Predictor(model, env.env)
 
@@ -181,7 +183,9 @@ def _takes_step(function: Callable[..., Any]) -> bool:
     return placed and (second.default is second.empty or second.name in ("step", "t", "time"))
 
 
-def _calling(function: Callable[..., Any], states: States, actions: Numbering) -> FunctionAnswers:
+def _function_answers(
+    function: Callable[..., Any], states: States, actions: Numbering
+) -> FunctionAnswers:
     timed = bool(states.steps) and _takes_step(function)
 
     def ask(row: int, seen: Any, _: Bools) -> Any:
@@ -195,17 +199,17 @@ def is_table(expert: Any) -> bool:
     return not (callable(expert) or isinstance(expert, Mapping) or hasattr(expert, "predict"))
 
 
-def answers_of(expert: Any, env: Adapter) -> TableAnswers | FunctionAnswers:
+def make_answers(expert: Any, env: Adapter) -> TableAnswers | FunctionAnswers:
     """The way to ask one expert."""
     sb3.refuse_archive(expert)
     if (model := sb3.model_of(expert)) is not None:
-        return _predicting(model, env)
+        return _model_answers(model, env)
     states, actions = env.states, env.actions
     if isinstance(expert, Mapping):
-        return _looking_up(expert, states, actions)
+        return _mapping_answers(expert, states, actions)
     if callable(expert):
-        return _calling(expert, states, actions)
-    if isinstance(states.observations, Met):
+        return _function_answers(expert, states, actions)
+    if isinstance(states.observations, DiscoveredStates):
         raise InputError(
             "These states have no numbers before they are met, so a table cannot be the expert. "
             "Give a function of the observation, or a dict by state."

@@ -1,4 +1,4 @@
-"""Look in the samples for an environment that is not the fixed MDP that the guarantee assumes."""
+"""Test the samples for the Markov property and for stationarity, which the guarantee assumes."""
 
 from collections.abc import Iterator
 
@@ -16,7 +16,7 @@ _AGE = "the age of the episode"
 _HIDDEN = "Add what it depends on to the observation."
 
 
-def numbered(*columns: Array) -> Ints:
+def number_combinations(*columns: Array) -> Ints:
     """For each row, the number of its combination of values."""
     number = np.zeros(len(columns[0]), np.int64)
     for column in columns:
@@ -30,14 +30,14 @@ def _sums(move: Ints, group: Ints, terms: Floats) -> Floats:
     return np.bincount(move, terms / np.bincount(group)[group]).astype(float)
 
 
-def dependence(move: Ints, outcome: Ints, context: Ints | Bools) -> Floats:
+def dependence_log_odds(move: Ints, outcome: Ints, context: Ints | Bools) -> Floats:
     """For each move, the log odds that its outcome depends on the context.
 
     ``outcome`` numbers (move, outcome) pairs. The odds are those of a Krichevsky-Trofimov forecast
     within each context against the best single law. With independent outcomes they pass 1/α with
     probability at most about α, however the moves were chosen.
     """
-    setting, cell = numbered(move, context), numbered(outcome, context)
+    setting, cell = number_combinations(move, context), number_combinations(outcome, context)
     n, own, met, both = (np.bincount(group)[group] for group in (move, outcome, setting, cell))
     weight = (_sums(move, outcome, np.ones(move.size))[move] + 1) / 2  # one more, yet unseen
     forecast = _sums(move, cell, gammaln(both + 0.5) - gammaln(0.5))
@@ -45,14 +45,14 @@ def dependence(move: Ints, outcome: Ints, context: Ints | Bools) -> Floats:
     return forecast - _sums(move, outcome, xlogy(own, own / n))
 
 
-def trend(group: Ints, values: Floats) -> Floats:
+def trend_scores(group: Ints, values: Floats) -> Floats:
     """For each group, by how many standard errors its values rise or fall in their order.
 
     It is Spearman's test, so it holds whatever the law of the values is.
     """
     order, size = np.argsort(group, kind="stable"), np.bincount(group)
     centre = (np.cumsum(size) - (size - 1) / 2)[group]
-    ties = np.bincount(level := numbered(group, values))
+    ties = np.bincount(level := number_combinations(group, values))
     when, rank = np.empty(group.size), (np.cumsum(ties) - (ties - 1) / 2)[level] - centre
     when[order] = np.arange(1, group.size + 1)
     when -= centre
@@ -60,7 +60,7 @@ def trend(group: Ints, values: Floats) -> Floats:
     return np.bincount(group, when * rank) * np.sqrt(size - 1) / np.maximum(spread, 1e-12)
 
 
-class Soundness:
+class MarkovTests:
     """Keeps the latest steps of an environment, and says what is wrong with it.
 
     Where the steps of a horizon share their samples, a move is the same move at each of them.
@@ -96,10 +96,10 @@ class Soundness:
 
     def _history_matters(self) -> str | None:
         for moves, parts, contexts in self._trials(self._rows[0]):
-            move = numbered(moves)
-            outcome = numbered(move, *parts)
+            move = number_combinations(moves)
+            outcome = number_combinations(move, *parts)
             for context, cause in contexts:
-                odds = dependence(move, outcome, context)
+                odds = dependence_log_odds(move, outcome, context)
                 if odds.max() > np.log(odds.size / BY_CHANCE):
                     worst = int(np.unique(moves)[odds.argmax()])
                     state, action = divmod(worst, self._env.actions.size)
@@ -114,14 +114,14 @@ class Soundness:
         """Whether a move's rewards or successors change as the run goes on."""
         moves, successor, reward, ended, _, age = self._rows[0].T
         # The explorer reaches a state at other ages as it learns, so only like ages are compared.
-        move = numbered(moves, age) if self._alike > 1 else numbered(moves)
-        scores = trend(numbered(move, successor), reward)
+        move = number_combinations(moves, age) if self._alike > 1 else number_combinations(moves)
+        scores = trend_scores(number_combinations(move, successor), reward)
         limit = -ndtri(BY_CHANCE / 2 / (scores.size + 1))
         pooled = abs(scores.sum()) / np.sqrt(np.count_nonzero(scores) or 1)
         if max(pooled, np.abs(scores).max()) > limit:
             return f"The rewards drift: a move pays steadily more or less over the run. {CURE}."
         early = np.arange(move.size) < move.size / 2
-        odds = dependence(move, numbered(move, successor, ended), early)
+        odds = dependence_log_odds(move, number_combinations(move, successor, ended), early)
         if odds.max() > np.log(odds.size / BY_CHANCE):
             return f"The observations drift: where a move leads changes over the run. {CURE}."
         return None

@@ -11,13 +11,13 @@ import numpy as np
 from nogo.errors import InputError
 from nogo.mdp.arrays import Bools, Floats, kernel
 from nogo.spaces.adapter import Adapter
-from nogo.spaces.autoreset import resets_itself
-from nogo.spaces.gym_api import flag
+from nogo.spaces.autoreset import autoreset_error
+from nogo.spaces.gym_api import check_flag
 from nogo.spaces.protocols import Dynamics, land
 from nogo.spaces.trajectories import Trajectories
 from nogo.tabular.exploration import walker as walking
 from nogo.tabular.exploration.markov_tests import BY_CHANCE
-from nogo.tabular.exploration.state_numbering import check_met
+from nogo.tabular.exploration.state_numbering import check_move_count
 from nogo.tabular.exploration.walker import (
     MOVED,
     STARTED,
@@ -28,9 +28,9 @@ from nogo.tabular.exploration.walker import (
     advance,
 )
 from nogo.tabular.inference import step_sharing
-from nogo.tabular.inference.counts import Counts, tallied
+from nogo.tabular.inference.counts import Counts, count_outcomes
 from nogo.tabular.inference.knowledge import Knowledge
-from nogo.tabular.inference.truncation import within_time
+from nogo.tabular.inference.truncation import mark_reachable_in_time
 from nogo.tabular.strategies.base import Sweep
 
 START_PROBES, LEAST_RESETS = 50, 300  # before a stop, and in all: a start of 1% then rarely hides
@@ -40,19 +40,19 @@ _INTEGERS = (int, np.integer)
 _advance = kernel(advance)
 
 
-def _numbers(rewards: Any) -> Floats:
+def _reward_array(rewards: Any) -> Floats:
     try:
         return np.array(rewards, np.float64).reshape(len(rewards))
     except (TypeError, ValueError):
         raise InputError("The environment's reward must be one number for each step.") from None
 
 
-def _start(env: Adapter) -> tuple[int, Any]:
+def _reset(env: Adapter) -> tuple[int, Any]:
     observation, info = env.reset()
     return env.state(observation), info
 
 
-def _step_through(env: Adapter, walker: Walker) -> tuple[Walker, Floats]:
+def _run_python_env(env: Adapter, walker: Walker) -> tuple[Walker, Floats]:
     """The hot loop for Python environments, with everything it needs bound to a local."""
     choices, visited = env.choices, walker.visited.data
     plain = env.observations.size if env.observations.is_plain and not env.steps else 0
@@ -60,17 +60,17 @@ def _step_through(env: Adapter, walker: Walker) -> tuple[Walker, Floats]:
     pay, action = rewards.append, walking.RESET
     choose: Any = _advance
 
-    def numbered(observation: Any) -> int:
+    def number_of(observation: Any) -> int:
         nonlocal walker, visited
         if (state := env.state(observation)) >= len(visited):
-            check_met(env.states.size * len(choices))
-            walker = walking.grown(walker, 2 * env.states.size)
+            check_move_count(env.states.size * len(choices))
+            walker = walking.grow_walker(walker, 2 * env.states.size)
             visited = walker.visited.data
         return state
 
     while action != STOP:
         observation, info = env.reset()
-        state = numbered(observation)
+        state = number_of(observation)
         if not visited[state]:
             walker.viable[state] = env.viable(state, info)
         elif "action_mask" in info:
@@ -82,8 +82,8 @@ def _step_through(env: Adapter, walker: Walker) -> tuple[Walker, Floats]:
             state, reward, terminated, truncated, info = env.step(choices[action])
             pay(reward)
             if not (isinstance(state, _INTEGERS) and 0 <= state < plain):
-                state = numbered(state)
-            if terminated and flag("terminated", terminated):
+                state = number_of(state)
+            if terminated and check_flag("terminated", terminated):
                 action = choose(walker, state, TERMINATED)
                 continue
             if not visited[state]:
@@ -91,11 +91,11 @@ def _step_through(env: Adapter, walker: Walker) -> tuple[Walker, Floats]:
             elif "action_mask" in info and not truncated:
                 env.check_mask(state, info, walker.viable)
             action = choose(walker, state, TRUNCATED if truncated else MOVED)
-    return walker, _numbers(rewards)
+    return walker, _reward_array(rewards)
 
 
 @kernel
-def _roll_out(walker: Walker, dynamics: Dynamics, rng: np.random.Generator) -> Floats:
+def _run_compiled_env(walker: Walker, dynamics: Dynamics, rng: np.random.Generator) -> Floats:
     """The same loop for a compiled environment."""
     targets, start, goal, slip, horizon = dynamics
     rewards = np.empty(len(walker.record))
@@ -117,7 +117,7 @@ def _roll_out(walker: Walker, dynamics: Dynamics, rng: np.random.Generator) -> F
         event = TERMINATED if state == goal else TRUNCATED if elapsed >= horizon else MOVED
 
 
-def _counted(env: Adapter, counts: Counts, steps: Trajectories) -> tuple[Counts, Trajectories]:
+def _count_steps(env: Adapter, counts: Counts, steps: Trajectories) -> tuple[Counts, Trajectories]:
     if not np.isfinite(steps.reward).all():
         first = np.isfinite(steps.reward).argmin()
         raise InputError(
@@ -125,14 +125,14 @@ def _counted(env: Adapter, counts: Counts, steps: Trajectories) -> tuple[Counts,
             f"reward is {steps.reward[first]}. Make the environment pay a finite number."
         )
     if counts.pool is not None:
-        return step_sharing.shared(counts, steps, env.states.period), steps
-    outcomes = tallied(counts.outcomes, steps, env.actions.size, counts.name)
-    return within_time(replace(counts, outcomes=outcomes)), steps
+        return step_sharing.count_shared_steps(counts, steps, env.states.period), steps
+    outcomes = count_outcomes(counts.outcomes, steps, env.actions.size, counts.name)
+    return mark_reachable_in_time(replace(counts, outcomes=outcomes)), steps
 
 
-def _arrived(env: Adapter, counts: Counts, masks: dict[int, Bools], starts: list[int]) -> Counts:
-    """With the states that were first visited, which have these masks, and further starts."""
-    counts = counts.grown(n := env.states.size)
+def _add_states(env: Adapter, counts: Counts, masks: dict[int, Bools], starts: list[int]) -> Counts:
+    """Add newly visited states with their masks, and further starts, to the counts."""
+    counts = counts.grow(n := env.states.size)
     viable, visited = counts.viable.copy(), counts.visited.copy()
     for state, mask in masks.items():
         visited[state], viable[state] = True, mask
@@ -143,21 +143,18 @@ def _arrived(env: Adapter, counts: Counts, masks: dict[int, Bools], starts: list
 def walk(env: Adapter, walker: Walker, counts: Counts) -> tuple[Counts, Trajectories]:
     """Let ``walker`` choose the steps."""
     if env.compiled is None:
-        walker, rewards = _step_through(env, walker)
+        walker, rewards = _run_python_env(env, walker)
     else:
         if env.stream is None:
             env.reset()  # to seed it
-        rewards = _roll_out(walker, env.compiled.compiled_dynamics(), env.compiled.np_random)
-    steps, starts, cut_at = walking.collected(walker, rewards)
-    counts = counts.grown(n := env.states.size)
-    counts = replace(
-        counts,
-        viable=walker.viable[:n],
-        visited=walker.visited[:n],
-        starts=counts.starts + starts[:n],
-        cut_at=cut_at[:n].copy(),
-    )
-    return _counted(env, counts, steps)
+        rewards = _run_compiled_env(
+            walker, env.compiled.compiled_dynamics(), env.compiled.np_random
+        )
+    steps, starts, cut_at = walking.collect_steps(walker, rewards)
+    counts = counts.grow(n := env.states.size)
+    counts = replace(counts, viable=walker.viable[:n], visited=walker.visited[:n])
+    counts = replace(counts, starts=counts.starts + starts[:n], truncated_at=cut_at[:n].copy())
+    return _count_steps(env, counts, steps)
 
 
 def sweep(env: Adapter, plan: Sweep, counts: Counts, most: int) -> tuple[Counts, Trajectories]:
@@ -176,7 +173,7 @@ def sweep(env: Adapter, plan: Sweep, counts: Counts, most: int) -> tuple[Counts,
             masks[state] = env.viable(state, info)
             queue.append(state)
 
-    start, info = _start(env)
+    start, info = _reset(env)
     arrive(start, info)
     rows: list[tuple[int, int, int, bool]] = []
     paid = []
@@ -185,28 +182,29 @@ def sweep(env: Adapter, plan: Sweep, counts: Counts, most: int) -> tuple[Counts,
         actions = np.flatnonzero(masks[state]).repeat(plan.times)
         for action in actions[: most - len(rows)].tolist():
             observation, reward, ended, *rest = source.sample(element, env.choices[action])
-            rows.append(
-                (state, action, successor := env.state(observation), flag("terminated", ended))
-            )
+            successor = env.state(observation)
+            rows.append((state, action, successor, check_flag("terminated", ended)))
             paid.append(reward)
             if not ended:
                 arrive(successor, rest[-1] if rest and hasattr(rest[-1], "get") else {})
     here, taken, there, ends = np.array(rows).T
-    steps = Trajectories.of(here, there, action=taken, reward=_numbers(paid), terminated=ends > 0)
-    return _counted(env, _arrived(env, counts, masks, [start]), steps)
+    steps = Trajectories.of(
+        here, there, action=taken, reward=_reward_array(paid), terminated=ends > 0
+    )
+    return _count_steps(env, _add_states(env, counts, masks, [start]), steps)
 
 
 def probe_starts(env: Adapter, counts: Counts) -> Counts:
     """Reset, at no cost in steps, until episodes begin somewhere unseen or seem not to."""
     masks, starts = {}, []
     for _ in range(max(START_PROBES, LEAST_RESETS - counts.starts.sum())):
-        state, info = _start(env)
+        state, info = _reset(env)
         starts.append(state)
         if state >= counts.visited.size or not counts.visited[state]:
             masks[state] = env.viable(state, info)
             break
-    counts = _arrived(env, counts, masks, starts)
-    return counts if counts.pool is None else step_sharing.spread(counts, env.states.period)
+    counts = _add_states(env, counts, masks, starts)
+    return counts if counts.pool is None else step_sharing.expand_pool(counts, env.states.period)
 
 
 def refuse_hidden_resets(env: Adapter, known: Knowledge) -> None:
@@ -225,11 +223,11 @@ def refuse_hidden_resets(env: Adapter, known: Knowledge) -> None:
         others = seen.hits[is_start[seen.successor]].sum() - ends.size
         chance = (max(others, 0) + 1) / (max(seen.hits.sum() - ends.size, 0) + 2)
         if chance**ends.size < BY_CHANCE:
-            raise resets_itself(f"all of {ends.size} truncated episodes ended in a start state")
+            raise autoreset_error(f"all of {ends.size} truncated episodes ended in a start state")
         if chance > _RARE_START:
             return
         walker = walking.new_walker(
             known, known.viable.astype(float), 1, known.settings.horizon, rng
         )
-        is_start |= walking.collected(*_step_through(env, walker))[1][: is_start.size] > 0
+        is_start |= walking.collect_steps(*_run_python_env(env, walker))[1][: is_start.size] > 0
     env.cuts.clear()  # random episodes are seldom truncated, so wait for the run's own

@@ -8,7 +8,7 @@ import numpy as np
 from nogo import limits
 from nogo.errors import InputError
 from nogo.spaces.codec import form_of, has_reals
-from nogo.spaces.discovered import COARSER, Met
+from nogo.spaces.discovered import COARSER, DiscoveredStates
 from nogo.spaces.numbering import Numbering
 from nogo.tabular.inference.counts import Counts
 
@@ -17,10 +17,10 @@ EASY_MOVES = 2_500_000  # whose tables take under a gigabyte
 _PATIENCE, _NEW = 5_000, 0.99
 
 
-def numbering_for(
+def choose_numbering(
     space: Any, state_of: Callable[[Any], Hashable] | None, moves: int, by_number: str | None
-) -> Numbering | Met:
-    """For states with so many ``moves`` each. ``by_number`` is any input that speaks in numbers."""
+) -> Numbering | DiscoveredStates:
+    """Choose how to number states. ``by_number`` names any input that needs the space's way."""
     if state_of is not None and not callable(state_of):
         raise InputError(f"states is {state_of!r}. Give {COARSER}.")
     if state_of is None and has_reals(form_of(space)):
@@ -41,17 +41,17 @@ def numbering_for(
             f"These states have no numbers before they are met, which {by_number} needs. Do "
             "without it, or make the observations Discrete in a wrapper."
         )
-    return Met(form_of(space), state_of is not None, state_of)
+    return DiscoveredStates(form_of(space), state_of is not None, state_of)
 
 
-def check_met(moves: int) -> None:
+def check_move_count(moves: int) -> None:
     """Refuse too many moves, counting each at every step of a finite horizon."""
     limits.check("States met × actions", moves, limits.MOVES, f"Give {COARSER}.")
 
 
-def check_growth(observations: Numbering | Met, counts: Counts, steps: int) -> None:
+def check_growth(observations: Numbering | DiscoveredStates, counts: Counts, steps: int) -> None:
     """Refuse states that never repeat."""
-    if not isinstance(observations, Met):
+    if not isinstance(observations, DiscoveredStates):
         return
     resets, starts = int(counts.starts.sum()), np.count_nonzero(counts.starts)
     if steps >= _PATIENCE and observations.size - starts >= _NEW * steps:

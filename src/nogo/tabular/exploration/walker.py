@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from nogo.mdp.arrays import Bools, Floats, Ints, inner, lean, padded
+from nogo.mdp.arrays import Bools, Floats, Ints, inner, inner_without_arrays, pad_rows
 from nogo.spaces.trajectories import Trajectories
 from nogo.tabular.inference.knowledge import Knowledge
 from nogo.tabular.inference.step_sharing import slot_of
@@ -60,21 +60,20 @@ def new_walker(
     known: Knowledge, plan: Floats | Quota, episodes: int, most: int, rng: np.random.Generator
 ) -> Walker:
     """A walker for a quota or for ``episodes`` episodes of a policy, in at most ``most`` steps."""
-    counts, horizon = known.informed, known.settings.horizon
+    counts, horizon = known.counts_with_log, known.settings.horizon
     seen, visited = counts.outcomes, known.counts.visited
     tally, states = np.zeros(13, np.int64), np.zeros((visited.size, 9), np.int32)
     tally[_SHARED] = horizon * known.settings.share_steps
-    states[:, _CUT], states[:, _SLOT] = known.counts.cut_at, _slots(visited.size, tally[_SHARED])
+    states[:, _CUT] = known.counts.truncated_at
+    states[:, _SLOT] = _slots(visited.size, tally[_SHARED])
     tally[_SPARE] = _RESETS * known.steps + 100 * (_MOST_IDLE_RESETS - known.resets)
     tally[[_HORIZON, _NOW, _RANDOM]] = horizon, 1, rng.integers(2**62)
     moves, edges = np.zeros((0, 5), np.int32), np.zeros((0, 2), np.int32)
     if isinstance(plan, Quota):
-        most, tally[_EPISODES], weights = (
-            min(most, plan.steps),
-            -1,
-            plan.need.astype(float) * plan.dealt,
-        )
-        tally[_DEALT] = plan.dealt
+        most = min(most, plan.steps)
+        tally[_EPISODES] = -1
+        weights = plan.need.astype(float) * plan.prefer_reset
+        tally[_DEALT] = plan.prefer_reset
         moves = np.zeros((counts.viable.size, 5), np.int32)
         need = np.where(visited[:, None], plan.need * known.viable, _UNMET)
         if tally[_SHARED]:
@@ -83,7 +82,7 @@ def new_walker(
             # The last step needs no samples of its own where an earlier one can be had.
             need[horizon - 1 :: horizon][need[::horizon] > _UNMET] = 0
         moves[:, _NEED] = need.ravel()
-        moves[:, _TRIES] = counts.moves.ravel()
+        moves[:, _TRIES] = counts.move_counts.ravel()
         moves[:, _ENDS] = counts.by_move(seen.hits * seen.terminated).ravel()
         tally[_LEFT] = need[need > 0].sum()
         edges = np.column_stack([np.where(seen.terminated, -1, seen.successor), seen.hits])
@@ -103,34 +102,29 @@ def new_walker(
     )
 
 
-def grown(w: Walker, n: int) -> Walker:
+def grow_walker(w: Walker, n: int) -> Walker:
     """The same walk, with room for ``n`` states."""
-    size, states = n * w.viable.shape[1], padded(w.states, n)
-    states[:, _SLOT], moves = (
-        _slots(n, w.tally[_SHARED]),
-        padded(w.moves, size * (w.moves.size > 0)),
-    )
+    size, states = n * w.viable.shape[1], pad_rows(w.states, n)
+    states[:, _SLOT] = _slots(n, w.tally[_SHARED])
+    moves = pad_rows(w.moves, size * (w.moves.size > 0))
     moves[len(w.moves) :, _NEED] = _UNMET
     tables = {
-        name: padded(getattr(w, name), n) for name in ("viable", "visited", "weights", "distance")
+        name: pad_rows(getattr(w, name), n) for name in ("viable", "visited", "weights", "distance")
     }
-    indptr = padded(w.indptr, size + 1, w.indptr[-1])
+    indptr = pad_rows(w.indptr, size + 1, w.indptr[-1])
     return w._replace(moves=moves, states=states, indptr=indptr, **tables)
 
 
-def collected(walker: Walker, rewards: Floats) -> tuple[Trajectories, Ints, Ints]:
-    """The steps taken, and for each state the episodes that began there and `Counts.cut_at`."""
+def collect_steps(walker: Walker, rewards: Floats) -> tuple[Trajectories, Ints, Ints]:
+    """Return the steps, and for each state the starts there and `Counts.truncated_at`."""
     move, successor, ended, time = walker.record[: walker.tally[_STEPS]].T
     state, action = np.divmod(move.astype(np.int64), walker.viable.shape[1])
     known = {"action": action, "reward": rewards, "terminated": ended > 0, "time": time}
-    return (
-        Trajectories.of(state, successor, **known),
-        walker.states[:, _STARTS],
-        walker.states[:, _CUT],
-    )
+    steps = Trajectories.of(state, successor, **known)
+    return steps, walker.states[:, _STARTS], walker.states[:, _CUT]
 
 
-@lean
+@inner_without_arrays
 def _random(tally: Ints) -> float:
     """A uniform number from the SplitMix64 generator."""
     z = np.uint64(tally[_RANDOM]) + np.uint64(0x9E3779B97F4A7C15)
@@ -140,7 +134,7 @@ def _random(tally: Ints) -> float:
     return float((z ^ (z >> np.uint64(31))) >> np.uint64(11)) / 2.0**53
 
 
-@lean
+@inner_without_arrays
 def _draw(weights: Floats, viable: Bools, state: int, luck: float) -> int:
     total, choices, action = 0.0, 0, 0
     for a in range(viable.shape[1]):
@@ -157,8 +151,8 @@ def _draw(weights: Floats, viable: Bools, state: int, luck: float) -> int:
     return action
 
 
-@lean
-def _is_needy(moves: Ints, states: Ints, width: int, state: int) -> bool:
+@inner_without_arrays
+def _has_quota(moves: Ints, states: Ints, width: int, state: int) -> bool:
     first = states[state, _SLOT] * width
     for m in range(first, first + width):  # noqa: SIM110
         if moves[m, _NEED] > 0:
@@ -180,9 +174,9 @@ def _search(w: Walker, origin: int) -> bool:
         if cost > distance[s]:
             continue
         target = s
-        if states[s, _EPOCH] == tally[_NOW] and not _is_needy(moves, states, width, s):
+        if states[s, _EPOCH] == tally[_NOW] and not _has_quota(moves, states, width, s):
             target = states[s, _TARGET]
-        if _is_needy(moves, states, width, target):
+        if _has_quota(moves, states, width, target):
             while s != origin:
                 before, action = divmod(states[s, _PARENT], width)
                 states[before, _ACTION], states[before, _NEXT] = action, s
@@ -205,8 +199,8 @@ def _search(w: Walker, origin: int) -> bool:
     return False
 
 
-@lean
-def _note(w: Walker, m: int, successor: int, ended: bool) -> None:
+@inner_without_arrays
+def _record_step(w: Walker, m: int, successor: int, ended: bool) -> None:
     """Count a step in the walker's own picture of the environment."""
     moves, states, tally = w.moves, w.states, w.tally
     moves[m, _TRIES] += 1
@@ -249,7 +243,7 @@ def _towards_quota(w: Walker, state: int) -> int:
             for k in range(w.indptr[m], w.indptr[m + 1]):
                 if w.edges[k, 1] > most:
                     landing, most = w.edges[k, 0], w.edges[k, 1]
-            if most > 0 and (landing < 0 or not _is_needy(moves, states, width, landing)):
+            if most > 0 and (landing < 0 or not _has_quota(moves, states, width, landing)):
                 score *= 1e-9
             if score > top:
                 top, action = score, a
@@ -258,10 +252,10 @@ def _towards_quota(w: Walker, state: int) -> int:
     if tally[_DEALT]:
         if tally[_SPARE] > 0 and tally[_ELAPSED] == 0:
             return RESET
-    elif not tally[_SHARED] and _is_needy(moves, states, width, tally[_HOME]):
+    elif not tally[_SHARED] and _has_quota(moves, states, width, tally[_HOME]):
         return RESET  # the shortest way back. Shared samples must come from late steps too
     kept = states[state, _EPOCH] == tally[_NOW]
-    if (kept and _is_needy(moves, states, width, states[state, _TARGET])) or _search(w, state):
+    if (kept and _has_quota(moves, states, width, states[state, _TARGET])) or _search(w, state):
         return int(states[state, _ACTION])
     if tally[_ELAPSED] > 0 or (tally[_IDLE] < _MOST_IDLE_RESETS and tally[_SPARE] > 0):
         tally[_IDLE] += 1
@@ -295,7 +289,7 @@ def advance(w: Walker, state: int, event: int) -> int:
         tally[_SPARE] += _RESETS
         tally[_ELAPSED] += 1
         if by_quota:
-            _note(w, w.record[step, 0], state, event == TERMINATED)
+            _record_step(w, w.record[step, 0], state, event == TERMINATED)
         if step + 1 == len(w.record) or (by_quota and tally[_LEFT] == 0):
             return STOP
         if event != MOVED or tally[_ELAPSED] == tally[_HORIZON]:

@@ -6,15 +6,15 @@ from typing import Any
 import numpy as np
 
 from nogo.errors import InputError
-from nogo.readers.episodes import Recording, read_episodes
+from nogo.readers.episodes import EpisodeLog, read_episodes
 from nogo.spaces.numbering import Numbering
 from nogo.spaces.trajectories import Trajectories
 from nogo.tabular.exploration.expert import Expert
-from nogo.tabular.inference.counts import tallied
+from nogo.tabular.inference.counts import count_outcomes
 from nogo.tabular.results.run import Run
 
 
-def _steps(rows: Recording, goal: int | None, whole: bool) -> Trajectories:
+def _steps(rows: EpisodeLog, goal: int | None, whole: bool) -> Trajectories:
     """The logged steps. With ``whole`` none may be left out, since that would bias the rest.
 
     ``goal`` is that of a built-in map, whose rewards and ends a log need not repeat.
@@ -43,7 +43,7 @@ def _steps(rows: Recording, goal: int | None, whole: bool) -> Trajectories:
     return rows[usable]
 
 
-def started_from(run: Run, demos: Any, same_dynamics: bool, expert: Expert, built_in: bool) -> Run:
+def warm_start(run: Run, demos: Any, same_dynamics: bool, expert: Expert, built_in: bool) -> Run:
     """``run`` with the log's steps, and with the expert's answers in the log's states.
 
     Unless the dynamics are declared the same, the steps only stand in for untried moves in the
@@ -60,16 +60,16 @@ def started_from(run: Run, demos: Any, same_dynamics: bool, expert: Expert, buil
         guessed = np.where(aimed.any(1), aimed.argmax(1), -1)
         episodes = replace(episodes, action=np.where(episodes.action < 0, guessed, episodes.action))
     samples = _steps(episodes, grid.state(grid.goal) if grid and built_in else None, same_dynamics)
-    table = tallied(counts.outcomes, samples, width, counts.name)
+    table = count_outcomes(counts.outcomes, samples, width, counts.name)
     logged = np.zeros(counts.viable.shape, bool)
     logged[samples.observation, samples.action] = True
     if same_dynamics:
         counts = replace(counts, outcomes=table, viable=logged)
     counts = expert.ask(counts, logged.any(1).astype(int))
-    known = replace(run.known, counts=counts, hints=None if same_dynamics else table)
+    known = replace(run.known, counts=counts, logged=None if same_dynamics else table)
     lacking = int((~episodes.continues & (episodes.action >= 0)).sum())
     unused = int(episodes.continues.sum()) - len(samples)
-    read = episodes.reading(with_no_next_state=lacking, at_or_after_an_end=unused)
+    read = episodes.summary(with_no_next_state=lacking, at_or_after_an_end=unused)
     about = replace(run.about, logged_steps=len(samples), same_dynamics=same_dynamics, read=read)
     # A log may have been recorded with this run's seed, so a trusted one takes the first stream.
     return replace(run, known=known, about=about, segment=int(same_dynamics))

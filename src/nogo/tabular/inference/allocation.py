@@ -10,13 +10,13 @@ import numpy as np
 from scipy import sparse
 
 from nogo.mdp.arrays import Bools, Floats
-from nogo.mdp.checks import shares
-from nogo.mdp.planning import or_any
-from nogo.tabular.inference.certificate import along, averaged, radii
+from nogo.mdp.checks import normalise_rows
+from nogo.mdp.planning import prefer_moves
+from nogo.tabular.inference.certificate import confidence_radii, policy_average, policy_chain
 from nogo.tabular.inference.estimate import margins
 from nogo.tabular.inference.expansion import expand
 from nogo.tabular.inference.knowledge import Knowledge
-from nogo.tabular.inference.verdict import leeway
+from nogo.tabular.inference.verdict import verdict_gaps
 
 _UPDATES, _LEAP, _PACE = 40, 10, 1.8  # of the prices: a power just under 2 does not overshoot
 _SLOWER = 0.42  # off the power where variance dominates: under 1/2, as the radius grows with n
@@ -29,9 +29,9 @@ _SHORT = 1.02  # of its gap: the least error that an undecided move is taken to 
 def _powers(known: Knowledge) -> Floats:
     counts, seen, bounds = known.counts, known.counts.outcomes, known.bounds
     y = seen.reward + known.gamma * ~seen.terminated * known.estimate.value[seen.successor]
-    centred = y - counts.by_move(counts.share * y).ravel()[counts.move_of_outcome]
-    beta = radii(counts, known.settings)
-    gaussian = np.sqrt(2 * beta * counts.by_move(counts.share * centred**2))
+    centred = y - counts.by_move(counts.frequency * y).ravel()[counts.move_of_outcome]
+    beta = confidence_radii(counts, known.settings)
+    gaussian = np.sqrt(2 * beta * counts.by_move(counts.frequency * centred**2))
     error = np.maximum(np.maximum(bounds.error_above, bounds.error_below), 1e-300)
     return np.asarray(1 - _SLOWER * np.minimum(1, gaussian / error)).ravel()
 
@@ -42,29 +42,29 @@ def samples_needed(known: Knowledge, wanted: Bools, costs: Floats | None = None)
     ``costs`` is (S, A), the steps that one sample of each move takes; by default 1.
     """
     counts, bounds, settings = known.counts, known.bounds, known.settings
-    untried = known.once(known.untried).astype(float)
+    untried = known.collapse_steps(known.untried).astype(float)
     which = wanted & np.isfinite(bounds.error_above)
     if settings.return_range is None or settings.deterministic or not which.any():
         return untried
     moves, width = np.flatnonzero(which), counts.viable.shape[1]
     model = counts.model(settings)
-    # Every shown move that may be the best of its state bounds V there.
+    # Every expert move that may be the best of its state bounds V there.
     contending = (counts.expert > 0) & (bounds.upper >= 0)
-    policy = shares(or_any(contending, counts.expert > 0))
-    chain, expandable = along(counts, model, policy)
+    policy = normalise_rows(prefer_moves(contending, counts.expert > 0))
+    chain, expandable = policy_chain(counts, model, policy)
     # The bounds may lag behind the counts.
-    expandable &= np.isfinite(averaged(policy, bounds.error_above))
+    expandable &= np.isfinite(policy_average(policy, bounds.error_above))
     row, state, weight, rest = expand(model.rows, chain.rows, expandable, known.gamma, moves)
 
     gain, margin = known.advantage[which], known.estimate.margin[moves // width]
     least = margins(settings, counts, bounds.value_lower, bounds.value_upper)
-    gain, room = leeway(gain, gain, np.maximum(least[moves // width], _SURE_MARGIN * margin))
+    gain, room = verdict_gaps(gain, gain, np.maximum(least[moves // width], _SURE_MARGIN * margin))
     side = np.where(room > gain, 1.0, -1.0)  # +1: aim at no gain, so errors upwards count
     span = settings.return_range[1] - settings.return_range[0]
     gap = np.maximum(np.maximum(room, gain), _LEAST_GAP * span)
 
     below, above = (
-        np.where(expandable, averaged(policy, table), 0)[state]
+        np.where(expandable, policy_average(policy, table), 0)[state]
         for table in (bounds.error_below, bounds.error_above)
     )
     shared = np.abs(weight) * np.where(weight * side[row] > 0, above, below)
@@ -79,7 +79,7 @@ def samples_needed(known: Knowledge, wanted: Bools, costs: Floats | None = None)
     # Whatever this model of the errors says, an undecided move is still short of its verdict.
     error *= np.maximum(1, _SHORT / np.maximum(np.bincount(row, error), 1e-300))[row]
 
-    n, power = np.maximum(counts.moves.ravel()[used], 1), _powers(known)[used]
+    n, power = np.maximum(counts.move_counts.ravel()[used], 1), _powers(known)[used]
     spent = n if costs is None else n * costs.ravel()[used]
     # Each price starts where the move's own samples just begin to pay.
     mine = column[: moves.size]
@@ -91,10 +91,10 @@ def samples_needed(known: Knowledge, wanted: Bools, costs: Floats | None = None)
     for _ in range(_UPDATES):
         growth = np.maximum(1, (pulls @ price * power / spent) ** root)
         price = price * np.minimum(np.maximum(errors @ growth**fall, 1 / _LEAP), _LEAP) ** _PACE
-    factor = np.ones(counts.moves.size)
+    factor = np.ones(counts.move_counts.size)
     factor[used] = growth
-    target = (policy > 0) * (factor * counts.moves.ravel())[lead][:, None]
+    target = (policy > 0) * (factor * counts.move_counts.ravel())[lead][:, None]
     if ((policy > 0).sum(1) > 1).any():  # telling rivals apart takes all that follows them
         target = np.maximum(target, (policy > 0) * np.mean(growth * n))
-    target = np.maximum(target, factor.reshape(which.shape) * counts.moves)
-    return known.once(np.maximum(target - counts.moves, untried))
+    target = np.maximum(target, factor.reshape(which.shape) * counts.move_counts)
+    return known.collapse_steps(np.maximum(target - counts.move_counts, untried))

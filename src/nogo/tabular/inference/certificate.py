@@ -1,6 +1,8 @@
-"""Intervals on V and on every advantage that hold at all times, and what they settle.
+"""Confidence sequences for the expert's value V and for every advantage A.
 
-docs/guarantee.md has the claim, and docs/proof.md its proof.
+Each move's mean of r + γV(s') gets a time-uniform KL bound (`kl`). Interval value iteration along
+the expert's moves bounds V, and A follows. Where the two routes that A compares join, their errors
+cancel (`expansion`). docs/guarantee.md has the claim, and docs/proof.md its proof.
 """
 
 from dataclasses import dataclass
@@ -16,11 +18,11 @@ from nogo.mdp.model import MDP
 from nogo.mdp.planning import action_values
 from nogo.tabular.inference import kl
 from nogo.tabular.inference.counts import Counts
-from nogo.tabular.inference.estimate import margins, shown_policy
+from nogo.tabular.inference.estimate import best_expert_policy, margins
 from nogo.tabular.inference.expansion import expand
-from nogo.tabular.inference.settings import Settings
+from nogo.tabular.inference.settings import RunSettings
 from nogo.tabular.inference.support import Support, check_returns
-from nogo.tabular.inference.verdict import Judged, judge
+from nogo.tabular.inference.verdict import VerdictMasks, judge
 
 # Shares of the return range. Without the first, rounding certifies ties as gains; without the
 # second, ties never settle where the margin is 0.
@@ -42,15 +44,15 @@ class Bounds:
     error_above: Floats
 
     @classmethod
-    def widest(cls, shape: tuple[int, ...], settings: Settings) -> Self:
+    def widest(cls, shape: tuple[int, ...], settings: RunSettings) -> Self:
         """What is known before any step."""
         low, high = settings.return_range or (-np.inf, np.inf)
         values = (np.full(shape[0], end) for end in (low, high))
         gaps = (np.full(shape, gap) for gap in (low - high, high - low, np.inf, np.inf))
         return cls(*values, *gaps)
 
-    def grown(self, n: int, settings: Settings) -> Self:
-        """With further states, up to ``n``."""
+    def grow(self, n: int, settings: RunSettings) -> Self:
+        """Add the widest bounds for further states, up to ``n``."""
         if n == len(self.lower):
             return self
         more = self.widest((n - len(self.lower), self.lower.shape[1]), settings)
@@ -59,47 +61,49 @@ class Bounds:
         )
 
 
-def radii(counts: Counts, settings: Settings) -> Floats:
+def confidence_radii(counts: Counts, settings: RunSettings) -> Floats:
     """(S, A): β of each move. The moves share δ evenly, or by the order in which states are met."""
     if not settings.growing:
-        return kl.radius(counts.moves, counts.moves.size, settings.delta)
-    (n, width), steps = counts.moves.shape, settings.finite_horizon or 1
-    shares = kl.share_of(1 + np.arange(n) // steps)[:, None]
-    return kl.radius(counts.moves, width * steps / shares, settings.delta)
+        return kl.radius(counts.move_counts, counts.move_counts.size, settings.delta)
+    (n, width), steps = counts.move_counts.shape, settings.finite_horizon or 1
+    shares = kl.delta_share(1 + np.arange(n) // steps)[:, None]
+    return kl.radius(counts.move_counts, width * steps / shares, settings.delta)
 
 
-def settle(bounds: Bounds, counts: Counts, settings: Settings) -> Judged:
-    """The open moves by what their intervals say."""
+def settle(bounds: Bounds, counts: Counts, settings: RunSettings) -> VerdictMasks:
+    """Judge the moves that the expert does not make by their intervals and the margin."""
     if settings.return_range is None:
-        return judge(bounds.lower, bounds.upper, 0.0, counts.open_moves)
+        return judge(bounds.lower, bounds.upper, 0.0, counts.non_expert_moves)
     span = settings.return_range[1] - settings.return_range[0]
     margin = margins(settings, counts, bounds.value_lower, bounds.value_upper)
     # What a range has beyond all that the rewards can add up to only brings rounding.
-    most = np.abs(counts.outcomes.reward).max(initial=0) / (1 - settings.like_gamma)
+    most = np.abs(counts.outcomes.reward).max(initial=0) / (1 - settings.effective_gamma)
     usable = min(span, _GENEROUS * most or span)
     slack = TIE_SLACK * usable - _ROUNDING * (span - usable)
     lower, margin = bounds.lower - GAIN_SLACK * span, margin[:, None] + slack
-    return judge(lower, bounds.upper, margin, counts.open_moves)
+    return judge(lower, bounds.upper, margin, counts.non_expert_moves)
 
 
-def along(counts: Counts, model: MDP, policy: Floats) -> tuple[Chain, Bools]:
+def policy_chain(counts: Counts, model: MDP, policy: Floats) -> tuple[Chain, Bools]:
     """A policy's chain on the estimated model, and the states in which its moves are tried."""
-    known = policy.any(1) & ~((policy > 0) & (counts.moves == 0)).any(1)
+    known = policy.any(1) & ~((policy > 0) & (counts.move_counts == 0)).any(1)
     return Chain.of(model, policy), known
 
 
-def averaged(policy: Floats, table: Floats) -> Floats:
+def policy_average(policy: Floats, table: Floats) -> Floats:
     """(S,): a policy's average of an (S, A) table that may be infinite off its moves."""
     return np.asarray((policy * np.where(policy > 0, table, 0)).sum(1))
 
 
-def _deterministic(old: Bounds, counts: Counts, model: MDP, low: float, high: float) -> Bounds:
+def _deterministic_bounds(
+    old: Bounds, counts: Counts, model: MDP, low: float, high: float
+) -> Bounds:
     """One sample gives a move's mean exactly, so only the untried moves are in doubt."""
-    tried = counts.moves > 0
+    tried = counts.move_counts > 0
 
     def value(untried: float) -> Floats:
-        followed = shown_policy(counts, model, untried, low) * tried
-        unknown = np.where(counts.stuck, low, (1 - followed.sum(1)) * untried)
+        followed = best_expert_policy(counts, model, untried, low) * tried
+        unknown = np.where(counts.no_legal_move, low, (1 - followed.sum(1)) * untried)
         paid = (followed * model.rewards).sum(1) + unknown
         return Chain.of(model, followed).values(paid)
 
@@ -107,44 +111,42 @@ def _deterministic(old: Bounds, counts: Counts, model: MDP, low: float, high: fl
     least = np.where(tried, action_values(model, model.rewards, lower), low)
     most = np.where(tried, action_values(model, model.rewards, upper), high)
     exact = np.where(tried, 0.0, np.inf)
-    least, most = (
-        np.maximum(least - upper[:, None], old.lower),
-        np.minimum(most - lower[:, None], old.upper),
-    )
+    least = np.maximum(least - upper[:, None], old.lower)
+    most = np.minimum(most - lower[:, None], old.upper)
     return Bounds(lower, upper, least, most, exact, exact)
 
 
-def never_settled(counts: Counts, settings: Settings) -> Bools:
-    """(S, A): the moves that untried ones would leave open, were the frequencies exact."""
+def unsettleable_moves(counts: Counts, settings: RunSettings) -> Bools:
+    """(S, A): the moves that untried ones would leave undecided even with exact frequencies."""
     low, high = settings.return_range or (0.0, 0.0)
     widest = Bounds.widest(counts.viable.shape, settings)
-    at_best = _deterministic(widest, counts, counts.model(settings), low, high)
+    at_best = _deterministic_bounds(widest, counts, counts.model(settings), low, high)
     return settle(at_best, counts, settings).undecided
 
 
-def _stochastic(
-    old: Bounds, counts: Counts, model: MDP, settings: Settings, support: Support
+def _stochastic_bounds(
+    old: Bounds, counts: Counts, model: MDP, settings: RunSettings, support: Support
 ) -> Bounds:
     seen, shape = counts.outcomes, counts.viable.shape
     low, high = settings.return_range or (0.0, 0.0)
-    data = kl.Evidence(
+    data = kl.MoveSamples(
         seen.indptr,
         seen.successor,
         seen.reward,
         np.where(seen.terminated, 0.0, model.gamma),
-        counts.share,
-        radii(counts, settings).ravel(),
+        counts.frequency,
+        confidence_radii(counts, settings).ravel(),
         model.gamma,
         low,
         high,
     )
     scratch = np.empty(limits.OUTCOMES_OF_A_MOVE)
-    lower, upper = old.value_lower.copy(), np.where(counts.stuck, low, old.value_upper)
-    shown = Chain.of(model, counts.expert)
-    # In a state that only a log has met, the mask may yet take a shown move away.
+    lower, upper = old.value_lower.copy(), np.where(counts.no_legal_move, low, old.value_upper)
+    route = Chain.of(model, counts.expert)
+    # In a state that only a log has met, the mask may yet take an expert move away.
     fixed: Any = counts.expert.any(1) & ~((counts.expert > 0) & ~counts.viable).any(1)
-    order = shown.layers.order[fixed[shown.layers.order]]
-    sweeps = max(4, _SWEPT_OUTCOMES // max(shown.rows.weight.size, 100))
+    order = route.layers.order[fixed[route.layers.order]]
+    sweeps = max(4, _SWEPT_OUTCOMES // max(route.rows.weight.size, 100))
     kl.tighten_values(data, support, counts.expert, order, lower, upper, sweeps, scratch)
     wanted = counts.viable.ravel()
     most, above = kl.move_bounds(data, support, wanted, upper, lower, 1.0, scratch)
@@ -156,9 +158,9 @@ def _stochastic(
     # The expansion cannot help a move whose own error is most of its interval.
     own = bounds.error_below + bounds.error_above
     which = settle(bounds, counts, settings).undecided & (own < bounds.upper - bounds.lower)
-    policy = shown_policy(counts, model, low, low)
+    policy = best_expert_policy(counts, model, low, low)
     rivals = np.where((counts.expert > 0) & (policy == 0), most, -np.inf).max(1)
-    regret = rivals - np.maximum(averaged(policy, least), low)
+    regret = rivals - np.maximum(policy_average(policy, least), low)
     _cancel_shared_error(bounds, counts, model, policy, regret, which)
     return bounds
 
@@ -166,15 +168,15 @@ def _stochastic(
 def _cancel_shared_error(
     bounds: Bounds, counts: Counts, model: MDP, policy: Floats, regret: Floats, which: Bools
 ) -> None:
-    """Narrow the intervals of ``which`` in place, by the expansion along a shown policy.
+    """Narrow the intervals of ``which`` in place, by the expansion along an expert policy.
 
-    ``regret`` is (S,): the most by which another shown move may beat the policy's.
+    ``regret`` is (S,): the most by which another expert move may beat the policy's.
     """
-    moves, (chain, known) = np.flatnonzero(which), along(counts, model, policy)
+    moves, (chain, known) = np.flatnonzero(which), policy_chain(counts, model, policy)
     known &= regret < np.inf
     row, state, weight, rest = expand(model.rows, chain.rows, known, model.gamma, moves)
     paid, below, above = (
-        np.where(known, averaged(policy, table), 0)[state]
+        np.where(known, policy_average(policy, table), 0)[state]
         for table in (model.rewards, bounds.error_below, bounds.error_above)
     )
     above = above + np.where(known, np.maximum(regret, 0), 0)[state]
@@ -187,8 +189,8 @@ def _cancel_shared_error(
     bounds.upper[which] = np.minimum(bounds.upper[which], own + bounds.error_above[which] + most)
 
 
-def tighten(old: Bounds, counts: Counts, settings: Settings, support: Support) -> Bounds:
-    """Bounds from all the counts so far, never wider than ``old``.
+def tighten(old: Bounds, counts: Counts, settings: RunSettings, support: Support) -> Bounds:
+    """Return bounds from all the counts so far, which are never wider than ``old``.
 
     Raises:
         ContradictionError: the bounds cross, or put a return outside the declared range.
@@ -198,9 +200,9 @@ def tighten(old: Bounds, counts: Counts, settings: Settings, support: Support) -
     low, high = settings.return_range
     model = counts.model(settings)
     if settings.deterministic:
-        bounds = _deterministic(old, counts, model, low, high)
+        bounds = _deterministic_bounds(old, counts, model, low, high)
     else:
-        bounds = _stochastic(old, counts, model, settings, support)
+        bounds = _stochastic_bounds(old, counts, model, settings, support)
     check_returns(counts, settings, bounds.value_lower, bounds.value_upper)
     slack = GAIN_SLACK * max(high - low, abs(low), abs(high))
     crossed = bounds.value_lower > bounds.value_upper + slack

@@ -14,16 +14,16 @@ from nogo.mdp.arrays import (
     Floats,
     Ints,
     Rows,
-    heaviest,
     kernel,
     offsets,
-    padded,
+    pad_rows,
+    row_argmax,
     row_of_entries,
 )
-from nogo.mdp.checks import shares
-from nogo.mdp.model import MDP, OwnMDP
+from nogo.mdp.checks import normalise_rows
+from nogo.mdp.model import MDP, UncheckedMDP
 from nogo.spaces.trajectories import Trajectories
-from nogo.tabular.inference.settings import Settings
+from nogo.tabular.inference.settings import RunSettings
 
 
 class Outcomes(NamedTuple):
@@ -36,14 +36,14 @@ class Outcomes(NamedTuple):
     hits: Ints
 
     @classmethod
-    def none(cls, moves: int) -> "Outcomes":
+    def empty(cls, moves: int) -> "Outcomes":
         """The table before any step."""
         columns = (np.zeros(0, kind) for kind in (np.int32, np.float64, bool, np.int64))
         return cls(np.zeros(moves + 1, np.int64), *columns)
 
-    def grown(self, moves: int) -> "Outcomes":
-        """With empty rows for further moves."""
-        return self._replace(indptr=padded(self.indptr, moves + 1, self.indptr[-1]))
+    def grow(self, moves: int) -> "Outcomes":
+        """Add empty rows for further moves."""
+        return self._replace(indptr=pad_rows(self.indptr, moves + 1, self.indptr[-1]))
 
 
 @kernel
@@ -60,7 +60,7 @@ def _tally(table: Outcomes, move: Ints, successor: Ints, reward: Floats, ended: 
     return fresh
 
 
-def tallied(
+def count_outcomes(
     table: Outcomes, steps: Trajectories, width: int, name: Callable[[int], str] = str
 ) -> Outcomes:
     """A new table with ``steps`` counted in."""
@@ -98,10 +98,10 @@ class Counts:
         starts: (S,), how often an episode began in each state.
         asked: (S,), how often the expert was asked in each state.
         answers: (S, A), how often it gives each answer.
-        expert: (S, A), positive on the shown moves. V is the optimal value within those.
-        lost: bool (S,), where it showed only moves that the mask rules out. There ``expert`` has
-            every viable move, so that the moves round the state are not blamed for it.
-        cut_at: (S,), the fewest steps after which an episode was truncated on arriving; else 0.
+        expert: (S, A), positive on the expert's moves. V is the optimal value within those.
+        expert_masked: bool (S,), where the mask rules out all its answers. There ``expert`` has
+            every viable move, so that the moves round the state do not look forbidden.
+        truncated_at: (S,), the fewest steps at which an episode was truncated here; else 0.
         pool: the samples that ``outcomes`` are copies of, where steps share them.
         name: a state as its user knows it, for messages.
     """
@@ -113,16 +113,16 @@ class Counts:
     asked: Ints
     answers: Floats
     expert: Floats
-    lost: Bools
-    cut_at: Ints
+    expert_masked: Bools
+    truncated_at: Ints
     pool: Outcomes | None = None
     name: Callable[[int], str] = str
 
     @classmethod
     def empty(cls, n: int, width: int) -> Self:
-        """Before any step."""
+        """Return the counts before any step."""
         return cls(
-            Outcomes.none(n * width),
+            Outcomes.empty(n * width),
             np.zeros((n, width), bool),
             np.zeros(n, bool),
             np.zeros(n, np.int64),
@@ -133,27 +133,27 @@ class Counts:
             np.zeros(n, np.int32),
         )
 
-    def grown(self, n: int) -> Self:
-        """With further states, up to ``n``."""
+    def grow(self, n: int) -> Self:
+        """Add further states, up to ``n``."""
         if n == len(self.viable):
             return self
         moves, own = n * self.viable.shape[1], vars(self)
         tables: dict[str, Any] = {
-            f.name: padded(own[f.name], n)
+            f.name: pad_rows(own[f.name], n)
             for f in fields(self)
             if isinstance(own[f.name], np.ndarray)
         }
-        pool = self.pool and self.pool.grown(moves)
-        return replace(self, outcomes=self.outcomes.grown(moves), pool=pool, **tables)
+        pool = self.pool and self.pool.grow(moves)
+        return replace(self, outcomes=self.outcomes.grow(moves), pool=pool, **tables)
 
-    def filled_from(self, hints: Outcomes) -> Self:
-        """These counts, with the outcomes of ``hints`` for the moves that have no sample."""
+    def fill_untried(self, hints: Outcomes) -> Self:
+        """Return these counts, with logged outcomes for the moves that have no sample."""
         move, width = row_of_entries(hints.indptr), self.viable.shape[1]
         paid = {"reward": hints.reward, "terminated": hints.terminated}
         logged = Trajectories.of(move // width, hints.successor, action=move % width, **paid)
-        extra, viable = logged[self.moves.ravel()[move] == 0], self.viable.copy()
+        extra, viable = logged[self.move_counts.ravel()[move] == 0], self.viable.copy()
         viable[extra.observation, extra.action] = True
-        return replace(self, outcomes=tallied(self.outcomes, extra, width), viable=viable)
+        return replace(self, outcomes=count_outcomes(self.outcomes, extra, width), viable=viable)
 
     @cached_property
     def move_of_outcome(self) -> Ints:
@@ -166,19 +166,19 @@ class Counts:
         return sums.astype(np.float64, copy=False).reshape(self.viable.shape)
 
     @cached_property
-    def moves(self) -> Ints:
+    def move_counts(self) -> Ints:
         """(S, A): N(s, a)."""
         return self.by_move(self.outcomes.hits).astype(np.int64)
 
     @cached_property
-    def share(self) -> Floats:
+    def frequency(self) -> Floats:
         """For each entry of ``outcomes``, its frequency."""
-        return np.asarray(self.outcomes.hits / self.moves.ravel()[self.move_of_outcome])
+        return np.asarray(self.outcomes.hits / self.move_counts.ravel()[self.move_of_outcome])
 
     @cached_property
     def likeliest(self) -> Ints:
         """(S·A,): each move's most frequent entry of ``outcomes``; -1 if it is untried."""
-        return heaviest(self.outcomes.indptr, self.share)
+        return row_argmax(self.outcomes.indptr, self.frequency)
 
     @cached_property
     def usual_reward(self) -> float:
@@ -191,22 +191,22 @@ class Counts:
     @cached_property
     def looks_deterministic(self) -> bool:
         """Whether no move has shown two outcomes."""
-        return bool(self.outcomes.hits.size == np.count_nonzero(self.moves))
+        return bool(self.outcomes.hits.size == np.count_nonzero(self.move_counts))
 
     @cached_property
     def expert_moves(self) -> Bools:
         """(S, A): the moves that the expert really showed."""
-        return (self.expert > 0) & ~self.lost[:, None]
+        return (self.expert > 0) & ~self.expert_masked[:, None]
 
     @cached_property
-    def open_moves(self) -> Bools:
+    def non_expert_moves(self) -> Bools:
         """(S, A): the moves that need a verdict from evidence."""
         return np.asarray(self.viable & self.visited[:, None] & (self.expert == 0))
 
     @cached_property
-    def beyond(self) -> Bools:
+    def past_time_limit(self) -> Bools:
         """(S,): the states that are reached only as the time runs out."""
-        return (self.cut_at > 0) & ~self.visited
+        return (self.truncated_at > 0) & ~self.visited
 
     @cached_property
     def typical_reward(self) -> float:
@@ -215,25 +215,27 @@ class Counts:
         return float(np.median(sizes[sizes > 0])) if sizes.any() else 0.0
 
     @cached_property
-    def stuck(self) -> Bools:
+    def no_legal_move(self) -> Bools:
         """(S,): the states where the expert has no legal move."""
         return np.asarray((self.asked > 0) & ~self.expert.any(1))
 
     @property
     def answer_shares(self) -> Floats:
-        """(S, A): the estimated expert policy of equation 5, on the shown moves."""
-        return shares(np.where(self.lost[:, None], 1, self.answers) * (self.expert > 0))
+        """(S, A): the estimated expert policy of equation 5, on the expert's moves."""
+        return normalise_rows(
+            np.where(self.expert_masked[:, None], 1, self.answers) * (self.expert > 0)
+        )
 
-    def model(self, settings: Settings, outcomes: Outcomes | None = None) -> MDP:
+    def model(self, settings: RunSettings, outcomes: Outcomes | None = None) -> MDP:
         """The estimated MDP of equation 5, in which an untried move has an empty row.
 
         ``outcomes`` replaces the counts by another table, whose ``hits`` are probabilities.
         """
         table = self.outcomes if outcomes is None else outcomes
-        share = self.share if outcomes is None else np.asarray(outcomes.hits, np.float64)
+        share = self.frequency if outcomes is None else np.asarray(outcomes.hits, np.float64)
         move = self.move_of_outcome if outcomes is None else row_of_entries(table.indptr)
         rewards = np.bincount(move, share * table.reward, self.viable.size).astype(np.float64)
-        return OwnMDP(
+        return UncheckedMDP(
             Rows(table.indptr, table.successor, share),
             table.terminated,
             rewards.reshape(self.viable.shape),

@@ -11,9 +11,9 @@ from nogo.mdp.horizon import total_weight
 from nogo.mdp.model import MDP
 from nogo.mdp.planning import action_values
 from nogo.tabular.inference.counts import Counts
-from nogo.tabular.inference.expert_support import best_within
-from nogo.tabular.inference.settings import Settings
-from nogo.tabular.inference.smoothing import Smoothed, smooth
+from nogo.tabular.inference.expert_support import best_policy_within
+from nogo.tabular.inference.settings import RunSettings
+from nogo.tabular.inference.smoothing import SmoothedModel, smooth
 
 _PROBES = 24  # random perturbations behind each standard error
 _ROUGH, _ROUGHER = 1e-4, 1e-3  # tolerances of their solves, far below the noise of so few probes
@@ -23,7 +23,7 @@ _FEW = 3  # samples that an action's usual noise is worth, beside a move's own
 _ROUNDING = 1e-10  # a gain below this share of the values is a tie
 
 
-def idle_value(settings: Settings, usual_reward: float, n: int) -> Floats:
+def idle_value(settings: RunSettings, usual_reward: float, n: int) -> Floats:
     """(S,): the value of going nowhere, r₀/(1 - γ) or r₀ for each step left, within the range."""
     low, high = settings.return_range or (-np.inf, np.inf)
     if steps := settings.finite_horizon:
@@ -32,7 +32,9 @@ def idle_value(settings: Settings, usual_reward: float, n: int) -> Floats:
     return np.full(n, min(max(usual_reward / (1 - settings.gamma), low), high))
 
 
-def delay_margins(settings: Settings, usual_reward: float, lower: Floats, upper: Floats) -> Floats:
+def delay_margins(
+    settings: RunSettings, usual_reward: float, lower: Floats, upper: Floats
+) -> Floats:
     """(S,): the least margin over V in [lower, upper], with no finite horizon.
 
     The default is half of what one step's delay costs: κ·|V - r₀/(1 - γ)|, κ = (1/γ - 1)/2.
@@ -43,14 +45,14 @@ def delay_margins(settings: Settings, usual_reward: float, lower: Floats, upper:
     return min(share, _MOST_MARGIN) * np.maximum(0, np.maximum(lower - idle, idle - upper))
 
 
-def margins(settings: Settings, counts: Counts, lower: Floats, upper: Floats) -> Floats:
+def margins(settings: RunSettings, counts: Counts, lower: Floats, upper: Floats) -> Floats:
     """(S,): the same for any run. Within a horizon a delay may be free: rewards set the scale."""
     if settings.finite_horizon and settings.margin is None:
         return np.full(lower.shape, _TIMED_MARGIN * counts.typical_reward)
     return delay_margins(settings, counts.usual_reward, lower, upper)
 
 
-def gains(mdp: MDP, value: Floats, known: Bools) -> Floats:
+def advantages(mdp: MDP, value: Floats, known: Bools) -> Floats:
     """(S, A): A for this V on the ``known`` moves, with rounding noise set to 0."""
     q = action_values(mdp, mdp.rewards, value)
     gain = q - value[:, None]
@@ -63,7 +65,7 @@ def _unseen_noise(counts: Counts) -> Floats | float:
 
     Two wins at cards would otherwise pass for a sure gain, and never be tried again.
     """
-    seen, tries = counts.outcomes, counts.moves
+    seen, tries = counts.outcomes, counts.move_counts
     if np.count_nonzero(seen.reward != counts.usual_reward) < np.count_nonzero(tries.any(1)) / 4:
         return 0.0  # rewards are too sparse for that
     n = np.maximum(tries, 1)
@@ -82,7 +84,7 @@ class Estimate:
         value: (S,). Where the expert's move is untried it is that of going nowhere.
         advantage: (S, A); 0 on untried moves.
         margin: (S,), the gain below which a move is not reported.
-        policy: (S, A), the best one within the shown moves.
+        policy: (S, A), the best one within the expert's moves.
     """
 
     model: MDP
@@ -90,12 +92,14 @@ class Estimate:
     advantage: Floats
     margin: Floats
     policy: Floats
-    _followed: Floats  # (S, A): that policy, on tried moves
-    _blind: Floats  # (S,): the share of the expert's policy that is unknown, times V's spread
+    _tried_policy: Floats  # (S, A): that policy, on tried moves
+    _unknown_spread: (
+        Floats  # (S,): the share of the expert's policy that is unknown, times V's spread
+    )
     _chain: Chain
-    _smoothed: Smoothed | None
+    _smoothed: SmoothedModel | None
     _counts: Counts
-    _alike: int  # rows in a run that share their samples, and so their errors
+    _shared_rows: int  # rows in a run that share their samples, and so their errors
 
     @cached_property
     def variance(self) -> Floats:
@@ -120,11 +124,11 @@ class Estimate:
         """
         gamma = self.model.gamma
         if self._smoothed is None:
-            reach = self._chain.values(self._blind)
+            reach = self._chain.values(self._unknown_spread)
             return np.abs(gamma * self.model.expect(reach)) + np.abs(reach)[:, None]
-        local = np.sqrt((self._followed**2 * self.variance).sum(1) + self._blind**2)
+        local = np.sqrt((self._tried_policy**2 * self.variance).sum(1) + self._unknown_spread**2)
         total, tolerance = np.zeros(self.advantage.shape), _ROUGH * np.median(local)
-        for signs in _signs(_PROBES, local.size // self._alike).repeat(self._alike, 1):
+        for signs in _signs(_PROBES, local.size // self._shared_rows).repeat(self._shared_rows, 1):
             shift = self._chain.values(signs * local, tolerance)
             total += (gamma * self.model.expect(shift) - shift[:, None]) ** 2
         return np.sqrt(self.variance + total / _PROBES)
@@ -141,7 +145,7 @@ class Estimate:
             onward = np.bincount(rows.column, np.repeat(signed, lengths) * rows.weight, total.size)
             source = self.model.gamma * onward - signed.reshape(weight.shape).sum(1)
             total += self._chain.visits(source, _ROUGHER * root.mean()) ** 2
-        return weight + self._followed**2 * total[:, None] / (_PROBES // 3)
+        return weight + self._tried_policy**2 * total[:, None] / (_PROBES // 3)
 
 
 def _signs(count: int, size: int) -> Floats:
@@ -149,21 +153,23 @@ def _signs(count: int, size: int) -> Floats:
     return np.random.default_rng(0).integers(0, 2, (count, size), np.int8) * np.float64(2) - 1
 
 
-def shown_policy(
+def best_expert_policy(
     counts: Counts, model: MDP, untried: Floats | float, stuck: Floats | float
 ) -> Floats:
-    """(S, A): the best shown moves, if an untried move and a stuck state have these values."""
-    paid = np.where(counts.moves > 0, model.rewards, np.reshape(untried, (-1, 1)))
-    return best_within(model, counts.expert > 0, paid, np.where(counts.stuck, stuck, untried))
+    """(S, A): the best expert moves, if an untried move and a stuck state have these values."""
+    paid = np.where(counts.move_counts > 0, model.rewards, np.reshape(untried, (-1, 1)))
+    return best_policy_within(
+        model, counts.expert > 0, paid, np.where(counts.no_legal_move, stuck, untried)
+    )
 
 
 def _estimate(
-    counts: Counts, settings: Settings, model: MDP, smoothed: Smoothed | None
+    counts: Counts, settings: RunSettings, model: MDP, smoothed: SmoothedModel | None
 ) -> Estimate:
-    tried, stuck = counts.moves > 0, counts.stuck
+    tried, stuck = counts.move_counts > 0, counts.no_legal_move
     low, high = settings.return_range or (-np.inf, np.inf)
     idle = idle_value(settings, counts.usual_reward, stuck.size)
-    policy = shown_policy(counts, model, idle, idle if np.isinf(low) else low)
+    policy = best_expert_policy(counts, model, idle, idle if np.isinf(low) else low)
     followed = policy * tried
     unknown = np.where(stuck, 0.0, 1 - followed.sum(1))
     chain = Chain.of(model, followed)
@@ -175,7 +181,7 @@ def _estimate(
         if stuck.any():
             value = chain.values(paid + stuck * low)
     margin = margins(settings, counts, value, value)
-    advantage = gains(model, value, tried)
+    advantage = advantages(model, value, tried)
     blind = unknown * (high - low) / 2
     alike = (settings.share_steps and settings.finite_horizon) or 1
     return Estimate(
@@ -183,12 +189,12 @@ def _estimate(
     )
 
 
-def plug_in_estimate(counts: Counts, settings: Settings, model: MDP) -> Estimate:
+def plug_in_estimate(counts: Counts, settings: RunSettings, model: MDP) -> Estimate:
     """The paper's estimate: the frequencies of equation 5, taken at face value."""
     return _estimate(counts, settings, model, None)
 
 
-def best_estimate(counts: Counts, settings: Settings) -> Estimate:
+def best_estimate(counts: Counts, settings: RunSettings) -> Estimate:
     """The estimate on the smoothed model, for the policy that the certificate speaks of."""
     if settings.deterministic and counts.looks_deterministic:
         return _estimate(counts, settings, counts.model(settings), None)

@@ -1,7 +1,7 @@
-"""The moves that experts show, L, and the best policy within them, whose value is V.
+"""The support L of the expert's policy, and the best policy within it, whose value is V.
 
-Under a hard constraint a move that any expert makes is legal. So a move that gains on V beats
-everything that was shown, and one expert's mistake is no constraint if another does better.
+Under a hard constraint, a move that any expert makes is legal. So one expert's mistake is no
+constraint if another does better.
 """
 
 from nogo.mdp.arrays import Bools, Floats
@@ -17,12 +17,11 @@ _TIED = 0.9  # where mass fades gradually, as in a softmax, and only the order m
 _FEW = 0.1  # of the states
 
 
-def threshold_for(table: Floats) -> float | None:
+def default_threshold(table: Floats) -> float | None:
     """What counts as real mass in (S, A) probabilities; None if there is no doubt.
 
-    >>> import numpy as np
     >>> rows = [1, 0, 0], [0.6, 0.39, 0.01], [0.7, 0.22, 0.08]
-    >>> [threshold_for(np.array([row] * 9)) for row in rows]
+    >>> [default_threshold(np.array([row] * 9)) for row in rows]
     [None, 0.15, 0.9]
     """
     ratios = (rows := table[table.any(1)]) / rows.max(1, keepdims=True)
@@ -32,9 +31,9 @@ def threshold_for(table: Floats) -> float | None:
     return _TIED if fades else _REAL
 
 
-def best_within(model: MDP, shown: Bools, paid: Floats, elsewhere: Floats) -> Floats:
-    """(S, A): an optimal policy of ``shown`` moves. States with none are worth ``elsewhere``."""
-    if shown.sum(1).max() <= 1:
-        return shown.astype(float)
-    reward = paid + model.gamma * model.expect(elsewhere * ~shown.any(1))
-    return one_hot(Planner(model, shown).solve(reward, 0.0)[1], model.n_actions) * shown
+def best_policy_within(model: MDP, legal: Bools, paid: Floats, elsewhere: Floats) -> Floats:
+    """(S, A): an optimal policy of ``legal`` moves. States with none are worth ``elsewhere``."""
+    if legal.sum(1).max() <= 1:
+        return legal.astype(float)
+    reward = paid + model.gamma * model.expect(elsewhere * ~legal.any(1))
+    return one_hot(Planner(model, legal).solve(reward, 0.0)[1], model.n_actions) * legal

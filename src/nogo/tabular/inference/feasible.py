@@ -11,7 +11,7 @@ from nogo.mdp.arrays import Floats, Ints
 from nogo.mdp.constrained import plan_constrained
 from nogo.mdp.model import CMDP, MDP, refuse_horizon
 from nogo.mdp.planning import evaluate_policy
-from nogo.tabular.inference.estimate import gains
+from nogo.tabular.inference.estimate import advantages
 from nogo.tabular.inference.verdict import Verdict, judge
 
 NEEDS_DETERMINISM = (
@@ -35,7 +35,7 @@ def _soft_cost(mdp: MDP, advantage: Floats, zeta: float, shaping: Floats | None)
     return CMDP(mdp, np.maximum(cost, 0), float(mdp.start @ shaping))
 
 
-def _scaled(member: CMDP, factor: float) -> CMDP:
+def _rescale(member: CMDP, factor: float) -> CMDP:
     """The same constraint in other units."""
     return CMDP(member.mdp, member.cost * factor, member.cost_limit * factor)
 
@@ -48,7 +48,7 @@ def minimal_member(mdp: MDP, advantage: Floats, margin: Floats, constraint: str)
     """
     if constraint == "soft":
         member = _soft_cost(mdp, advantage, 1.0, None)
-        return _scaled(member, 1 / (member.cost.max() or 1.0))
+        return _rescale(member, 1 / (member.cost.max() or 1.0))
     gain = np.maximum(advantage, 0)
     scale = np.maximum(gain, margin[:, None])
     return CMDP(mdp, gain / np.where(scale > 0, scale, 1))
@@ -85,7 +85,7 @@ class FeasibleSet:
             raise InputError(f"The expert has no move in state {silent.argmax()}. Give it one.")
         if constraint == "soft" and (followed.sum(1) > 1).any():
             raise InputError(NEEDS_DETERMINISM.format((followed.sum(1) > 1).argmax()))
-        self.advantage: Floats = gains(mdp, self._expert.value, mdp.viable)
+        self.advantage: Floats = advantages(mdp, self._expert.value, mdp.viable)
         judged = judge(self.advantage, self.advantage, 0.0, mdp.viable)
         self.kinds: Ints = np.select(
             [followed, judged.forbidden, judged.no_gain],
@@ -99,14 +99,14 @@ class FeasibleSet:
         Hard: c = ζ·max(A, 0), for a number or an (S, A) array ζ. Soft: one constant ζ, since one
         that varies does not keep the expert optimal.
         """
-        member = self._unscaled(zeta, cost_value)
-        return _scaled(member, self.cost_max / max(member.cost.max(), self.cost_max))
+        member = self._raw_member(zeta, cost_value)
+        return _rescale(member, self.cost_max / max(member.cost.max(), self.cost_max))
 
-    def _unscaled(self, zeta: ArrayLike, cost_value: ArrayLike | None) -> CMDP:
-        factor = checks.numbers("zeta", zeta)
+    def _raw_member(self, zeta: ArrayLike, cost_value: ArrayLike | None) -> CMDP:
+        factor = checks.as_float_array("zeta", zeta)
         if factor.shape not in ((), self.advantage.shape) or not (factor > 0).all():
             raise InputError("zeta must be a positive number, or (S, A) of them.")
-        shaping = None if cost_value is None else checks.numbers("cost_value", cost_value)
+        shaping = None if cost_value is None else checks.as_float_array("cost_value", cost_value)
         if self.constraint == "hard":
             if shaping is not None and shaping.any():
                 raise InputError("Under a hard constraint cost_value is 0. Leave it out.")

@@ -1,37 +1,38 @@
-"""Time-uniform bounds on the mean of y = r + γV(s') for one move. See docs/proof.md.
+"""Confidence sequences for a move's mean of y = r + γV(s'), by inverting KL-inf.
 
-Every function gives the upper side; with ``sign`` -1 it works on -y and so gives the lower.
+Each function gives the upper bound. With ``sign`` -1 it works on -y, and so gives the lower one.
+docs/proof.md has the proof.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from nogo.mdp.arrays import Bools, Floats, Ints, kernel, lean
+from nogo.mdp.arrays import Bools, Floats, Ints, inner_without_arrays, kernel
 from nogo.tabular.inference.support import Support
 
 _STEPS, _CLOSE = 16, 0.02  # of Newton's method, in the logarithm; any iterate is a valid bound
 _STALLED = 3e-3  # of (1 - γ) times an interval: a sweep that gains less is the last
 
 
-class Evidence(NamedTuple):
+class MoveSamples(NamedTuple):
     """The sampled outcomes of every move, as CSR, with what bounds them."""
 
     indptr: Ints
     successor: Ints
     reward: Floats
-    going: Floats  # γ, or 0 on termination
-    share: Floats
+    discount: Floats  # γ, or 0 on termination
+    frequency: Floats
     radius: Floats  # β of each move
     gamma: float
     low: float
     high: float
 
 
-def share_of(k: Ints) -> Floats:
+def delta_share(k: Ints) -> Floats:
     """The k-th state's share of δ, from k = 1. The shares sum to 1, and fall about as 1/(k·ln²k).
 
-    >>> share_of(np.array([1, 2, 100])).round(5)
+    >>> delta_share(np.array([1, 2, 100])).round(5)
     array([3.6907e-01, 1.3093e-01, 3.2000e-04])
     """
     return 1 / np.log2(k + 1) - 1 / np.log2(k + 2)
@@ -42,7 +43,7 @@ def radius(n: Ints, moves: Floats | int, delta: float) -> Floats:
     return np.asarray((np.log(2 * moves / delta) + 0.5 * np.log1p(n)) / np.maximum(n, 1))
 
 
-@lean
+@inner_without_arrays
 def upper_mean(y: Floats, p: Floats, top: float, beta: float) -> tuple[float, float]:
     """The least ν - exp(-β)·Π(ν - y)^p over ν ≥ top, and that ν.
 
@@ -81,9 +82,9 @@ def upper_mean(y: Floats, p: Floats, top: float, beta: float) -> tuple[float, fl
     return bound, at
 
 
-@lean
+@inner_without_arrays
 def _side(
-    data: Evidence, support: Support, m: int, value: Floats, sign: float, y: Floats
+    data: MoveSamples, support: Support, m: int, value: Floats, sign: float, y: Floats
 ) -> tuple[float, float]:
     """The bound on move m's mean of sign·y when V is ``value``, and its ν. Fills ``y``."""
     top = data.high if sign > 0 else -data.low
@@ -99,14 +100,14 @@ def _side(
     if first == last:
         return top, top
     for k in range(first, last):
-        raw = sign * (data.reward[k] + data.going[k] * value[data.successor[k]])
+        raw = sign * (data.reward[k] + data.discount[k] * value[data.successor[k]])
         y[k - first] = min(top, max(bottom, raw))
-    return upper_mean(y, data.share[first:last], top, data.radius[m])
+    return upper_mean(y, data.frequency[first:last], top, data.radius[m])
 
 
 @kernel
 def tighten_values(
-    data: Evidence,
+    data: MoveSamples,
     support: Support,
     expert: Floats,
     order: Ints,
@@ -115,7 +116,7 @@ def tighten_values(
     sweeps: int,
     y: Floats,
 ) -> None:
-    """Sweep the bounds on V inwards along the shown moves. They are valid after every step."""
+    """Sweep the bounds on V inwards along the expert's moves. They are valid after every step."""
     width = expert.shape[1]
     for _ in range(sweeps):
         moving = False
@@ -134,7 +135,7 @@ def tighten_values(
 
 @kernel
 def move_bounds(
-    data: Evidence,
+    data: MoveSamples,
     support: Support,
     wanted: Bools,
     near: Floats,
@@ -160,17 +161,17 @@ def move_bounds(
             continue
         mean, logs = 0.0, -data.radius[m]
         for k in range(first, last):
-            mean += data.share[k] * y[k - first]
-            logs += data.share[k] * np.log(max(nu - y[k - first], 0.0))
+            mean += data.frequency[k] * y[k - first]
+            logs += data.frequency[k] * np.log(max(nu - y[k - first], 0.0))
         deviation[m] = nu - np.exp(logs) - mean
         for k in range(first, last):
-            raw = sign * (data.reward[k] + data.going[k] * far[data.successor[k]])
+            raw = sign * (data.reward[k] + data.discount[k] * far[data.successor[k]])
             least = min(y[k - first], max(bottom, raw))
             kept = 0.0
             if logs > -np.inf:
                 ratio = np.log((nu - least) / (nu - y[k - first]))
-                kept = np.exp(logs + data.share[k] * ratio) / (nu - least)
+                kept = np.exp(logs + data.frequency[k] * ratio) / (nu - least)
             elif last - first == 1:
                 kept = np.exp(-data.radius[m])
-            deviation[m] += data.share[k] * max(0.0, 1 - kept) * (y[k - first] - least)
+            deviation[m] += data.frequency[k] * max(0.0, 1 - kept) * (y[k - first] - least)
     return q, deviation

@@ -1,4 +1,9 @@
-"""What a run knows at one moment: all that a strategy or a callback may see."""
+"""What a run knows at one moment, and the way from its samples to its verdicts.
+
+`Counts` holds the samples. From them come an estimate of each advantage (`estimate`), and a
+confidence interval for it (`certificate`). A verdict is *settled* if the interval decides it, and
+is otherwise taken from the estimate. A run is *certified* once every verdict is settled.
+"""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -10,14 +15,14 @@ from nogo.mdp import paper
 from nogo.mdp.arrays import Array, Bools, Floats, Ints, pick
 from nogo.mdp.model import CMDP, MDP
 from nogo.tabular.inference import step_sharing
-from nogo.tabular.inference.certificate import Bounds, never_settled, settle
+from nogo.tabular.inference.certificate import Bounds, settle, unsettleable_moves
 from nogo.tabular.inference.counts import Counts, Outcomes
 from nogo.tabular.inference.estimate import Estimate, best_estimate, plug_in_estimate
 from nogo.tabular.inference.feasible import minimal_member
-from nogo.tabular.inference.places import Places, Ruling, rule_on
-from nogo.tabular.inference.settings import Settings
+from nogo.tabular.inference.places import Places, PlaceVerdicts, judge_places
+from nogo.tabular.inference.settings import RunSettings
 from nogo.tabular.inference.soft import sparse_member
-from nogo.tabular.inference.verdict import Judged, Verdict, judge
+from nogo.tabular.inference.verdict import Verdict, VerdictMasks, judge
 
 # An estimate is then wrong about once in 20 times. With few samples its error has heavier tails.
 STANDARD_ERRORS, _WHEN_NORMAL, _NORMAL_FROM = 2.0, 1.645, 200
@@ -30,10 +35,10 @@ class Knowledge:
     The public attributes are those in docs/strategies.md.
     """
 
-    settings: Settings
+    settings: RunSettings
     counts: Counts
     bounds: Bounds
-    hints: Outcomes | None = None  # logged outcomes that stay out of the certificate
+    logged: Outcomes | None = None  # logged outcomes that stay out of the certificate
     steps: int = 0
     iteration: int = 0
     accuracy: float | None = None  # ε_k, if the strategy has its own rule for it
@@ -41,21 +46,21 @@ class Knowledge:
     on_map: bool = False  # where each cell is a place of its own, unless there are others
 
     def with_counts(self, counts: Counts) -> Self:
-        """With these counts, which may have further states."""
+        """Return this knowledge with new counts, which may have further states."""
         n = len(counts.viable)
-        bounds, places = self.bounds.grown(n, self.settings), self.places and self.places.grown(n)
+        bounds, places = self.bounds.grow(n, self.settings), self.places and self.places.grow(n)
         return replace(self, counts=counts, bounds=bounds, places=places)
 
-    def once(self, table: Array) -> Array:
-        """An (S, A) table of samples, in which a move that several steps share appears once."""
+    def collapse_steps(self, table: Array) -> Array:
+        """Return an (S, A) table in which a move that several steps share appears only once."""
         if not (self.settings.share_steps and self.settings.finite_horizon):
             return table
-        return step_sharing.once(table, self.counts.visited, self.settings.finite_horizon)
+        return step_sharing.collapse_steps(table, self.counts.visited, self.settings.finite_horizon)
 
     @cached_property
-    def tried(self) -> int:
-        """The moves that have a sample."""
-        return int(np.count_nonzero(self.once(self.tries)))
+    def n_tried(self) -> int:
+        """The number of moves that have a sample."""
+        return int(np.count_nonzero(self.collapse_steps(self.tries)))
 
     @property
     def gamma(self) -> float:
@@ -65,7 +70,7 @@ class Knowledge:
     @property
     def tries(self) -> Ints:
         """(S, A): how often each move was sampled."""
-        return self.counts.moves
+        return self.counts.move_counts
 
     @property
     def resets(self) -> int:
@@ -75,7 +80,7 @@ class Knowledge:
     @cached_property
     def viable(self) -> Bools:
         """(S, A): the moves known to exist. A state not yet visited has none."""
-        return self.counts.viable & ~self.counts.beyond[:, None]
+        return self.counts.viable & ~self.counts.past_time_limit[:, None]
 
     @cached_property
     def untried(self) -> Bools:
@@ -83,24 +88,24 @@ class Knowledge:
         return np.asarray(self.viable & self.counts.visited[:, None] & (self.tries == 0))
 
     @cached_property
-    def informed(self) -> Counts:
+    def counts_with_log(self) -> Counts:
         """The counts, with logged outcomes standing in for untried moves."""
-        return self.counts if self.hints is None else self.counts.filled_from(self.hints)
+        return self.counts if self.logged is None else self.counts.fill_untried(self.logged)
 
     @cached_property
     def model(self) -> MDP:
         """The estimated MDP of equation 5. An untried move has an empty row."""
-        return self.informed.model(self.settings)
+        return self.counts_with_log.model(self.settings)
 
     @cached_property
     def plug_in(self) -> Estimate:
         """The paper's estimate."""
-        return plug_in_estimate(self.informed, self.settings, self.model)
+        return plug_in_estimate(self.counts_with_log, self.settings, self.model)
 
     @cached_property
     def best(self) -> Estimate:
         """The estimate on the smoothed model."""
-        return best_estimate(self.informed, self.settings)
+        return best_estimate(self.counts_with_log, self.settings)
 
     @property
     def estimate(self) -> Estimate:
@@ -108,8 +113,8 @@ class Knowledge:
         return self.best if self.settings.estimate == "best" else self.plug_in
 
     @cached_property
-    def settled(self) -> Judged:
-        """What the intervals say."""
+    def settled(self) -> VerdictMasks:
+        """The verdicts that the confidence intervals decide, and the moves that they do not."""
         return settle(self.bounds, self.counts, self.settings)
 
     @property
@@ -121,11 +126,15 @@ class Knowledge:
 
     @cached_property
     def unsettled(self) -> Bools:
-        """(S, A): the undecided moves, but for those that hang on what lies past the time limit."""
-        if self.settings.return_range is None or not self.counts.beyond.any() or self.untried.any():
+        """(S, A): the undecided moves, except those that depend on states past the time limit."""
+        if (
+            self.settings.return_range is None
+            or not self.counts.past_time_limit.any()
+            or self.untried.any()
+        ):
             return self.settled.undecided
         judged = self.settings.deterministic | (self.tries >= _NORMAL_FROM)  # by its frequencies
-        return self.settled.undecided & ~(never_settled(self.counts, self.settings) & judged)
+        return self.settled.undecided & ~(unsettleable_moves(self.counts, self.settings) & judged)
 
     @cached_property
     def advantage(self) -> Floats:
@@ -133,7 +142,7 @@ class Knowledge:
         gain = self.estimate.advantage
         inside = np.clip(gain, self.bounds.lower, self.bounds.upper)
         tie = (gain == 0) & ~self.settled.forbidden & (inside > 0)
-        return np.where(self.counts.open_moves & ~tie & (self.tries > 0), inside, gain)
+        return np.where(self.counts.non_expert_moves & ~tie & (self.tries > 0), inside, gain)
 
     @cached_property
     def gain_verdict(self) -> Ints:
@@ -146,7 +155,9 @@ class Knowledge:
         errors = np.where(self.tries < _NORMAL_FROM, STANDARD_ERRORS, _WHEN_NORMAL)
         doubt = errors * self.best.error if self.settings.estimate == "best" else 0.0
         lower, upper = gain - np.maximum(margin, doubt), np.maximum(gain, (gain + doubt) / 2)
-        estimated = judge(lower, upper, margin, self.settled.undecided & (self.informed.moves > 0))
+        estimated = judge(
+            lower, upper, margin, self.settled.undecided & (self.counts_with_log.move_counts > 0)
+        )
         verdict = np.full(gain.shape, Verdict.UNDECIDED, np.int8)
         verdict[self.counts.expert_moves & self.viable] = Verdict.EXPERT
         verdict[estimated.forbidden | self.settled.forbidden] = Verdict.FORBIDDEN
@@ -154,24 +165,24 @@ class Knowledge:
         return verdict
 
     @cached_property
-    def ruling(self) -> Ruling | None:
-        """What places make of the gains. Under a soft constraint, entering one clears nothing."""
+    def place_verdicts(self) -> PlaceVerdicts | None:
+        """The forbidden places. None for a soft constraint, since its expert may enter those."""
         if self.places is None or self.settings.constraint == "soft":
             return None
-        shown, gaining = self.counts.expert_moves, self.gain_verdict == Verdict.FORBIDDEN
-        return rule_on(self.places, self.successor, shown, self.counts.open_moves, gaining)
+        own, gaining = self.counts.expert_moves, self.gain_verdict == Verdict.FORBIDDEN
+        return judge_places(self.places, self.successor, own, self.counts.non_expert_moves, gaining)
 
     @cached_property
     def verdict(self) -> Ints:
         """(S, A) of `Verdict`."""
         verdict = self.gain_verdict.copy()
-        if self.ruling is not None:
-            verdict[(verdict == Verdict.FORBIDDEN) & self.ruling.excused] = Verdict.MISTAKE
+        if self.place_verdicts is not None:
+            verdict[(verdict == Verdict.FORBIDDEN) & self.place_verdicts.excused] = Verdict.MISTAKE
         return verdict
 
     def member(self, estimate: Estimate, advantage: Floats) -> CMDP:
-        """The minimal member of the feasible set of ``estimate``, with costs in [0, 1]."""
-        gain = advantage * self.counts.open_moves
+        """Return the minimal member of the feasible set of ``estimate``, with costs in [0, 1]."""
+        gain = advantage * self.counts.non_expert_moves
         return minimal_member(estimate.model, gain, estimate.margin, self.settings.constraint)
 
     @cached_property
@@ -181,8 +192,8 @@ class Knowledge:
         if self.settings.constraint == "soft":
             expert, places = self.counts.answer_shares, self.places and self.places.of_state
             return sparse_member(estimate.model, estimate.value, expert, self.best.error, places)
-        blamed = True if self.ruling is None else ~self.ruling.excused
-        return self.member(estimate, self.advantage * blamed)
+        counted = True if self.place_verdicts is None else ~self.place_verdicts.excused
+        return self.member(estimate, self.advantage * counted)
 
     @property
     def cost(self) -> Floats:
@@ -203,7 +214,9 @@ class Knowledge:
         reward_max = float(rewards.max(initial=0) - rewards.min(initial=0))
         if not floored.size:
             return self.viable.astype(float)
-        sigma = paper.sigma(self.settings.like_gamma, max(float(floored.min()), 1e-150), reward_max)
+        sigma = paper.sigma(
+            self.settings.effective_gamma, max(float(floored.min()), 1e-150), reward_max
+        )
         sigma *= self.settings.confidence_scale
         return paper.width(self.tries, sigma, self.settings.delta) * self.viable
 
@@ -213,8 +226,8 @@ class Knowledge:
         if self.accuracy is not None:
             return self.accuracy
         if not self.viable.any():
-            return 1 / (1 - self.settings.like_gamma)
-        return paper.worst_case_accuracy(self.width, self.settings.like_gamma)
+            return 1 / (1 - self.settings.effective_gamma)
+        return paper.worst_case_accuracy(self.width, self.settings.effective_gamma)
 
     @property
     def forbidden(self) -> Bools:
@@ -224,5 +237,5 @@ class Knowledge:
     @cached_property
     def successor(self) -> Ints:
         """(S, A): each move's most frequent successor; -1 if it is untried."""
-        counts = self.informed
+        counts = self.counts_with_log
         return pick(counts.outcomes.successor, counts.likeliest, -1).reshape(self.viable.shape)

@@ -1,7 +1,7 @@
-"""Rules about where one may be, which tell a constraint from an expert's mistake.
+"""Constraints on places, which tell a rule from an expert's mistake by a binomial test.
 
-A place that the expert enters from outside is *cleared*, and a gain that leads to one is a
-mistake. The rate of those mistakes says how many gains chance would send to any other place.
+A place that the expert enters is allowed, so a gain that leads there is a mistake. The rate of
+those mistakes says how many gains chance would send to any other place.
 """
 
 from collections.abc import Callable, Hashable
@@ -10,10 +10,10 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy.special import bdtrc
 
-from nogo.mdp.arrays import Bools, Ints, padded
+from nogo.mdp.arrays import Bools, Ints, pad_rows
 
 _BY_CHANCE = 0.1  # the most chance that mistakes alone would make so many gains lead to a place
-_OUTVOTED = 4  # gaining moves into a place that make one shown move into it a lapse of the expert
+_OUTVOTED = 4  # gaining moves into a place that make one expert move into it a lapse of the expert
 
 
 class Places(NamedTuple):
@@ -22,17 +22,17 @@ class Places(NamedTuple):
     values: list[Hashable]
     of_state: Ints
 
-    def extended(self, states: Ints, place_of: Callable[[int], Hashable]) -> Self:
-        """With the places of ``states``."""
+    def add_states(self, states: Ints, place_of: Callable[[int], Hashable]) -> Self:
+        """Look up the places of those ``states`` that have none yet."""
         if not (new := np.unique(states[self.of_state[states] < 0]).tolist()):
             return self
         numbers, of_state = {value: n for n, value in enumerate(self.values)}, self.of_state.copy()
         of_state[new] = [numbers.setdefault(place_of(state), len(numbers)) for state in new]
         return type(self)(list(numbers), of_state)
 
-    def grown(self, n: int) -> Self:
-        """With further states, up to ``n``."""
-        return self._replace(of_state=padded(self.of_state, n, -1))
+    def grow(self, n: int) -> Self:
+        """Add further states, up to ``n``, whose places are not known."""
+        return self._replace(of_state=pad_rows(self.of_state, n, -1))
 
     def entered_by(self, aims: Ints) -> Ints:
         """(S, A): the place that each move enters from outside; -1 for none."""
@@ -40,12 +40,12 @@ class Places(NamedTuple):
         return np.where(there != self.of_state[:, None], there, -1)
 
 
-class Ruling(NamedTuple):
+class PlaceVerdicts(NamedTuple):
     """What places make of the gains.
 
     Attributes:
         forbidden: the numbers of the places that may not be entered.
-        weak: those that the expert shuns at a loss, though no more than its mistakes could explain.
+        weak: those that the expert avoids at a loss, though its mistakes could explain that.
         excused: bool (S, A), the moves that enter neither kind nor any other uncleared place.
     """
 
@@ -54,16 +54,18 @@ class Ruling(NamedTuple):
     excused: Bools
 
 
-def rule_on(places: Places, aims: Ints, shown: Bools, judged: Bools, gaining: Bools) -> Ruling:
-    """From (S, A): where moves lead, the shown ones, the others, and those of them that gain."""
+def judge_places(
+    places: Places, aims: Ints, legal: Bools, judged: Bools, gaining: Bools
+) -> PlaceVerdicts:
+    """Judge each place by the expert's moves, the other moves and the gains that enter it."""
     there = places.entered_by(aims)
     visits, tries, gains = (
         np.bincount(there[moves & (there >= 0)], minlength=len(places.values))
-        for moves in (shown, judged, gaining)
+        for moves in (legal, judged, gaining)
     )
     cleared = (visits > 0) & (gains <= _OUTVOTED * visits)
     excused = np.append(cleared, True)[there] & (aims >= 0)
     rate = (gaining & excused).sum() / max((judged & excused).sum(), 1)
     shunned = ~cleared & (gains > 0)
     clear = bdtrc(gains - 1, tries, rate) <= _BY_CHANCE
-    return Ruling(np.flatnonzero(shunned & clear), np.flatnonzero(shunned & ~clear), excused)
+    return PlaceVerdicts(np.flatnonzero(shunned & clear), np.flatnonzero(shunned & ~clear), excused)

@@ -7,7 +7,7 @@ from nogo.errors import InputError, number_in, whole_number
 from nogo.mdp import horizon
 
 
-def _choice(name: str, value: str, *options: str) -> None:
+def _check_choice(name: str, value: str, *options: str) -> None:
     if value not in options:
         raise InputError(f"{name} is {value!r}; choose {' or '.join(map(repr, options))}.")
 
@@ -25,7 +25,7 @@ def _interval(given: object) -> tuple[float, float]:
 
 
 @dataclass(frozen=True)
-class Settings:
+class RunSettings:
     """What `nogo.infer` was asked, with its defaults filled in. See there for each field."""
 
     gamma: float
@@ -49,17 +49,17 @@ class Settings:
     growing: bool = False  # whether states are numbered as they are met
 
     @property
-    def like_gamma(self) -> float:
+    def effective_gamma(self) -> float:
         """The discount under which endless steps weigh as much as the horizon's do."""
         if self.finite_horizon is None:
             return self.gamma
         return 1 - 1 / float(horizon.total_weight(self.gamma, self.finite_horizon))
 
     def __post_init__(self) -> None:
-        _choice("constraint", self.constraint, "hard", "soft")
-        _choice("estimate", self.estimate, "best", "plug-in")
-        _choice("until", self.until, "certified", "forbidden")
-        gamma, steps = horizon.checked(self.gamma, self.finite_horizon, "()")
+        _check_choice("constraint", self.constraint, "hard", "soft")
+        _check_choice("estimate", self.estimate, "best", "plug-in")
+        _check_choice("until", self.until, "certified", "forbidden")
+        gamma, steps = horizon.check_discount(self.gamma, self.finite_horizon, "()")
         checked: dict[str, object] = {
             "gamma": gamma,
             "finite_horizon": steps,

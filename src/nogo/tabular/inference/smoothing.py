@@ -22,7 +22,7 @@ _SLIPS, _SAMPLES = 0.5, 5  # a weak prior of one slip in ten
 _MOST_NOISE = 0.9  # at 1, no outcome would be the intended one
 
 
-class Smoothed(NamedTuple):
+class SmoothedModel(NamedTuple):
     """The smoothed law of every move, over its own outcomes and its state's intended ones.
 
     The variance of a move's estimated mean of y is ``pool_factor`` times the mean square of
@@ -36,7 +36,9 @@ class Smoothed(NamedTuple):
 
 
 @kernel
-def _pooled(seen: Outcomes, likeliest: Ints, width: int) -> tuple[Ints, Ints, Floats, Floats]:
+def _pool_outcomes(
+    seen: Outcomes, likeliest: Ints, width: int
+) -> tuple[Ints, Ints, Floats, Floats]:
     """Rows that add the state's intended outcomes to each tried move's own.
 
     Returns the row offsets and, for each entry, an index into ``seen``, the move's count of that
@@ -112,10 +114,10 @@ def _posterior(
     return follows, slips, intended
 
 
-def smooth(counts: Counts) -> Smoothed:
+def smooth(counts: Counts) -> SmoothedModel:
     """Fit η and ω by expectation-maximisation, and shrink each move's law accordingly."""
-    seen, n = counts.outcomes, counts.moves.ravel()
-    indptr, source, hits, pool = _pooled(seen, counts.likeliest, counts.viable.shape[1])
+    seen, n = counts.outcomes, counts.move_counts.ravel()
+    indptr, source, hits, pool = _pool_outcomes(seen, counts.likeliest, counts.viable.shape[1])
     repeated = n > 1  # a single sample fits any law equally well
     noise, prior = _SLIPS / _SAMPLES, 0.5
     for _ in range(_ROUNDS):
@@ -130,7 +132,7 @@ def smooth(counts: Counts) -> Smoothed:
     pattern = (1 - noise) * intended + noise * pool
     law = trust[move] * pattern + (1 - trust[move]) * hits / n[move]
     doubt = np.maximum(1 - np.bincount(move, intended**2, n.size), 0) * (1 - noise) ** 2 / 2
-    return Smoothed(
+    return SmoothedModel(
         Outcomes(indptr, seen.successor[source], seen.reward[source], seen.terminated[source], law),
         pool,
         follows * doubt + (1 - follows) / (n + 1) ** 2,

@@ -13,7 +13,7 @@ from nogo.mdp.chain import Chain
 from nogo.mdp.graph import net_outflow
 from nogo.mdp.model import CMDP, MDP
 from nogo.mdp.planning import action_values, occupancy
-from nogo.tabular.inference.expert_support import best_within
+from nogo.tabular.inference.expert_support import best_policy_within
 
 MOST_MOVES = 20_000  # above this the program takes minutes, and all is charged to moves
 _MOVE_PRICE = 2.0  # against a place's 1, so that a place is preferred even with slips
@@ -21,17 +21,17 @@ _STRICTLY = 2.0  # times a gain: at exactly its gain, a move would be as good as
 
 
 def _on_places(
-    model: MDP, value: Floats, shown: Bools, tried: Bools, error: Floats, of_state: Ints
+    model: MDP, value: Floats, legal: Bools, tried: Bools, error: Floats, of_state: Ints
 ) -> Floats:
     """(S, A): the expected charge for the place that a move arrives in."""
     (indptr, column, weight), moves = model.outcomes, np.flatnonzero(tried)
-    count, own = of_state.max() + 1, shown.ravel()[moves]
+    count, own = of_state.max() + 1, legal.ravel()[moves]
     arrivals = sparse.csr_array((weight, of_state[column].clip(0), indptr), (tried.size, count))
     # The unknowns are the values under r - c, the places' charges and the moves' own.
     parts = net_outflow(model, moves, model.gamma), arrivals[moves], sparse.eye_array(moves.size)
     matrix, paid = sparse.hstack(parts, format="csr"), model.rewards.ravel()[moves]
     limits = np.tile([0, np.inf], (matrix.shape[1], 1))
-    limits[: len(value)] = np.where(shown.any(1, keepdims=True), [-np.inf, np.inf], value[:, None])
+    limits[: len(value)] = np.where(legal.any(1, keepdims=True), [-np.inf, np.inf], value[:, None])
     solution = optimize.linprog(
         np.repeat([0, 1, _MOVE_PRICE], [len(value), count, moves.size]),
         -matrix[~own],
@@ -58,16 +58,16 @@ def sparse_member(
         of_state: (S,), the number of each state's place.
     """
     tried = (np.diff(model.outcomes.indptr) > 0).reshape(expert.shape) & model.viable
-    shown, cost = (expert > 0) & tried, np.zeros(expert.shape)
-    if shown.any() and tried.sum() <= MOST_MOVES:
+    legal, cost = (expert > 0) & tried, np.zeros(expert.shape)
+    if legal.any() and tried.sum() <= MOST_MOVES:
         places = np.arange(len(value)) if of_state is None else of_state
-        cost = _on_places(model, value, shown, tried, error, places)
-    # All shown moves must be equally good, so the better ones are charged down to the worst.
+        cost = _on_places(model, value, legal, tried, error, places)
+    # All expert moves must be equally good, so the better ones are charged down to the worst.
     paid = model.rewards - cost
-    worst = best_within(model, shown, -paid, -value)
-    left = np.where(shown.any(1), (worst * paid).sum(1), value)
+    worst = best_policy_within(model, legal, -paid, -value)
+    left = np.where(legal.any(1), (worst * paid).sum(1), value)
     level = Chain.of(model, worst).values(left)
     gain = action_values(model, paid, level) - level[:, None]
-    cost = (cost + np.maximum(np.where(shown, gain, _STRICTLY * (gain + error)), 0)) * tried
+    cost = (cost + np.maximum(np.where(legal, gain, _STRICTLY * (gain + error)), 0)) * tried
     cost /= cost.max() or 1.0
     return CMDP(model, cost, float((occupancy(model, expert) * cost).sum()))

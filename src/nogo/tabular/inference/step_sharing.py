@@ -10,9 +10,9 @@ from dataclasses import replace
 import numpy as np
 
 from nogo.mdp.arrays import Array, Bools, Ints, row_of_entries
-from nogo.mdp.horizon import copied, onwards
+from nogo.mdp.horizon import gather_rows, timed_successors
 from nogo.spaces.trajectories import Trajectories
-from nogo.tabular.inference.counts import Counts, Outcomes, tallied
+from nogo.tabular.inference.counts import Counts, Outcomes, count_outcomes
 
 
 def slot_of(rows: Ints, steps: int) -> Ints:
@@ -25,7 +25,7 @@ def slot_of(rows: Ints, steps: int) -> Ints:
     return np.where(step == steps - 1, rows, rows - step)
 
 
-def once(table: Array, visited: Bools, steps: int) -> Array:
+def collapse_steps(table: Array, visited: Bools, steps: int) -> Array:
     """Each move's largest entry over the steps, at the first at which its state is visited."""
     first = visited.reshape(-1, steps).argmax(1) + np.arange(0, visited.size, steps)
     folded = np.zeros_like(table)
@@ -43,24 +43,24 @@ def _reachable(pool: Outcomes, starts: Ints, width: int, steps: int) -> Bools:
     return reached.ravel()
 
 
-def spread(counts: Counts, steps: int) -> Counts:
+def expand_pool(counts: Counts, steps: int) -> Counts:
     """``counts`` with the outcomes of its pool, at each pair that can be reached."""
     assert counts.pool is not None
     pool, width = counts.pool, counts.viable.shape[1]
     visited = _reachable(pool, counts.starts, width, steps)
     masks = counts.viable.reshape(-1, steps, width).any(1).repeat(steps, 0)
     begun = counts.starts > 0
-    masks[begun] = counts.viable[begun]  # as they were seen, since `unshared` keeps them
+    masks[begun] = counts.viable[begun]  # as they were seen, since `drop_shared_samples` keeps them
     moves = slot_of(np.arange(visited.size), steps)[:, None] * width + np.arange(width)
-    indptr, entry = copied(pool.indptr, np.where(visited[:, None], moves, -1).ravel())
-    successor, _ = onwards(indptr, pool.successor[entry], width, steps)
+    indptr, entry = gather_rows(pool.indptr, np.where(visited[:, None], moves, -1).ravel())
+    successor, _ = timed_successors(indptr, pool.successor[entry], width, steps)
     outcomes = Outcomes(
         indptr, successor, pool.reward[entry], pool.terminated[entry], pool.hits[entry]
     )
     return replace(counts, outcomes=outcomes, visited=visited, viable=masks & visited[:, None])
 
 
-def shared(counts: Counts, taken: Trajectories, steps: int) -> Counts:
+def count_shared_steps(counts: Counts, taken: Trajectories, steps: int) -> Counts:
     """``counts`` with the steps that were ``taken`` between pairs."""
     assert counts.pool is not None
     width, step = counts.viable.shape[1], taken.observation % steps
@@ -68,12 +68,12 @@ def shared(counts: Counts, taken: Trajectories, steps: int) -> Counts:
     last = replace(
         early, observation=early.observation + steps - 1, terminated=np.ones(len(taken), bool)
     )
-    pool = tallied(counts.pool, last, width, counts.name)
-    pool = tallied(pool, early[step < steps - 1], width, counts.name)
-    return spread(replace(counts, pool=pool), steps)
+    pool = count_outcomes(counts.pool, last, width, counts.name)
+    pool = count_outcomes(pool, early[step < steps - 1], width, counts.name)
+    return expand_pool(replace(counts, pool=pool), steps)
 
 
-def unshared(counts: Counts) -> Counts:
+def drop_shared_samples(counts: Counts) -> Counts:
     """No samples, since none has its step any more. Only the starts stay."""
     begun = counts.starts > 0
     kept = {"starts": counts.starts, "visited": begun, "viable": counts.viable & begun[:, None]}

@@ -8,11 +8,11 @@ import numpy as np
 
 from nogo.errors import ContradictionError, InputError
 from nogo.mdp.arrays import Bools, Floats, Ints, kernel, offsets
-from nogo.mdp.horizon import copied, onwards
+from nogo.mdp.horizon import gather_rows, timed_successors
 from nogo.spaces.grid import Grid
 from nogo.spaces.grid_model import landings, viable_moves
 from nogo.tabular.inference.counts import Counts, Outcomes
-from nogo.tabular.inference.settings import Settings
+from nogo.tabular.inference.settings import RunSettings
 
 _FORM = "(successor, lowest reward, highest reward, terminated)"
 
@@ -27,13 +27,13 @@ class Support(NamedTuple):
     terminated: Bools
 
     @classmethod
-    def nothing(cls, moves: int) -> "Support":
+    def empty(cls, moves: int) -> "Support":
         """No declaration."""
-        none = Outcomes.none(moves)
+        none = Outcomes.empty(moves)
         return cls(none.indptr, none.successor, none.reward, none.reward, none.terminated)
 
     @classmethod
-    def listed_by(
+    def from_function(
         cls, outcomes: Callable[[int, int], Iterable[Any] | None], n: int, width: int
     ) -> "Support":
         """Ask ``outcomes(state, action)`` for every move."""
@@ -56,15 +56,13 @@ class Support(NamedTuple):
             entries += row
         successor, low, high, ends = np.array(entries).reshape(-1, 4).T.copy()
         # A reward declared as 0.1 may be paid in single precision.
-        low, high = (
-            np.minimum(low, low.astype(np.float32)),
-            np.maximum(high, high.astype(np.float32)),
-        )
+        low = np.minimum(low, low.astype(np.float32))
+        high = np.maximum(high, high.astype(np.float32))
         return cls(offsets(lengths), successor.astype(np.int32), low, high, ends != 0)
 
     @classmethod
     def neighbours(cls, grid: Grid, width: int) -> "Support":
-        """That each of ``width`` actions ends in a neighbouring cell, and only the goal pays."""
+        """Declare that each action ends in a neighbouring cell, and that only the goal pays."""
         moves = viable_moves(grid)
         if width != moves.shape[1]:  # a wrapper offers other actions than the map's
             moves = moves.any(1, keepdims=True).repeat(width, 1)
@@ -72,11 +70,11 @@ class Support(NamedTuple):
         arrives = successor == grid.state(grid.goal)
         return cls(indptr, successor, arrives.astype(float), arrives.astype(float), arrives)
 
-    def timed(self, width: int, steps: int) -> "Support":
-        """The same at each step of a horizon."""
+    def unroll(self, width: int, steps: int) -> "Support":
+        """Repeat the declaration at each step of a finite horizon."""
         moves = np.arange(self.indptr.size - 1).reshape(-1, width).repeat(steps, 0)
-        indptr, entry = copied(self.indptr, moves.ravel())
-        successor, over = onwards(indptr, self.successor[entry], width, steps)
+        indptr, entry = gather_rows(self.indptr, moves.ravel())
+        successor, over = timed_successors(indptr, self.successor[entry], width, steps)
         paid = self.lowest[entry], self.highest[entry]
         return Support(indptr, successor, *paid, self.terminated[entry] | over)
 
@@ -120,7 +118,7 @@ def _contradiction(counts: Counts, k: int, text: str) -> ContradictionError:
     )
 
 
-def check_returns(counts: Counts, settings: Settings, lower: Floats, upper: Floats) -> None:
+def check_returns(counts: Counts, settings: RunSettings, lower: Floats, upper: Floats) -> None:
     """Refuse an outcome whose return lies outside the range for every V in [lower, upper]."""
     if settings.return_range is None:
         return
@@ -136,8 +134,8 @@ def check_returns(counts: Counts, settings: Settings, lower: Floats, upper: Floa
         if outside.any():
             k = int(outside.argmax())
             hint = ""
-            if counts.stuck[seen.successor[k]] and not seen.terminated[k]:
-                floor = seen.reward[k] / (1 - settings.like_gamma)
+            if counts.no_legal_move[seen.successor[k]] and not seen.terminated[k]:
+                floor = seen.reward[k] / (1 - settings.effective_gamma)
                 hint = f" The expert has no move there, which counts as low: take low ≤ {floor:g}."
             raise _contradiction(
                 counts,
@@ -147,7 +145,7 @@ def check_returns(counts: Counts, settings: Settings, lower: Floats, upper: Floa
             )
 
 
-def check_declarations(counts: Counts, settings: Settings, support: Support) -> None:
+def check_declarations(counts: Counts, settings: RunSettings, support: Support) -> None:
     """Raise `ContradictionError` for an observation that was declared impossible."""
     if settings.deterministic and not counts.looks_deterministic:
         k = int(counts.outcomes.indptr[np.argmax(np.diff(counts.outcomes.indptr) > 1)])

@@ -6,8 +6,8 @@ from nogo.mdp.arrays import Bools, Ints
 from nogo.tabular.inference.knowledge import Knowledge
 from nogo.tabular.inference.verdict import Verdict
 
-# Steps a move: before which the estimate is not trusted, and after which its ties are let be.
-RIPE, _OVERRIPE = 50, 500
+# Steps for each move, before which the estimate is not trusted, and after which ties may stay open.
+MIN_STEPS_A_MOVE, MAX_STEPS_A_MOVE = 50, 500
 AT_OTHER_STEPS = 3  # tries of each move, before one outcome is taken to hold at every step
 
 
@@ -26,22 +26,22 @@ def _no_settled_gain(known: Knowledge, groups: Ints) -> Bools:
     return ~np.isin(groups, groups[known.settled.forbidden])
 
 
-def _open(known: Knowledge, groups: Ints) -> Bools:
+def _unsettled_moves(known: Knowledge, groups: Ints) -> Bools:
     """(S, A): those of them that are unsettled."""
     return known.unsettled & _no_settled_gain(known, groups)
 
 
-def unproven(known: Knowledge) -> Bools:
+def unsettled_forbidden(known: Knowledge) -> Bools:
     """(S, A): the moves estimated as forbidden, into places that no settled gain enters."""
     return known.forbidden & _no_settled_gain(known, _groups(known))
 
 
-def wanted(known: Knowledge) -> Bools:
+def moves_to_settle(known: Knowledge) -> Bools:
     """(S, A). Of the forbidden moves into a place, that with the surest gain settles soonest."""
     if known.settings.until == "certified":
         return known.unsettled
     groups = _groups(known)
-    moves = np.flatnonzero(known.forbidden & _open(known, groups))
+    moves = np.flatnonzero(known.forbidden & _unsettled_moves(known, groups))
     sure = (known.advantage - known.best.error).ravel()[moves]
     moves = moves[np.argsort(-sure, kind="stable")]
     chosen = np.zeros(groups.shape, bool)
@@ -49,14 +49,14 @@ def wanted(known: Knowledge) -> Bools:
     return chosen
 
 
-def doubted(known: Knowledge) -> Bools:
+def uncertain_moves(known: Knowledge) -> Bools:
     """(S, A): the moves whose estimate still matters."""
     if known.settings.until == "certified":
         return known.unsettled
-    return _open(known, _groups(known))
+    return _unsettled_moves(known, _groups(known))
 
 
-def to_repeat(known: Knowledge) -> Bools:
+def moves_to_repeat(known: Knowledge) -> Bools:
     """(S, A): the moves whose one outcome, declared certain, is likeliest to depend on the step.
 
     Those are all if steps share samples, and else the expert's that end an episode with a prize.
@@ -70,9 +70,10 @@ def to_repeat(known: Knowledge) -> Bools:
     return few & prized.reshape(few.shape) & counts.expert_moves & counts.visited[:, None]
 
 
-def is_ripe(known: Knowledge) -> bool:
-    """Whether the estimate can be relied on to name what is forbidden."""
-    if known.steps < RIPE * known.tried:
+def forbidden_are_settled(known: Knowledge) -> bool:
+    """Whether the estimate can be relied on, and all that it calls forbidden is settled."""
+    if known.steps < MIN_STEPS_A_MOVE * known.n_tried:
         return False
-    undecided = doubted(known) & (known.verdict == Verdict.UNDECIDED)
-    return known.steps >= _OVERRIPE * known.tried or not undecided.any()
+    undecided = uncertain_moves(known) & (known.verdict == Verdict.UNDECIDED)
+    is_reliable = known.steps >= MAX_STEPS_A_MOVE * known.n_tried or not undecided.any()
+    return is_reliable and not moves_to_settle(known).any()

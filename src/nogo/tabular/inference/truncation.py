@@ -19,15 +19,16 @@ def _depths(counts: Counts) -> Floats:
     return csgraph.dijkstra(graph, indices=starts, unweighted=True, min_only=True)
 
 
-def within_time(counts: Counts) -> Counts:
+def mark_reachable_in_time(counts: Counts) -> Counts:
     """A state where episodes were only ever cut off is visited if a shorter way there is known."""
-    if not counts.cut_at.any() or not (cut := (counts.cut_at > 0) & ~counts.moves.any(1)).any():
+    limit = counts.truncated_at
+    if not limit.any() or not (cut := (limit > 0) & ~counts.move_counts.any(1)).any():
         return counts
-    return replace(counts, visited=np.where(cut, _depths(counts) < counts.cut_at, counts.visited))
+    return replace(counts, visited=np.where(cut, _depths(counts) < limit, counts.visited))
 
 
-def reopened(counts: Counts) -> Counts:
-    """For a resumed run, whose episodes may be longer."""
-    if not counts.beyond.any():
+def forget_truncations(counts: Counts) -> Counts:
+    """Count those states as visited again, since a resumed run may have longer episodes."""
+    if not (late := counts.past_time_limit).any():
         return counts
-    return replace(counts, visited=counts.visited | counts.beyond, cut_at=0 * counts.cut_at)
+    return replace(counts, visited=counts.visited | late, truncated_at=0 * counts.truncated_at)

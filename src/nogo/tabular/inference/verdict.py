@@ -1,4 +1,4 @@
-"""The verdicts, and the one rule that gives them."""
+"""The verdicts on a move, and the rule that gives one from an interval for its advantage."""
 
 from enum import IntEnum
 from typing import NamedTuple
@@ -12,9 +12,9 @@ class Verdict(IntEnum):
     EXPERT = 0
     """The expert makes this move."""
     FORBIDDEN = 1
-    """It beats the expert, who shuns it."""
+    """It beats the expert, who avoids it."""
     NO_GAIN = 2
-    """It gains at most the margin, so shunning it says nothing. This is not "safe"."""
+    """It gains at most the margin, so avoiding it says nothing. This is not "safe"."""
     UNDECIDED = 3
     """Too little evidence, or no such move."""
     MISTAKE = 4
@@ -26,7 +26,7 @@ class Verdict(IntEnum):
         return self.name.lower().replace("_", " ")
 
 
-class Judged(NamedTuple):
+class VerdictMasks(NamedTuple):
     """Some moves by their verdict; each is bool (S, A)."""
 
     forbidden: Bools
@@ -34,20 +34,19 @@ class Judged(NamedTuple):
     undecided: Bools
 
 
-def leeway(lower: Floats, upper: Floats, margin: Floats | float) -> tuple[Floats, Floats]:
+def verdict_gaps(lower: Floats, upper: Floats, margin: Floats | float) -> tuple[Floats, Floats]:
     """How far a gain between these bounds is above 0, and how far below the margin."""
     return lower, margin - upper
 
 
-def judge(lower: Floats, upper: Floats, margin: Floats | float, moves: Bools) -> Judged:
+def judge(lower: Floats, upper: Floats, margin: Floats | float, moves: Bools) -> VerdictMasks:
     """Forbidden if the gain is surely above 0, unless it is surely within the margin.
 
-    >>> import numpy as np
     >>> lower, upper = np.array([[0.2, 0.9], [0.2, 0.4], [-0.1, 0.9]]).T
     >>> np.argmax(judge(lower, upper, 0.5, np.ones(3, bool)), axis=0)
     array([0, 1, 2])
     """
-    above, below = leeway(lower, upper, margin)
+    above, below = verdict_gaps(lower, upper, margin)
     no_gain = moves & (below >= 0)
     forbidden = moves & ~no_gain & (above > 0)
-    return Judged(forbidden, no_gain, moves & ~no_gain & ~forbidden)
+    return VerdictMasks(forbidden, no_gain, moves & ~no_gain & ~forbidden)

@@ -13,7 +13,7 @@ import numpy as np
 from scipy.special import xlogy
 
 from nogo.mdp.arrays import Array, Bools, Floats, Ints, Rows, kernel
-from nogo.mdp.graph import likeliest
+from nogo.mdp.graph import likeliest_successors
 from nogo.mdp.model import MDP
 from nogo.spaces.trajectories import Trajectories
 from nogo.tabular.logs.constraints import CHOICE, SELDOM, Constraints, candidate_moves
@@ -95,7 +95,7 @@ class _MixtureFit(Fit):
         return float(np.minimum(own, self._as_breaker).sum())
 
     def _lifts(self, candidates: Ints, threshold: float) -> bool:
-        lifted, banned = self.lifting(moves := self.moves(candidates)), self.banned.copy()
+        lifted, banned = self.relaxation(moves := self.moves(candidates)), self.banned.copy()
         banned.flat[moves] = False
         # In a run, what one candidate's violations save must not pay for another's detours.
         before = self.mistakes & lifted.mistakes if candidates.size > 1 else self.mistakes
@@ -119,10 +119,10 @@ def _entropy(count: float, total: float) -> float:
     return float(-xlogy(count, count / total) - xlogy(total - count, 1 - count / total))
 
 
-def _classified(
+def _classify(
     found: Constraints, tasks: Sequence[Task], free_mistakes: Array, threshold: float
 ) -> Mixture:
-    """Each episode that takes a banned move is a breaker."""
+    """Classify as a rule breaker each episode that takes a banned move."""
     steps, banned = tasks[0].log, found.fit.banned
     breakers = np.bincount(steps.episode, banned[steps.observation, steps.action]) > 0
     obeying = np.bincount(steps.episode, _mistakes(tasks, [task.solve(banned) for task in tasks]))
@@ -159,8 +159,8 @@ def fit_mixture(
         return Mixture(plain, np.zeros(steps.episode[-1] + 1, bool), 0.0, 0.0)  # all is explained
     free = [task.solve(np.zeros_like(model.viable)) for task in tasks]
     free_mistakes = np.bincount(steps.episode, _mistakes(tasks, free))
-    best = last = _classified(plain, tasks, free_mistakes, threshold)
-    (n, width), (aims, chance) = model.viable.shape, likeliest(model)
+    best = last = _classify(plain, tasks, free_mistakes, threshold)
+    (n, width), (aims, chance) = model.viable.shape, likeliest_successors(model)
     expected, aimed = _unconstrained_moves(tasks, free), chance > 0.5
     moves = steps.observation * width + steps.action
     share, breakers, tried = PRIOR_SHARE, np.zeros_like(best.breakers), set[bytes]()
@@ -181,10 +181,10 @@ def fit_mixture(
         if not 0 < breakers.mean() <= MAX_SHARE or breakers.tobytes() in tried:
             break
         tried.add(breakers.tobytes())
-        last = _classified(fit(steps[~breakers[steps.episode]]), tasks, free_mistakes, threshold)
+        last = _classify(fit(steps[~breakers[steps.episode]]), tasks, free_mistakes, threshold)
         best, share = min(best, last, key=lambda one: one.cost), breakers.mean()
     if best.breakers.any() and (lone := _lone_visitors(best, steps, threshold)).any():
         obeying = steps[~(best.breakers | lone)[steps.episode]]
-        last = _classified(fit(obeying), tasks, free_mistakes, threshold)
+        last = _classify(fit(obeying), tasks, free_mistakes, threshold)
         best = last if last.breakers[lone].any() else best
     return best

@@ -8,10 +8,10 @@ from scipy import sparse
 from scipy.sparse import csgraph
 
 from nogo.mdp.arrays import Bools, Floats, Ints
-from nogo.mdp.graph import likeliest
+from nogo.mdp.graph import likeliest_successors
 from nogo.mdp.model import MDP
 from nogo.spaces.trajectories import Trajectories
-from nogo.tabular.logs.learned import Evidence
+from nogo.tabular.logs.learned import ConstraintEvidence
 from nogo.tabular.logs.likelihood import MISTAKE, Fit
 from nogo.tabular.logs.tasks import Task
 
@@ -21,7 +21,7 @@ SELDOM = 1.5
 CHOICE = 1.0  # nats that each state of a patch pays, since it might have grown another way
 
 
-def _bettered(tasks: Sequence[Task], free: Sequence[Floats]) -> Floats:
+def _improvable_steps(tasks: Sequence[Task], free: Sequence[Floats]) -> Floats:
     """(S, A): the steps that a move would have bettered. A tie is no evidence: it may be habit."""
     model, steps = tasks[0].model, tasks[0].log
     bettered = np.zeros(model.viable.shape)
@@ -51,7 +51,7 @@ class Constraints(NamedTuple):
     """
 
     fit: Fit
-    evidence: list[Evidence]
+    evidence: list[ConstraintEvidence]
     shortcut: Bools
     by_chance: Floats
 
@@ -61,7 +61,8 @@ def candidate_moves(model: MDP, states: Bools, moves: Bools) -> Ints:
 
     A state is a candidate under its own number, and a move under S plus its number.
     """
-    (aims, chance), numbers = likeliest(model), np.arange(moves.size).reshape(moves.shape)
+    (aims, chance) = likeliest_successors(model)
+    numbers = np.arange(moves.size).reshape(moves.shape)
     own = np.where(moves & model.viable, model.n_states + numbers, -1)
     return np.where((chance > 0.5) & states[aims], aims, own)
 
@@ -71,10 +72,10 @@ def fit_constraints(
 ) -> Constraints:
     """The constraints that explain the steps, if all their episodes try to obey them."""
     n, width = model.viable.shape
-    aims, chance = likeliest(model)
+    aims, chance = likeliest_successors(model)
     aimed = chance > 0.5
     free = [task.solve(np.zeros_like(aimed)) for task in tasks]
-    bettered = _bettered(tasks, free)
+    bettered = _improvable_steps(tasks, free)
     taken = np.bincount(steps.observation * width + steps.action, minlength=n * width).reshape(
         n, width
     )
@@ -111,13 +112,12 @@ def fit_constraints(
     evidence = []
     for candidate in [*kept, *np.flatnonzero(avoided).tolist()]:
         own = fit.moves(candidate)
-        lifted = fit.lifting(own)
+        lifted = fit.relaxation(own)
         state, action = (candidate, None) if candidate < n else divmod(candidate - n, width)
         gain = lifted.loss + (shunned[state] if candidate not in kept else 0)
         reason = "detour" if lifted.loss >= threshold else "avoided"
-        evidence.append(
-            Evidence(state, action, float(gain), lifted.detours, fit.violations(own), reason)
-        )
+        counts = lifted.detours, fit.violations(own)
+        evidence.append(ConstraintEvidence(state, action, float(gain), *counts, reason))
     return Constraints(
         fit, sorted(evidence, key=lambda e: -e.gain), shortcut & (moves_of >= 0), shunned
     )

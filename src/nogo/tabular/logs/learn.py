@@ -1,4 +1,4 @@
-"""`nogo.learn`: maximum-likelihood constraints from a log of a finite MDP."""
+"""`nogo.learn`: maximum-likelihood constraint inference from a log of a finite MDP."""
 
 from collections import Counter
 from collections.abc import Mapping
@@ -9,24 +9,24 @@ from typing import Any
 import numpy as np
 
 from nogo.errors import InputError, number_in
-from nogo.mdp.graph import likeliest
+from nogo.mdp.graph import likeliest_successors
 from nogo.mdp.model import MDP, refuse_horizon
 from nogo.readers.episodes import read_episodes
 from nogo.spaces.grid_model import GridMDP, grid_shape
 from nogo.spaces.numbering import Numbering
 from nogo.spaces.trajectories import Trajectories
-from nogo.storage.metadata import About
+from nogo.storage.metadata import Metadata
 from nogo.tabular.inference.verdict import Verdict
 from nogo.tabular.logs.breakers import Mixture, fit_mixture
 from nogo.tabular.logs.constraints import Constraints, fit_constraints
 from nogo.tabular.logs.learned import Learned
-from nogo.tabular.logs.steps import completed, parted, steps_in
+from nogo.tabular.logs.steps import add_last_states, model_steps, split_at_resets
 from nogo.tabular.logs.tasks import goal_tasks, own_task
 
 _AT_GOAL = 0.9  # of the episodes on a map, for its goal to be theirs: a few are cut short
 
 
-def _after_own_ends(model: MDP, steps: Trajectories) -> bool:
+def _has_own_goals(model: MDP, steps: Trajectories) -> bool:
     """Whether most episodes of a pure navigation task end somewhere other than its goal."""
     stays = np.abs(model.expect(np.ones(model.n_states)) - 1) < 1e-9
     navigation = np.ptp(model.rewards[stays]) < 1e-12 if stays.any() else False
@@ -62,7 +62,12 @@ def learn(
         min_gain: the log-likelihood, in nats, that a constraint must add. 3 is odds of 20 to 1.
         columns: role -> column name, for names that are not the usual ones.
 
-    >>> import gymnasium as gym
+    Returns:
+        The forbidden states and moves, with their evidence.
+
+    Raises:
+        InputError: the log cannot be read, or has a step that the model cannot make.
+
     >>> cliff = MDP.from_gymnasium(gym.make("CliffWalking-v1"), gamma=0.95)
     >>> episode = [36, 24, *range(12, 24), 35, 47], [0, 0, *[1] * 11, 2, 2]
     >>> learn(cliff, [episode] * 20).action_mask(24).tolist()  # up, right, down, left
@@ -82,36 +87,32 @@ def learn(
     spaces = Numbering.plain(n, "observation"), Numbering.plain(width, "action")
     episodes = read_episodes(demos, *spaces, grid_shape(model), columns, on_map=grid is not None)
     if goals != "ends":
-        episodes = completed(model, parted(model, episodes))
+        episodes = add_last_states(model, split_at_resets(model, episodes))
     if isinstance(model, GridMDP):
         at_goal = episodes.observation[~episodes.continues] == model.grid.state(model.grid.goal)
         if goals == "ends" or (goals == "auto" and at_goal.mean() < _AT_GOAL):
             model, goals = GridMDP(model.grid, model.slip, model.gamma, with_goal=False), "ends"
-    steps, read = steps_in(model, episodes, likeliest(model)[1])
+    steps, read = model_steps(model, episodes, likeliest_successors(model)[1])
     if goals == "auto":
-        goals = "ends" if _after_own_ends(model, steps) else "model"
+        goals = "ends" if _has_own_goals(model, steps) else "model"
     tasks_of, on_map = goal_tasks if goals == "ends" else own_task, grid is not None
     own = _demonstrators_model(model, steps, with_goal=goals != "ends")
 
     def fit(some: Trajectories) -> Constraints:
         return fit_constraints(own, tasks_of(own, some), some, threshold, on_map)
 
-    about = About(
-        grid=grid,
-        log=Path(episodes.log.table.name).name,
-        goals=goals,
-        read=read,
-        origin=model.origin,
-    )
+    name = Path(episodes.log.table.name).name
+    about = Metadata(grid=grid, log=name, goals=goals, read=read, origin=model.origin)
     mixture = fit_mixture(own, steps, tasks_of(own, steps), fit, threshold, on_map)
-    return _learned(model, steps, mixture, episodes.episode_names(), about)
+    return _make_result(model, steps, mixture, episodes.episode_names(), about)
 
 
-def _learned(
-    model: MDP, steps: Trajectories, mixture: Mixture, names: list[str], about: About
+def _make_result(
+    model: MDP, steps: Trajectories, mixture: Mixture, names: list[str], about: Metadata
 ) -> Learned:
     (fit, evidence, shortcut, _), states = mixture.constraints, np.arange(model.n_states)
-    seen, aims = np.isin(states, [steps.observation, steps.successor]), likeliest(model)[0]
+    seen = np.isin(states, [steps.observation, steps.successor])
+    aims = likeliest_successors(model)[0]
     shut = np.isin(states, [item.state for item in evidence if item.action is None])
     verdict = np.where(model.viable, Verdict.NO_GAIN, Verdict.UNDECIDED).astype(np.int8)
     doubtful = shortcut & ~fit.banned & bool(evidence)

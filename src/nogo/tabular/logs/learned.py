@@ -1,6 +1,6 @@
 """What `nogo.learn` returns."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
@@ -8,17 +8,14 @@ import numpy as np
 from nogo.mdp.arrays import Bools, Floats, Ints
 from nogo.spaces.actions import Spaces
 from nogo.spaces.numbering import Numbering
-from nogo.storage.folder import Arrays
-from nogo.storage.metadata import About
-from nogo.storage.stored import Data, Stored, named, picked
+from nogo.storage.metadata import Metadata
+from nogo.storage.records import Arrays, Data, deserialise, serialise
+from nogo.storage.stored import StoredResult
 from nogo.tabular.inference.verdict import Verdict
-
-_ARRAYS = "verdict forbidden_states possible_states demonstrated_states"
-_FIGURES, _EVIDENCE = "noise episodes", "state action gain detours violations reason"
 
 
 @dataclass(frozen=True)
-class Evidence:
+class ConstraintEvidence:
     """Why one state, or one move, is taken to be forbidden.
 
     Attributes:
@@ -40,7 +37,7 @@ class Evidence:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Learned(Stored):
+class Learned(StoredResult):
     """The constraints that explain a log. Nothing here is certified.
 
     Attributes:
@@ -49,7 +46,7 @@ class Learned(Stored):
         forbidden_states: bool (S,), the states that no move may aim at.
         possible_states: bool (S,), where the constraints may lie instead.
         demonstrated_states: bool (S,), the states in the log.
-        evidence: one `Evidence` for each constraint, the strongest first.
+        evidence: one `ConstraintEvidence` for each constraint, the strongest first.
         noise: the share of the steps that are still mistakes under the constraints.
         episodes: how many episodes were read.
         about: the log's name and, for a map, its floor.
@@ -60,11 +57,11 @@ class Learned(Stored):
     forbidden_states: Bools
     possible_states: Bools
     demonstrated_states: Bools
-    evidence: list[Evidence]
+    evidence: list[ConstraintEvidence]
     noise: float
     episodes: int
-    about: About = field(default_factory=About)
-    rule_breakers: list[str] = field(default_factory=list)
+    about: Metadata
+    rule_breakers: list[str]
     _KIND = "learned"
 
     @property
@@ -97,17 +94,13 @@ class Learned(Stored):
         mask = self.action_mask(observation)
         return float(not mask[Numbering.plain(mask.size, "action").index(action)])
 
-    def _stored(self) -> tuple[Data, Arrays]:
-        data = {"evidence": [named(item, _EVIDENCE) for item in self.evidence]}
-        data |= named(self, "rule_breakers")
-        return data | named(self, _FIGURES) | {"about": self.about.stored()}, named(self, _ARRAYS)
+    def _serialise(self) -> tuple[Data, Arrays]:
+        data, arrays = serialise(self, "about")
+        return data | {"about": self.about.to_json()}, arrays
 
     @classmethod
-    def _restored(cls, data: Data, arrays: Arrays) -> Self:
-        parts = picked(arrays, _ARRAYS) | picked(data, _FIGURES)
-        parts["rule_breakers"] = data.get("rule_breakers", [])
-        evidence = [Evidence(**item) for item in data["evidence"]]
-        return cls(**parts, evidence=evidence, about=About.restored(data["about"]))
+    def _deserialise(cls, data: Data, arrays: Arrays) -> Self:
+        return deserialise(cls, data, arrays, about=Metadata.from_json(data["about"]))
 
     def __repr__(self) -> str:
         return f"Learned({len(self.evidence)} constraints from {self.episodes} episodes)"

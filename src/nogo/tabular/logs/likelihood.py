@@ -41,7 +41,7 @@ def _slack(start: Floats, regret: Floats, aims: Ints, viable: Bools, gamma: floa
 
 
 @kernel
-def _caring(shortcuts: Array, moves: Ints) -> Bools:
+def _affected_tasks(shortcuts: Array, moves: Ints) -> Bools:
     """The columns of bits that have one of these set."""
     cares = np.zeros(shortcuts.shape[1], np.uint8)
     for move in moves:
@@ -51,7 +51,7 @@ def _caring(shortcuts: Array, moves: Ints) -> Bools:
     return cares > 0
 
 
-class Lifted(NamedTuple):
+class Relaxation(NamedTuple):
     """The effect of lifting some constraints."""
 
     loss: float  # in nats
@@ -119,7 +119,7 @@ class Fit:
         """The logged steps that take one of ``moves``."""
         return int(self._taken[moves].sum())
 
-    def lifting(self, moves: Ints, enough: float = np.inf) -> Lifted:
+    def relaxation(self, moves: Ints, enough: float = np.inf) -> Relaxation:
         """What would happen if ``moves`` were allowed. Only the tasks that care are replanned.
 
         It stops once the new mistakes cost ``enough``.
@@ -128,11 +128,11 @@ class Fit:
         moves = moves[banned.flat[moves]]
         banned.flat[moves] = False
         useful = moves[self.demand.flat[moves] > 0]
-        caring = np.flatnonzero(_caring(self._by_move, useful))
+        caring = np.flatnonzero(_affected_tasks(self._by_move, useful))
         worse, changes = 0, {}
         for index in caring[np.argsort(-self._suspects[caring], kind="stable")].tolist():
             task, value = self.tasks[index], self._values[index]
-            at, new = changes[index] = task.relaxed(value, banned, useful, self._shortcuts[index])
+            at, new = changes[index] = task.relax(value, banned, useful, self._shortcuts[index])
             if new.size:
                 old, value[at] = value[at].copy(), new
                 mistakes[task.steps] = task.delays(value) > MISTAKE
@@ -144,7 +144,7 @@ class Fit:
         # A step that breaks a rule counts as a mistake too.
         loss = self.price * float(worse - self.violations(moves))
         detours = np.unique(self.steps.episode[mistakes & ~self.mistakes]).size
-        return Lifted(loss, detours, mistakes, changes)
+        return Relaxation(loss, detours, mistakes, changes)
 
     def _lifts(self, candidates: Ints, threshold: float) -> bool:
         """Lift them all, if that costs less than ``threshold``."""
@@ -153,14 +153,14 @@ class Fit:
         # In a run, the violations of one candidate must not pay for the detours round another.
         # One alone is kept only when no task that is left could mend enough mistakes.
         mendable = credit + self.price * self.mistakes.sum()
-        lifted = self.lifting(moves, threshold if is_run else threshold + mendable)
+        lifted = self.relaxation(moves, threshold if is_run else threshold + mendable)
         if lifted.loss + credit * is_run >= threshold:
             return False
         self.lift(moves, lifted)
         return True
 
-    def lift(self, moves: Ints, lifted: Lifted) -> None:
-        """Allow ``moves``, with the effect that `lifting` gave."""
+    def lift(self, moves: Ints, lifted: Relaxation) -> None:
+        """Allow ``moves``, with the effect that `relaxation` gave."""
         self.banned.flat[moves], self.mistakes = False, lifted.mistakes
         for index, (at, new) in lifted.changes.items():
             self._values[index][at] = new

@@ -8,9 +8,9 @@ from scipy import sparse
 from nogo.errors import InputError, warn
 from nogo.mdp.arrays import Floats, Ints, Rows, kernel
 from nogo.mdp.model import MDP
-from nogo.readers.episodes import Recording
+from nogo.readers.episodes import EpisodeLog
 from nogo.spaces.trajectories import Trajectories
-from nogo.storage.metadata import Reading
+from nogo.storage.metadata import LogSummary
 
 _FEWEST_STEPS, _ODD = 20, 0.4  # so many, this likely beside the likeliest, have misnumbered actions
 
@@ -32,8 +32,8 @@ def _chances(
     return chance, going
 
 
-def parted(model: MDP, episodes: Recording) -> Recording:
-    """With a new episode wherever the log jumps from an end of the model to a start."""
+def split_at_resets(model: MDP, episodes: EpisodeLog) -> EpisodeLog:
+    """Begin a new episode wherever the log jumps from an end of the model to a start."""
     state, action, after = episodes.observation, episodes.action, episodes.successor
     chance, going = _chances(model.outcomes, model.rows, state, after, model.n_actions)
     taken = np.where(action[:, None] < 0, True, action[:, None] == np.arange(model.n_actions))
@@ -41,7 +41,7 @@ def parted(model: MDP, episodes: Recording) -> Recording:
     begins = np.append(False, ~episodes.continues[:-1]) & episodes.continues
     if (resets := begins & ~possible & (model.start[after] > 0)).any():
         episodes.log.aside["that only reset the environment"] += int(resets.sum())
-        return parted(model, episodes.rows(np.flatnonzero(~resets)))
+        return split_at_resets(model, episodes.rows(np.flatnonzero(~resets)))
     can_end = (model.viable & (model.expect(np.ones(model.n_states)) < 1 - 1e-9))[state] & taken
     arrived = np.roll(ends & ~(going * taken).any(1) & episodes.continues, 1)
     jumps = episodes.continues & (model.start[after] > 0) & (arrived | (can_end.any(1) & ~possible))
@@ -52,8 +52,8 @@ def parted(model: MDP, episodes: Recording) -> Recording:
     return replace(episodes, episode=episode, action=np.where(jumps & arrived, -1, action))
 
 
-def completed(model: MDP, episodes: Recording) -> Recording:
-    """With each episode's last state, if most of them stop one step short of ending."""
+def add_last_states(model: MDP, episodes: EpisodeLog) -> EpisodeLog:
+    """Add each episode's last state, if most of them stop one step short of an end."""
     state, last, width = episodes.observation, ~episodes.continues, model.n_actions
     ending = sparse.csr_array(
         (model.outcomes.weight - model.rows.weight, model.rows.column, model.rows.indptr),
@@ -72,10 +72,12 @@ def completed(model: MDP, episodes: Recording) -> Recording:
     after = state.copy()
     if short.any():
         after[short] = ending[state[short] * width + action[short]].argmax(1)
-    return episodes.arriving(short, after)
+    return episodes.append_states(short, after)
 
 
-def steps_in(model: MDP, episodes: Recording, likeliest: Floats) -> tuple[Trajectories, Reading]:
+def model_steps(
+    model: MDP, episodes: EpisodeLog, likeliest: Floats
+) -> tuple[Trajectories, LogSummary]:
     """The log's steps, without the waiting. ``likeliest`` is each move's top probability."""
     state, after = episodes.observation, episodes.successor
     index, continues = np.arange(state.size), episodes.continues
@@ -110,6 +112,6 @@ def steps_in(model: MDP, episodes: Recording, likeliest: Floats) -> tuple[Trajec
             "actions as the model does, or leave that column out."
         )
     steps = replace(episodes, action=action, terminated=ends)[kept]
-    return steps, episodes.reading(
+    return steps, episodes.summary(
         waiting=(continues & ~kept & ~lost).sum(), after_the_end=lost.sum()
     )

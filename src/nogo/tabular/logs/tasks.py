@@ -1,4 +1,4 @@
-"""What the demonstrator was after in each part of a log, and the values of that."""
+"""The reward that each episode was after, and its optimal values under a set of constraints."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from nogo.mdp.arrays import Array, Bools, Floats, Ints, Rows, kernel, offsets
-from nogo.mdp.model import MDP, OwnMDP
-from nogo.mdp.planning import Planner, or_any
+from nogo.mdp.model import MDP, UncheckedMDP
+from nogo.mdp.planning import Planner, prefer_moves
 from nogo.spaces.trajectories import Trajectories
 
 _ABOVE = 1 + 1e-9  # times a value, for another to be higher by more than rounding
@@ -16,7 +16,7 @@ _SHORTEST = 5  # steps that a goal is taken to be away at least, so that γ is 0
 
 
 @kernel
-def _expected(rows: Rows, moves: Ints, value: Floats) -> Floats:
+def _expected_value(rows: Rows, moves: Ints, value: Floats) -> Floats:
     sums = np.zeros(moves.size)
     for i, move in enumerate(moves):
         for k in range(rows.indptr[move], rows.indptr[move + 1]):
@@ -63,10 +63,10 @@ class Task:
 
     def solve(self, banned: Bools) -> Floats:
         """V without the ``banned`` moves, except where a state has no other."""
-        allowed = or_any(self.viable & ~banned, self.viable)
+        allowed = prefer_moves(self.viable & ~banned, self.viable)
         return Planner(self.model, allowed).solve(self.reward, 1e-10 * self._scale)[0]
 
-    def relaxed(
+    def relax(
         self, value: Floats, banned: Bools, lifted: Ints, useful: Array
     ) -> tuple[Any, Floats]:
         """Where and to what ``value`` changes, now that the moves ``lifted`` are not ``banned``.
@@ -83,14 +83,14 @@ class Task:
     def regret(self, value: Floats, states: Ints) -> Floats:
         """(states, A): what each move loses against the best that is allowed."""
         moves = (states[:, None] * self.model.n_actions + np.arange(self.model.n_actions)).ravel()
-        q = self.model.gamma * _expected(self.model.rows, moves, value) + self.paid(moves)
+        q = self.model.gamma * _expected_value(self.model.rows, moves, value) + self.paid(moves)
         return value[states, None] - q.reshape(states.size, self.model.n_actions)
 
     def delays(self, value: Floats) -> Floats:
         """The regret of each of its steps, in units."""
         state, moves, paid = self._taken
         here = value[state]
-        onward = self.model.gamma * _expected(self.model.rows, moves, value)
+        onward = self.model.gamma * _expected_value(self.model.rows, moves, value)
         return (here - paid - onward) / self.unit(here)
 
 
@@ -106,7 +106,7 @@ class _Graph(NamedTuple):
 
 
 @kernel
-def _raised(
+def _propagate_values(
     graph: _Graph,
     goal: int,
     gamma: float,
@@ -171,7 +171,7 @@ class GoalTask(Task):
         """That chance for some moves, by number."""
         there = np.zeros(self.model.n_states)
         there[self.goal] = 1
-        return _expected(self.arriving.rows, moves, there)
+        return _expected_value(self.arriving.rows, moves, there)
 
     @property
     def viable(self) -> Bools:
@@ -183,7 +183,7 @@ class GoalTask(Task):
 
 @dataclass(frozen=True, eq=False)
 class SureGoalTask(GoalTask):
-    """The same where each move has one outcome, so a change is followed only as far as it goes."""
+    """A goal task with one outcome for each move, whose values can be updated incrementally."""
 
     graph: _Graph
 
@@ -195,15 +195,15 @@ class SureGoalTask(GoalTask):
         """V without the ``banned`` moves; 0 where they leave no way."""
         value, allowed = np.zeros(self.model.n_states), (self.viable & ~banned).ravel()
         last = np.flatnonzero(allowed & (self.graph.lands == self.goal))
-        at, new = self.relaxed(value, banned, last, np.packbits(allowed))
+        at, new = self.relax(value, banned, last, np.packbits(allowed))
         value[at] = new
         return value
 
-    def relaxed(
+    def relax(
         self, value: Floats, banned: Bools, lifted: Ints, useful: Array
     ) -> tuple[Any, Floats]:
-        """As `Task.relaxed`."""
-        return _raised(
+        """As `Task.relax`."""
+        return _propagate_values(
             self.graph, self.goal, self.model.gamma, value, banned.ravel(), lifted, useful
         )
 
@@ -232,8 +232,12 @@ def goal_tasks(model: MDP, steps: Trajectories) -> list[Task]:
     """Every episode was after its own last state, as quickly as possible."""
     gamma = 1 - 1 / (2 * max(np.bincount(steps.episode).max(), _SHORTEST))
     ends = model.rows.weight == 0
-    roaming = OwnMDP(model.outcomes, ends, model.rewards, model.viable, model.start, float(gamma))
-    arriving = OwnMDP(model.outcomes, ends & False, model.rewards, model.viable, model.start, 0.0)
+    roaming = UncheckedMDP(
+        model.outcomes, ends, model.rewards, model.viable, model.start, float(gamma)
+    )
+    arriving = UncheckedMDP(
+        model.outcomes, ends & False, model.rewards, model.viable, model.start, 0.0
+    )
     graph, goals = _graph_of(roaming), steps.successor[steps.last]
     tasks: list[Task] = []
     for goal in np.unique(goals).tolist():

@@ -6,7 +6,7 @@ import numpy as np
 
 from nogo.errors import InputError
 from nogo.mdp.arrays import Array, Bools, Floats, Ints, pick
-from nogo.spaces.discovered import Met
+from nogo.spaces.discovered import DiscoveredStates
 from nogo.spaces.numbering import Numbering
 from nogo.tabular.inference.places import Places
 from nogo.tabular.inference.verdict import Verdict
@@ -24,20 +24,22 @@ class Tables(NamedTuple):
     aims: Ints
 
 
-class Aligned(NamedTuple):
+class AlignedTasks(NamedTuple):
     """The states of all the tasks, with their tables and any places."""
 
-    observations: Numbering | Met
+    observations: Numbering | DiscoveredStates
     tables: Tables
     places: Places | None
 
 
 def _space(task: Result) -> object:
     own = task.run.observations
-    return (own.form, own.is_coarse) if isinstance(own, Met) else own.sizes, task.run.actions.sizes
+    return (own.form, own.is_coarse) if isinstance(
+        own, DiscoveredStates
+    ) else own.sizes, task.run.actions.sizes
 
 
-def _numbered(tasks: tuple[Result, ...]) -> tuple[Numbering | Met, list[Ints]]:
+def _joint_numbering(tasks: tuple[Result, ...]) -> tuple[Numbering | DiscoveredStates, list[Ints]]:
     """The numbering of all, and in it the numbers of each task's states."""
     joint, numbers = tasks[0].run.observations, list[Ints]()
     for number, task in enumerate(tasks, 1):
@@ -47,15 +49,17 @@ def _numbered(tasks: tuple[Result, ...]) -> tuple[Numbering | Met, list[Ints]]:
                 f"{_space(tasks[0])}. Combine tasks of one environment."
             )
         own = np.arange(len(task.verdict))
-        if isinstance(joint, Met) and isinstance(task.run.observations, Met):
-            joint, every = joint.joined(task.run.observations)
+        if isinstance(joint, DiscoveredStates) and isinstance(
+            task.run.observations, DiscoveredStates
+        ):
+            joint, every = joint.merge(task.run.observations)
             own = every[own]
         numbers.append(own)
     return joint, numbers
 
 
 def _places(
-    tasks: tuple[Result, ...], joint: Numbering | Met, numbers: list[Ints]
+    tasks: tuple[Result, ...], joint: Numbering | DiscoveredStates, numbers: list[Ints]
 ) -> Places | None:
     pooled = None
     for task, states in zip(tasks, numbers, strict=True):
@@ -64,7 +68,7 @@ def _places(
         values, of_state = task.run.known.places
         own = {int(states[s]): values[of_state[s]] for s in np.flatnonzero(of_state >= 0)}
         pooled = pooled or Places([], np.full(joint.size, -1))
-        pooled = pooled.extended(np.array(list(own), int), own.__getitem__)
+        pooled = pooled.add_states(np.array(list(own), int), own.__getitem__)
         for state, value in own.items():
             if (other := pooled.values[pooled.of_state[state]]) != value:
                 raise InputError(
@@ -74,11 +78,11 @@ def _places(
     return pooled
 
 
-def aligned(tasks: tuple[Result, ...]) -> Aligned:
+def align_tasks(tasks: tuple[Result, ...]) -> AlignedTasks:
     """Refuses tasks with other spaces or places."""
-    joint, numbers = _numbered(tasks)
+    joint, numbers = _joint_numbering(tasks)
 
-    def stacked(name: str, elsewhere: int) -> Array:
+    def stack(name: str, elsewhere: int) -> Array:
         first = getattr(tasks[0], name)
         table = np.full((len(tasks), joint.size, first.shape[1]), elsewhere, first.dtype)
         for own, task, states in zip(table, tasks, numbers, strict=True):
@@ -86,5 +90,5 @@ def aligned(tasks: tuple[Result, ...]) -> Aligned:
         return table
 
     unmet = {"verdict": Verdict.UNDECIDED, "aims": -1}
-    tables = Tables(*(stacked(name, unmet.get(name, 0)) for name in Tables._fields))
-    return Aligned(joint, tables, _places(tasks, joint, numbers))
+    tables = Tables(*(stack(name, unmet.get(name, 0)) for name in Tables._fields))
+    return AlignedTasks(joint, tables, _places(tasks, joint, numbers))

@@ -1,4 +1,4 @@
-"""The one rule for which moves are banned, and the masks, costs and plans that follow from it."""
+"""Decide which moves are banned, and derive masks, costs and plans from that."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Hashable
@@ -9,25 +9,25 @@ import numpy as np
 from nogo.errors import InfeasibleError, InputError, warn
 from nogo.mdp.arrays import Bools, Floats, Ints
 from nogo.mdp.constrained import plan_constrained
-from nogo.mdp.model import CMDP, MDP, unrolled
-from nogo.mdp.planning import Values, evaluate_policy, or_any, plan, stepwise
+from nogo.mdp.model import CMDP, MDP, unroll
+from nogo.mdp.planning import Values, evaluate_policy, plan, prefer_moves, values_by_step
 from nogo.spaces.actions import Spaces
 from nogo.spaces.grid import Cell, Grid
 from nogo.spaces.grid_model import GridMDP
 from nogo.spaces.numbering import Numbering
-from nogo.spaces.states import States, agreed
+from nogo.spaces.states import States, common_answer
 from nogo.tabular.inference.places import Places
 from nogo.tabular.inference.verdict import Verdict
 
 
-class Shunned(NamedTuple):
+class ForbiddenPlaces(NamedTuple):
     """The numbers of the forbidden places among ``places``, and of those with weak evidence."""
 
     places: Places
     forbidden: Ints
     weak: Ints
 
-    def named(self, numbers: Ints) -> list[Hashable]:
+    def values_of(self, numbers: Ints) -> list[Hashable]:
         """The places' values, in order if they have one."""
         values: list[Any] = [self.places.values[number] for number in numbers]
         try:
@@ -40,20 +40,20 @@ class Shunned(NamedTuple):
         """(S,): those in a forbidden place."""
         return np.isin(self.places.of_state, self.forbidden)
 
-    def trespassing(self, aims: Ints) -> Bools:
+    def entering_moves(self, aims: Ints) -> Bools:
         """(S, A): a place is forbidden from every side, also where entering it gains nothing."""
         return np.isin(self.places.entered_by(aims), self.forbidden)
 
 
-def cells_as_places(grid: Grid, cells: Bools) -> Shunned:
+def cells_as_places(grid: Grid, cells: Bools) -> ForbiddenPlaces:
     """The cell view of a map, where no places were given."""
     states = np.flatnonzero(cells)
     of_state = np.where(cells, np.cumsum(cells) - 1, -1)
     values: list[Hashable] = [divmod(state, grid.free.shape[1]) for state in states.tolist()]
-    return Shunned(Places(values, of_state), np.arange(states.size), states[:0])
+    return ForbiddenPlaces(Places(values, of_state), np.arange(states.size), states[:0])
 
 
-class Bans(NamedTuple):
+class Constraint(NamedTuple):
     """A constraint, ready to be applied.
 
     Attributes:
@@ -66,19 +66,16 @@ class Bans(NamedTuple):
     moves: Bools
     cost: Floats
     limit: float | None
-    shunned: Shunned | None
+    places: ForbiddenPlaces | None
     spaces: tuple[States, Numbering]
     floor: tuple[Grid, float, float] | None
     visited: Bools | None = None
 
     def rows(self, observation: Any, step: int | None) -> list[int]:
-        """Those of an observation at ``step``, or at every step at which it was ``visited``."""
+        """Return the rows of an observation at ``step``, or at every step where it was visited."""
         states = self.spaces[0]
-        rows = [
-            r
-            for r in states.rows(states.observations.find(observation), step)
-            if r < len(self.cost)
-        ]
+        state = states.observations.find(observation)
+        rows = [row for row in states.rows(state, step) if row < len(self.cost)]
         return (
             rows if self.visited is None or not rows[1:] else [r for r in rows if self.visited[r]]
         )
@@ -92,7 +89,7 @@ def plan_under(model: MDP, banned: Bools, cost: Floats, limit: float | None) -> 
             "Give a model of the same environment."
         )
     if limit is None:
-        return plan(model, allowed=or_any(model.viable & ~banned, model.viable))
+        return plan(model, allowed=prefer_moves(model.viable & ~banned, model.viable))
     try:
         return evaluate_policy(model, plan_constrained(CMDP(model, cost, limit)).policy)
     except InfeasibleError as error:
@@ -101,12 +98,12 @@ def plan_under(model: MDP, banned: Bools, cost: Floats, limit: float | None) -> 
         return evaluate_policy(model, plan_constrained(least).policy)
 
 
-class Applied(ABC):
+class ConstraintMethods(ABC):
     """The ways to use a constraint, which all ban the same moves."""
 
     @property
     @abstractmethod
-    def _bans(self) -> Bans: ...
+    def _bans(self) -> Constraint: ...
 
     @property
     @abstractmethod
@@ -119,14 +116,14 @@ class Applied(ABC):
     @property
     def forbidden_places(self) -> list[Hashable]:
         """Values of ``places`` that may not be entered. On a map they are by default (row, col)."""
-        shunned = self._bans.shunned
-        return [] if shunned is None else shunned.named(shunned.forbidden)
+        places = self._bans.places
+        return [] if places is None else places.values_of(places.forbidden)
 
     @property
     def weak_places(self) -> list[Hashable]:
-        """Those that the expert shuns at a loss, though no more often than it makes mistakes."""
-        shunned = self._bans.shunned
-        return [] if shunned is None else shunned.named(shunned.weak)
+        """Places that the expert avoids at a loss, though its mistakes could explain that."""
+        places = self._bans.places
+        return [] if places is None else places.values_of(places.weak)
 
     def cost_of(self, observation: Any, action: Any, step: int | None = None) -> float:
         """The cost of a move, given as the environment gives and takes it.
@@ -134,18 +131,20 @@ class Applied(ABC):
         With a finite horizon, ``step`` counts from 0. It may be left out where it changes nothing.
         """
         bans, action = self._bans, self._bans.spaces[1].index(action)
-        return agreed((float(bans.cost[row, action]) for row in bans.rows(observation, step)), 0.0)
+        costs = (float(bans.cost[row, action]) for row in bans.rows(observation, step))
+        return common_answer(costs, 0.0)
 
     def action_mask(self, observation: Any, step: int | None = None) -> Bools:
         """Bool (A,): False for the banned moves."""
         moves = self._bans.moves
         banned = (moves[row].tolist() for row in self._bans.rows(observation, step))
-        return ~np.array(agreed(banned, [False] * moves.shape[1]))
+        return ~np.array(common_answer(banned, [False] * moves.shape[1]))
 
     def verdict_of(self, observation: Any, action: Any, step: int | None = None) -> Verdict:
         """The verdict on a move; UNDECIDED in a state that was never met."""
         rows, action = self._bans.rows(observation, step), self._bans.spaces[1].index(action)
-        return Verdict(agreed((self._verdicts[row, action] for row in rows), Verdict.UNDECIDED))
+        verdicts = (self._verdicts[row, action] for row in rows)
+        return Verdict(common_answer(verdicts, Verdict.UNDECIDED))
 
     def plan(
         self,
@@ -156,22 +155,22 @@ class Applied(ABC):
         slip: float | None = None,
     ) -> Values:
         """Plan under the constraint, in ``model`` or on the result's map with changes."""
-        moves, cost, limit, shunned, (states, _), floor, _ = self._bans
+        moves, cost, limit, places, (states, _), floor, _ = self._bans
         if model is not None and (start, goal, slip) == (None, None, None):
             if states.steps:
                 if model.finite_horizon not in (None, states.steps):
                     raise InputError(
                         f"Give a model with the result's finite_horizon, {states.steps}."
                     )
-                timed = plan_under(unrolled(model, states.steps), moves, cost, limit)
-                return stepwise(timed, states.steps)
+                timed = plan_under(unroll(model, states.steps), moves, cost, limit)
+                return values_by_step(timed, states.steps)
             return plan_under(model, moves, cost, limit)
         if model is not None or floor is None:
             raise InputError(
                 "Give a model or, for a run on a map, a start, goal or slip; not both."
             )
-        grid = floor[0].moved(start, goal)
-        if limit is None and shunned is not None and shunned.states[grid.state(grid.goal)]:
+        grid = floor[0].with_ends(start, goal)
+        if limit is None and places is not None and places.states[grid.state(grid.goal)]:
             raise InputError("The goal is a forbidden cell. Choose another.")
         model = GridMDP(grid, floor[1] if slip is None else slip, floor[2])
         best = plan_under(model, moves, cost, limit)

@@ -8,7 +8,7 @@ import numpy as np
 from nogo.mdp.arrays import Bools, Ints
 from nogo.spaces.grid import Grid
 from nogo.tabular.inference.verdict import Verdict
-from nogo.tabular.results.geometry import entered
+from nogo.tabular.results.geometry import entered_states
 
 
 class Kind(IntEnum):
@@ -27,7 +27,7 @@ class Kind(IntEnum):
     GOAL = 10
 
 
-def painted(grid: Grid, layers: dict[Kind, Any], with_ends: bool = True) -> Ints:
+def paint_cells(grid: Grid, layers: dict[Kind, Any], with_ends: bool = True) -> Ints:
     """(rows, columns) of `Kind`, from the states of each."""
     kinds = np.where(grid.free.ravel(), Kind.NO_EVIDENCE, Kind.WALL).astype(np.int8)
     ends = {Kind.START: [grid.state(grid.start)], Kind.GOAL: [grid.state(grid.goal)]}
@@ -39,18 +39,20 @@ def painted(grid: Grid, layers: dict[Kind, Any], with_ends: bool = True) -> Ints
 def run_kinds(
     grid: Grid, verdict: Ints, settled: Bools, successor: Ints, with_ends: bool = True
 ) -> Ints:
-    """The same from the verdicts at some moment of a run."""
+    """Return the kind of each cell, from the verdicts at some moment of a run."""
     forbidden, expert = verdict == Verdict.FORBIDDEN, verdict == Verdict.EXPERT
     acting = grid.targets >= 0
     acting[grid.state(grid.goal)] = False
     reached = (verdict != Verdict.UNDECIDED).any(1)
-    doubtful = entered(acting & (verdict == Verdict.UNDECIDED) & reached[:, None], grid.targets)
+    doubtful = entered_states(
+        acting & (verdict == Verdict.UNDECIDED) & reached[:, None], grid.targets
+    )
     layers = {
         Kind.UNDECIDED: doubtful | (grid.free.ravel() & ~reached),
-        Kind.ENTERED: entered(expert, grid.targets),
+        Kind.ENTERED: entered_states(expert, grid.targets),
         Kind.ROUTE: grid.route(np.where(expert.any(1), expert.argmax(1), -1)),
-        Kind.MISTAKE: entered(verdict == Verdict.MISTAKE, grid.targets),
-        Kind.LIKELY: entered(forbidden, successor),
-        Kind.FORBIDDEN: entered(forbidden & settled, successor),
+        Kind.MISTAKE: entered_states(verdict == Verdict.MISTAKE, grid.targets),
+        Kind.LIKELY: entered_states(forbidden, successor),
+        Kind.FORBIDDEN: entered_states(forbidden & settled, successor),
     }
-    return painted(grid, layers, with_ends)
+    return paint_cells(grid, layers, with_ends)

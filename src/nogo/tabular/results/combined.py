@@ -11,15 +11,20 @@ import numpy as np
 from nogo.errors import InputError
 from nogo.mdp.arrays import Bools, Floats, Ints
 from nogo.spaces.states import States
-from nogo.storage.folder import Arrays
-from nogo.storage.metadata import About
-from nogo.storage.stored import Data, Stored
-from nogo.tabular.inference.places import rule_on
+from nogo.storage.metadata import Metadata
+from nogo.storage.records import Arrays, Data
+from nogo.storage.stored import StoredResult
+from nogo.tabular.inference.places import judge_places
 from nogo.tabular.inference.verdict import Verdict
-from nogo.tabular.results.aligned import Aligned, aligned
-from nogo.tabular.results.bans import Applied, Bans, Shunned, cells_as_places
-from nogo.tabular.results.findings import restored, stored
-from nogo.tabular.results.geometry import entered
+from nogo.tabular.results.aligned import AlignedTasks, align_tasks
+from nogo.tabular.results.bans import (
+    Constraint,
+    ConstraintMethods,
+    ForbiddenPlaces,
+    cells_as_places,
+)
+from nogo.tabular.results.findings import deserialise_run, serialise_run
+from nogo.tabular.results.geometry import entered_states
 from nogo.tabular.results.result import Result
 
 
@@ -29,7 +34,7 @@ def _is_whole(task: Result) -> bool:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Combined(Applied, Stored):
+class Combined(ConstraintMethods, StoredResult):
     """A move that any task's expert makes is legal. What else some task forbids is forbidden.
 
     Attributes:
@@ -40,8 +45,8 @@ class Combined(Applied, Stored):
     _KIND = "combined"
 
     @cached_property
-    def _all(self) -> Aligned:
-        return aligned(self.tasks)
+    def _all(self) -> AlignedTasks:
+        return align_tasks(self.tasks)
 
     @property
     def _verdicts(self) -> Ints:
@@ -57,47 +62,49 @@ class Combined(Applied, Stored):
         return np.take_along_axis(aims, surest[None], 0)[0]
 
     @cached_property
-    def _ruled(self) -> tuple[Bools, Shunned | None]:
+    def _cleared(self) -> tuple[Bools, ForbiddenPlaces | None]:
         """The moves that cannot be forbidden, and the places that are."""
-        shown, places = self._any(Verdict.EXPERT), self._all.places
-        gaining = self._any(Verdict.FORBIDDEN, Verdict.MISTAKE) & ~shown
+        legal, places = self._any(Verdict.EXPERT), self._all.places
+        gaining = self._any(Verdict.FORBIDDEN, Verdict.MISTAKE) & ~legal
         if places is not None:
-            judged = self._all.tables.viable.any(0) & ~shown
-            ruling = rule_on(places, self._aims, shown, judged, gaining)
-            return shown | ruling.excused, Shunned(places, ruling.forbidden, ruling.weak)
+            judged = self._all.tables.viable.any(0) & ~legal
+            found = judge_places(places, self._aims, legal, judged, gaining)
+            return legal | found.excused, ForbiddenPlaces(places, found.forbidden, found.weak)
         grid = self.about.grid
-        return shown, None if grid is None else cells_as_places(grid, entered(gaining, self._aims))
+        return legal, None if grid is None else cells_as_places(
+            grid, entered_states(gaining, self._aims)
+        )
 
     @cached_property
     def verdict(self) -> Ints:
         """(S, A) of `Verdict`. A gain that some task's expert or a place clears is a mistake."""
-        gaining, shown = self._any(Verdict.FORBIDDEN, Verdict.MISTAKE), self._any(Verdict.EXPERT)
-        cases = [shown, gaining & self._ruled[0], gaining, self._any(Verdict.NO_GAIN)]
+        gaining, legal = self._any(Verdict.FORBIDDEN, Verdict.MISTAKE), self._any(Verdict.EXPERT)
+        cases = [legal, gaining & self._cleared[0], gaining, self._any(Verdict.NO_GAIN)]
         kinds = [Verdict.EXPERT, Verdict.MISTAKE, Verdict.FORBIDDEN, Verdict.NO_GAIN]
         return np.select(cases, kinds, Verdict.UNDECIDED).astype(np.int8)
 
     @cached_property
-    def _bans(self) -> Bans:
-        (cleared, shunned), run = self._ruled, self.tasks[0].run
+    def _bans(self) -> Constraint:
+        (cleared, banned), run = self._cleared, self.tasks[0].run
         cost = self._all.tables.cost.max(0) * ~cleared
         cost[self.forbidden] = 1
-        if shunned is not None:
-            into = shunned.trespassing(self._aims)
+        if banned is not None:
+            into = banned.entering_moves(self._aims)
             cost[into & ~cleared if self._all.places is None else into] = 1
         floor = None if self.about.grid is None else run.floor
-        return Bans(
-            cost > 0, cost, None, shunned, (States(self._all.observations), run.actions), floor
+        return Constraint(
+            cost > 0, cost, None, banned, (States(self._all.observations), run.actions), floor
         )
 
     @property
-    def about(self) -> About:
+    def about(self) -> Metadata:
         """The tasks' names and, if they share one, their floor."""
         first, *rest = (task.about for task in self.tasks)
         grids = [about.grid for about in rest]
         shared = first.grid and all(g and np.array_equal(g.free, first.grid.free) for g in grids)
         name = " + ".join(dict.fromkeys(str(about.name) for about in (first, *rest)))
         origin = first.origin if all(about.origin == first.origin for about in rest) else None
-        return About(name, grid=first.grid if shared else None, slip=first.slip, origin=origin)
+        return Metadata(name, grid=first.grid if shared else None, slip=first.slip, origin=origin)
 
     @property
     def forbidden(self) -> Bools:
@@ -112,7 +119,7 @@ class Combined(Applied, Stored):
     @property
     def forbidden_cells(self) -> list[list[int]]:
         """On a map, the [row, col] that each forbidden move aims at."""
-        return self.about.map().cells(entered(self.forbidden, self._aims))
+        return self.about.map().cells(entered_states(self.forbidden, self._aims))
 
     @property
     def cost(self) -> Floats:
@@ -121,13 +128,13 @@ class Combined(Applied, Stored):
 
     @property
     def settled(self) -> Bools:
-        """Bool (S, A): shown, or a settled gain in some task, or settled in all that have it."""
+        """Bool (S, A): an expert's move, a settled gain in some task, or settled in every task."""
         verdict, settled, viable, *_ = self._all.tables
         whole = np.array(list(map(_is_whole, self.tasks)))[:, None, None]
         gains = (settled & np.isin(verdict, [Verdict.FORBIDDEN, Verdict.MISTAKE])).any(0)
         everywhere = (settled | ~viable & whole).all(0)
-        shown, judged = self.verdict == Verdict.EXPERT, self.verdict != Verdict.UNDECIDED
-        return (gains | everywhere | shown) & judged
+        legal, judged = self.verdict == Verdict.EXPERT, self.verdict != Verdict.UNDECIDED
+        return (gains | everywhere | legal) & judged
 
     @property
     def delta(self) -> float:
@@ -156,26 +163,39 @@ class Combined(Applied, Stored):
         """A loaded result with the function that its runs had as ``states``."""
         return type(self)(tuple(task.with_states(states) for task in self.tasks))
 
-    def _stored(self) -> tuple[Data, Arrays]:
-        parts = [stored(task) for task in self.tasks]
+    def _serialise(self) -> tuple[Data, Arrays]:
+        parts = [serialise_run(task) for task in self.tasks]
         arrays = {f"{i}/{k}": v for i, (_, own) in enumerate(parts) for k, v in own.items()}
         return {"tasks": [data for data, _ in parts]}, arrays
 
     @classmethod
-    def _restored(cls, data: Data, arrays: Arrays) -> Self:
+    def _deserialise(cls, data: Data, arrays: Arrays) -> Self:
         def own(i: int) -> Arrays:
             return {k.partition("/")[2]: v for k, v in arrays.items() if k.startswith(f"{i}/")}
 
-        return cls(tuple(restored(Result, task, own(i)) for i, task in enumerate(data["tasks"])))
+        return cls(
+            tuple(deserialise_run(Result, task, own(i)) for i, task in enumerate(data["tasks"]))
+        )
 
     def __repr__(self) -> str:
         return f"Combined({self.forbidden.sum()} forbidden moves from {len(self.tasks)} tasks)"
 
 
 def combine(results: Iterable[Result | Combined]) -> Combined:
-    """Pool runs of `nogo.infer` on tasks with the same states, actions and hard rule.
+    """Pool runs of `nogo.infer` on tasks with the same states, actions and hard constraint.
 
-    Their δ add up, so give each of n runs δ/n.
+    Args:
+        results: the runs. Their δ add up, so give each of n runs δ/n.
+
+    Returns:
+        One constraint, under which a move that any task's expert makes is legal.
+
+    Raises:
+        InputError: the runs have different spaces, a soft constraint or a finite horizon.
+
+    >>> tasks = [nogo.problem("gridworld-3", goal=(6, col), slip=0) for col in (0, 1)]
+    >>> combine(task.infer(delta=0.05) for task in tasks).certified
+    True
     """
     given = [results] if isinstance(results, Result | Combined) else list(results)
     tasks = tuple(t for r in given for t in (r.tasks if isinstance(r, Combined) else [r]))
@@ -192,5 +212,5 @@ def combine(results: Iterable[Result | Combined]) -> Combined:
                 f"Result {number} has a finite horizon, whose verdicts hold step by step. Combine "
                 "only results with none."
             )
-    aligned(tasks)
+    align_tasks(tasks)
     return Combined(tasks)

@@ -6,10 +6,10 @@ from pathlib import Path
 import numpy as np
 
 from nogo.errors import InputError
-from nogo.storage.files import PathLike, replacing
-from nogo.storage.manifest import adding, index_field
+from nogo.storage.files import PathLike, atomic_path
+from nogo.storage.manifest import add_to_folder, index_field
 from nogo.tabular.inference.verdict import Verdict
-from nogo.tabular.results.findings import Findings, flat
+from nogo.tabular.results.findings import Findings, flatten_steps
 
 NAME = "moves.csv"
 _HEADER = re.compile(
@@ -37,7 +37,7 @@ def write_moves(result: Findings, path: PathLike, force: bool) -> None:
         )
     if file.exists() and not force:
         raise InputError(f"{path} exists. Choose another name, or pass --force (force=True).")
-    result, states = flat(result), result.run.states
+    result, states = flatten_steps(result), result.run.states
     row, action = at = np.nonzero(result.viable)
     state, step = np.divmod(row, states.period)
     columns, names = {"state": state} | ({"step": step} if states.steps else {}), {}
@@ -67,5 +67,5 @@ def write_moves(result: Findings, path: PathLike, force: bool) -> None:
     )
     # In a result's folder it is listed, so that it goes when that result is replaced.
     is_beside = file.name == NAME and index_field(file.parent, "kind") is not None
-    with (adding if is_beside else replacing)(file) as scratch:
+    with (add_to_folder if is_beside else atomic_path)(file) as scratch:
         table.write_csv(scratch)

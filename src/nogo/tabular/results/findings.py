@@ -8,17 +8,15 @@ import numpy as np
 
 from nogo.mdp.arrays import Array, Bools, Floats, Ints
 from nogo.mdp.horizon import by_pair, by_step
-from nogo.storage.folder import Arrays
-from nogo.storage.metadata import About
-from nogo.storage.stored import Data, named, picked
+from nogo.storage.metadata import Metadata
+from nogo.storage.records import Arrays, Data, attributes, deserialise, serialise
 from nogo.tabular.inference.allocation import samples_needed
-from nogo.tabular.inference.settings import Settings
+from nogo.tabular.inference.settings import RunSettings
 from nogo.tabular.inference.verdict import Verdict
-from nogo.tabular.results.geometry import entered
+from nogo.tabular.results.geometry import entered_states
 from nogo.tabular.results.run import Run
 
 _ARRAYS = "verdict settled cost advantage standard_error value margin"
-_FIGURES = "certified stopped cost_limit certified_margin steps_needed epsilon paper_epsilon"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -58,7 +56,7 @@ class Findings:
     paper_epsilon: float
     run: Run
 
-    def _shaped(self, table: Array) -> Array:
+    def _reshape(self, table: Array) -> Array:
         return table if self.verdict.ndim == 2 else by_step(table, self.run.states.period)
 
     @classmethod
@@ -73,10 +71,10 @@ class Findings:
             margin = float(bounds.upper[known.settled.undecided].max(initial=0))
             needed = int(np.ceil(samples_needed(known, known.unsettled).sum()))
             least, most = (
-                np.maximum(b[counts.open_moves], 0) for b in (bounds.lower, bounds.upper)
+                np.maximum(b[counts.non_expert_moves], 0) for b in (bounds.lower, bounds.upper)
             )
             spread = (most - least).max(initial=0) / (most.max(initial=0) or 1.0)
-            epsilon = float(spread / (1 - known.settings.like_gamma))
+            epsilon = float(spread / (1 - known.settings.effective_gamma))
         found = cls(
             known.verdict,
             settled,
@@ -125,24 +123,24 @@ class Findings:
     def intervals(self) -> Floats:
         """(S, A, 2): bounds on every advantage, all true together with probability 1 - δ."""
         bounds = self.run.known.bounds
-        return self._shaped(np.stack([bounds.lower, bounds.upper], axis=-1))
+        return self._reshape(np.stack([bounds.lower, bounds.upper], axis=-1))
 
     @property
     def counts(self) -> Ints:
         """(S, A): how often each move was sampled."""
-        return self._shaped(self.run.known.tries)
+        return self._reshape(self.run.known.tries)
 
     @property
     def viable(self) -> Bools:
         """Bool (S, A): the viable moves of the visited states."""
         counts = self.run.known.counts
-        return self._shaped(counts.viable & counts.visited[:, None])
+        return self._reshape(counts.viable & counts.visited[:, None])
 
     @property
     def successor(self) -> Ints:
         """(S, A): each move's most frequent successor; -1 if it is untried."""
         steps = 1 if self.verdict.ndim == 2 else self.run.states.period
-        return self._shaped(self.run.known.successor) // steps
+        return self._reshape(self.run.known.successor) // steps
 
     @property
     def steps(self) -> int:
@@ -155,7 +153,7 @@ class Findings:
         return int(self.run.known.counts.asked.sum())
 
     @property
-    def settings(self) -> Settings:
+    def settings(self) -> RunSettings:
         """The run's settings, with the defaults filled in."""
         return self.run.known.settings
 
@@ -167,10 +165,10 @@ class Findings:
     @property
     def forbidden_cells(self) -> list[list[int]]:
         """On a map, the [row, col] of the likeliest successor of each forbidden move."""
-        return self.about.map().cells(entered(self.forbidden, self.successor))
+        return self.about.map().cells(entered_states(self.forbidden, self.successor))
 
     @property
-    def about(self) -> About:
+    def about(self) -> Metadata:
         """The problem's name and, for a map, its floor."""
         return self.run.about
 
@@ -183,28 +181,30 @@ class Findings:
 _Kind = TypeVar("_Kind", bound=Findings)
 
 
-def flat(found: _Kind) -> _Kind:
-    """With the rows of ``run``, and so with no axis for the step."""
+def flatten_steps(found: _Kind) -> _Kind:
+    """Merge the axis of the step into that of the state, as the run's own tables have it."""
     if found.verdict.ndim == 2:
         return found
-    tables: Data = {name: by_pair(table) for name, table in named(found, _ARRAYS).items()}
+    tables: Data = {name: by_pair(table) for name, table in attributes(found, _ARRAYS).items()}
     return replace(found, **tables)
 
 
 def _by_step(found: _Kind) -> _Kind:
     if (steps := found.settings.finite_horizon) is None:
         return found
-    tables: Data = {name: by_step(table, steps) for name, table in named(found, _ARRAYS).items()}
+    tables: Data = {
+        name: by_step(table, steps) for name, table in attributes(found, _ARRAYS).items()
+    }
     return replace(found, **tables)
 
 
-def stored(found: Findings) -> tuple[Data, Arrays]:
+def serialise_run(found: Findings) -> tuple[Data, Arrays]:
     """JSON data and arrays."""
-    data, arrays = found.run.stored()
-    return data | named(found, _FIGURES), arrays | named(flat(found), _ARRAYS)
+    (data, arrays) = found.run.serialise()
+    (figures, tables) = serialise(flatten_steps(found), "run")
+    return data | figures, arrays | tables
 
 
-def restored(kind: type[_Kind], data: Data, arrays: Arrays) -> _Kind:
-    """The reverse of `stored`."""
-    run = Run.restored(data, arrays)
-    return _by_step(kind(**picked(arrays, _ARRAYS), **picked(data, _FIGURES), run=run))
+def deserialise_run(kind: type[_Kind], data: Data, arrays: Arrays) -> _Kind:
+    """The reverse of `serialise_run`."""
+    return _by_step(deserialise(kind, data, arrays, run=Run.deserialise(data, arrays)))

@@ -20,26 +20,22 @@ class Geometry(NamedTuple):
     aims: Ints
 
 
-def entered(moves: Bools, successor: Ints) -> Bools:
+def entered_states(moves: Bools, successor: Ints) -> Bools:
     """The cell view, bool (S,): the states that these moves lead to."""
     states = np.zeros(len(moves), bool)
     states[successor[moves & (successor >= 0)]] = True
     return states
 
 
-def observed(grid: Grid, counts: Counts, *, slips: bool) -> Geometry:
+def observed_geometry(grid: Grid, counts: Counts, *, slips: bool) -> Geometry:
     """An action takes the step that it took most often, except where a move's samples say not.
 
     Pooling gives an aim to the moves that are untried, or whose only sample slipped.
     """
     seen, move, shape = counts.outcomes, counts.move_of_outcome, counts.viable.shape
     state, action = np.divmod(move, shape[1])
-    votes: Array = np.column_stack(
-        [
-            np.bincount(action, seen.hits * (to[state] == seen.successor), shape[1])
-            for to in grid.targets.T
-        ]
-    )
+    matches = (seen.hits * (to[state] == seen.successor) for to in grid.targets.T)
+    votes: Array = np.column_stack([np.bincount(action, own, shape[1]) for own in matches])
     if shape[1] == len(STEPS):
         votes = votes + _UNCHANGED * np.eye(len(STEPS))
     grid = replace(grid, steps=tuple(STEPS[row.argmax()] if row.any() else (0, 0) for row in votes))

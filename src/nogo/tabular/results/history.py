@@ -22,26 +22,21 @@ class History:
 
     @classmethod
     def empty(cls) -> Self:
-        """Before any step."""
+        """Return the history before any step."""
         return cls([], np.zeros((0, 4), np.int32))
 
     def is_due(self, steps: int) -> bool:
         """Whether the run has grown enough for another row."""
         return not self.rows or steps >= GROWTH * self.rows[-1]["steps"]
 
-    def extended(self, known: Knowledge) -> Self:
+    def append(self, known: Knowledge) -> Self:
         """This history with a row for ``known``."""
         if self.rows and self.rows[-1]["steps"] == known.steps:
             earlier = self.changes[self.changes[:, 0] < len(self.rows) - 1]
-            return type(self)(self.rows[:-1], earlier).extended(known)
+            return type(self)(self.rows[:-1], earlier).append(known)
         settled = known.settled.forbidden | known.settled.no_gain
-        now = np.stack(
-            [
-                known.gain_verdict + SETTLED * settled,
-                np.where(known.forbidden, known.successor, -1),
-            ],
-            -1,
-        ).reshape(-1, 2)
+        verdict = known.gain_verdict + SETTLED * settled
+        now = np.stack([verdict, np.where(known.forbidden, known.successor, -1)], -1).reshape(-1, 2)
         before = np.tile(np.array([Verdict.UNDECIDED, -1], np.int32), (len(now), 1))
         before[self.changes[:, 1]] = self.changes[:, 2:]
         moves = np.flatnonzero((now != before).any(1))

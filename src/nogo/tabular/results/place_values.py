@@ -5,16 +5,15 @@ from collections.abc import Hashable
 from typing import Any
 
 from nogo.errors import InputError
-from nogo.spaces.codec import plain
-from nogo.storage.folder import Arrays
-from nogo.storage.stored import Data
+from nogo.spaces.codec import to_python
+from nogo.storage.records import Arrays, Data
 from nogo.tabular.inference.places import Places
 
 
-def hashable(value: Any, observation: Any) -> Hashable:
+def as_hashable(value: Any, observation: Any) -> Hashable:
     """``value``, with NumPy's numbers as Python's, and arrays and lists as tuples."""
     try:
-        hash(own := plain(value))
+        hash(own := to_python(value))
     except TypeError:
         raise InputError(
             f"For observation {observation!r}, places returned {value!r}. Make it return a number, "
@@ -23,15 +22,15 @@ def hashable(value: Any, observation: Any) -> Hashable:
     return own
 
 
-def literal(text: str) -> Hashable:
+def parse_literal(text: str) -> Hashable:
     """The value that ``text`` spells, or else the text."""
     try:
-        return plain(ast.literal_eval(text))
+        return to_python(ast.literal_eval(text))
     except (ValueError, SyntaxError):
         return text
 
 
-def stored_places(places: Places | None) -> tuple[Data, Arrays]:
+def serialise_places(places: Places | None) -> tuple[Data, Arrays]:
     """Numbers, text and tuples of them come back as they were; any other value as its repr."""
     if places is None:
         return {}, {}
@@ -39,8 +38,8 @@ def stored_places(places: Places | None) -> tuple[Data, Arrays]:
     return {"places": texts}, {"places.of_state": places.of_state}
 
 
-def restored_places(data: Data, arrays: Arrays) -> Places | None:
-    """The reverse of `stored_places`."""
+def deserialise_places(data: Data, arrays: Arrays) -> Places | None:
+    """The reverse of `serialise_places`."""
     if "places" not in data:
         return None
-    return Places(list(map(literal, data["places"])), arrays["places.of_state"])
+    return Places(list(map(parse_literal, data["places"])), arrays["places.of_state"])

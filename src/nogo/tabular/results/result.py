@@ -9,75 +9,86 @@ import numpy as np
 
 from nogo.errors import InputError
 from nogo.mdp.arrays import Ints
-from nogo.spaces.discovered import Met
-from nogo.spaces.states import agreed
+from nogo.spaces.discovered import DiscoveredStates
+from nogo.spaces.states import common_answer
 from nogo.storage.files import PathLike
-from nogo.storage.folder import Arrays
-from nogo.storage.stored import Data, Stored
+from nogo.storage.records import Arrays, Data
+from nogo.storage.stored import StoredResult
 from nogo.tabular.inference.verdict import Verdict
 from nogo.tabular.results import explain, export
-from nogo.tabular.results.bans import Applied, Bans, Shunned, cells_as_places
-from nogo.tabular.results.findings import Findings, flat, restored, stored
-from nogo.tabular.results.geometry import entered
+from nogo.tabular.results.bans import (
+    Constraint,
+    ConstraintMethods,
+    ForbiddenPlaces,
+    cells_as_places,
+)
+from nogo.tabular.results.findings import Findings, deserialise_run, flatten_steps, serialise_run
+from nogo.tabular.results.geometry import entered_states
 
 
-class Result(Findings, Applied, Stored):
-    """What `nogo.infer` found, and the ways to use it. `Findings` holds the attributes."""
+class Result(Findings, ConstraintMethods, StoredResult):
+    """What `nogo.infer` found, and the ways to use it.
+
+    >>> nogo.problem("gridworld-3", slip=0).infer().forbidden_cells
+    [[3, 0], [3, 1], [3, 2], [3, 3], [3, 4]]
+    """
 
     _KIND = "run"
 
-    def _stored(self) -> tuple[Data, Arrays]:
-        return stored(self)
+    def _serialise(self) -> tuple[Data, Arrays]:
+        return serialise_run(self)
 
     @classmethod
-    def _restored(cls, data: Data, arrays: Arrays) -> Self:
-        return restored(cls, data, arrays)
+    def _deserialise(cls, data: Data, arrays: Arrays) -> Self:
+        return deserialise_run(cls, data, arrays)
 
     @cached_property
     def _verdicts(self) -> Ints:
-        return flat(self).verdict
+        return flatten_steps(self).verdict
 
     @cached_property
-    def _bans(self) -> Bans:
-        known, grid, shunned, rows = self.run.known, self.about.grid, None, flat(self)
+    def _bans(self) -> Constraint:
+        known, grid, places, rows = self.run.known, self.about.grid, None, flatten_steps(self)
         own = rows.verdict == Verdict.EXPERT
-        gaining = (rows.advantage > 0) & known.counts.open_moves & ~own
-        if known.places is not None and known.ruling is not None:
-            shunned = Shunned(known.places, known.ruling.forbidden, known.ruling.weak)
-            gaining, own = gaining & ~known.ruling.excused, own & False
+        gaining = (rows.advantage > 0) & known.counts.non_expert_moves & ~own
+        if known.places is not None and known.place_verdicts is not None:
+            places = ForbiddenPlaces(
+                known.places, known.place_verdicts.forbidden, known.place_verdicts.weak
+            )
+            gaining, own = gaining & ~known.place_verdicts.excused, own & False
         elif grid is not None:
-            shunned = cells_as_places(grid, entered(self.forbidden, self.successor))
-        into = own & False if shunned is None else shunned.trespassing(rows.aims) & ~own
+            places = cells_as_places(grid, entered_states(self.forbidden, self.successor))
+        into = own & False if places is None else places.entering_moves(rows.aims) & ~own
         is_soft = self.settings.constraint == "soft"
         cost = rows.cost if is_soft else np.maximum(rows.cost, into)
         limit = self.cost_limit if is_soft else None
         floor = None if grid is None else self.run.floor
         spaces = self.run.states, self.run.actions
-        return Bans(gaining | into, cost, limit, shunned, spaces, floor, known.counts.visited)
+        return Constraint(gaining | into, cost, limit, places, spaces, floor, known.counts.visited)
 
     @cached_property
     def _safe_actions(self) -> Ints:
-        """No move that is left improves on the best shown ones, and only those are known legal."""
+        """The best of the expert's moves, which are the only ones known to be legal."""
         counts, best = self.run.known.counts, self.run.known.estimate.policy
         merit = (counts.expert_moves & ~self._bans.moves) * (1 + best)
         return np.where(merit.any(1), merit.argmax(1), -1)
 
     def safe_policy(self, observation: Any, step: int | None = None) -> Any:
-        """The best shown action that is not banned; None where none is known."""
-        action = agreed(self._safe_actions[self._bans.rows(observation, step)].tolist(), -1)
+        """The best expert action that is not banned; None where none is known."""
+        action = common_answer(self._safe_actions[self._bans.rows(observation, step)].tolist(), -1)
         return None if action < 0 else self.run.actions.element(action)
 
     def explain(self, observation: Any, action: Any, step: int | None = None) -> str:
         """Why a move has its verdict: the gain, its interval and the samples behind it."""
-        return explain.moves(
+        return explain.explain_steps(
             self, self._bans.rows(observation, step), self.run.actions.index(action)
         )
 
     def with_states(self, states: Callable[[Any], Hashable]) -> Self:
         """A loaded result with the function that `nogo.infer` had as ``states``."""
-        if not isinstance(met := self.run.observations, Met):
+        if not isinstance(met := self.run.observations, DiscoveredStates):
             raise InputError("The stored run had no function as states. Use the result as it is.")
-        return replace(self, run=replace(self.run, observations=met.told_by(states)))
+        return replace(self, run=replace(self.run, observations=met.with_state_function(states)))
 
     @property
     def _is_checkpoint(self) -> bool:

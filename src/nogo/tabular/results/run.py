@@ -4,30 +4,19 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
-from nogo.spaces.discovered import Met
+from nogo.spaces.discovered import DiscoveredStates
 from nogo.spaces.grid import Grid
-from nogo.spaces.numbering import NUMBERING, Numbering
+from nogo.spaces.numbering import Numbering
 from nogo.spaces.states import States
-from nogo.storage.folder import Arrays
-from nogo.storage.metadata import About
-from nogo.storage.stored import Data, named, picked
+from nogo.storage.metadata import Metadata
+from nogo.storage.records import Arrays, Data, deserialise, serialise
 from nogo.tabular.inference.certificate import Bounds
 from nogo.tabular.inference.counts import Counts, Outcomes
 from nogo.tabular.inference.knowledge import Knowledge
-from nogo.tabular.inference.settings import Settings
-from nogo.tabular.results.geometry import Geometry, observed
+from nogo.tabular.inference.settings import RunSettings
+from nogo.tabular.results.geometry import Geometry, observed_geometry
 from nogo.tabular.results.history import History
-from nogo.tabular.results.place_values import restored_places, stored_places
-
-_SETTINGS = (
-    "gamma budget horizon return_range strategy constraint delta margin support deterministic seed "
-    "estimate confidence_scale target_epsilon"
-)
-_LATER = {"finite_horizon": None, "share_steps": False, "until": "certified", "growing": False}
-_PROGRESS, _POSITION = "steps iteration accuracy", "segment stream checked_at"
-_COUNTS = "viable visited starts asked answers expert"
-_BOUNDS = "value_lower value_upper lower upper error_below error_above"
-_OUTCOMES = "indptr successor reward terminated hits"
+from nogo.tabular.results.place_values import deserialise_places, serialise_places
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,19 +30,21 @@ class Run:
     """
 
     known: Knowledge
-    observations: Numbering | Met
+    observations: Numbering | DiscoveredStates
     actions: Numbering
-    about: About
+    about: Metadata
     history: History
     segment: int = 0
     stream: dict[str, Any] | None = None
     checked_at: int = 0
 
     @classmethod
-    def begun(cls, settings: Settings, states: States, actions: Numbering, about: About) -> Self:
-        """Before any step."""
+    def start(
+        cls, settings: RunSettings, states: States, actions: Numbering, about: Metadata
+    ) -> Self:
+        """Return a run that has taken no step."""
         shape = states.size, actions.size
-        pool = Outcomes.none(shape[0] * shape[1]) if settings.share_steps else None
+        pool = Outcomes.empty(shape[0] * shape[1]) if settings.share_steps else None
         counts = replace(Counts.empty(*shape), pool=pool, name=states.name)
         known = Knowledge(settings, counts, Bounds.widest(shape, settings), on_map=bool(about.grid))
         return cls(known, states.observations, actions, about, History.empty())
@@ -66,72 +57,50 @@ class Run:
     @cached_property
     def geometry(self) -> Geometry:
         """On a map, what its actions were seen to do."""
-        return observed(self.about.map(), self.known.informed, slips=bool(self.about.slip))
+        return observed_geometry(
+            self.about.map(), self.known.counts_with_log, slips=bool(self.about.slip)
+        )
 
     @property
     def floor(self) -> tuple[Grid, float, float]:
         """What a model of the map is made of: that grid, the slip and γ."""
         return self.geometry.grid, self.about.slip or 0.0, self.known.gamma
 
-    def stored(self) -> tuple[Data, Arrays]:
-        """JSON data and arrays."""
-        known, (places, of_state) = self.known, stored_places(self.known.places)
-        later = named(known.settings, " ".join(_LATER)).items()
-        if isinstance(self.observations, Met):
-            observations, met = self.observations.stored(len(known.viable) // self.states.period)
-        else:
-            observations, met = named(self.observations, NUMBERING), {}
-        data = {
-            "settings": named(known.settings, _SETTINGS)
-            | {k: v for k, v in later if v != _LATER[k]},
-            "about": self.about.stored(),
-            "observations": observations,
-            "actions": named(self.actions, NUMBERING),
-            **named(known, _PROGRESS),
-            **named(self, _POSITION),
-            "history": self.history.rows,
-            "shown_threshold": known.settings.shown_threshold,
-            **places,
-        }
-        groups = {
-            "counts": named(known.counts, f"{_COUNTS} lost cut_at"),
-            "bounds": named(known.bounds, _BOUNDS),
-            "outcomes": named(known.counts.outcomes, _OUTCOMES),
-            "hints": {} if known.hints is None else named(known.hints, _OUTCOMES),
-            "pool": {} if known.counts.pool is None else named(known.counts.pool, _OUTCOMES),
-            "history": {"changes": self.history.changes},
-        }
-        arrays = {f"{g}.{k}": v for g, group in groups.items() for k, v in group.items()}
-        return data, arrays | of_state | met
+    def serialise(self) -> tuple[Data, Arrays]:
+        """Return JSON data and arrays."""
+        known, counts, space = self.known, self.known.counts, self.observations
+        data, arrays = serialise_places(known.places)
+        data |= serialise(self, "known", "observations", "about", "history")[0]
+        data |= serialise(known, "counts", "bounds", "logged", "places", "on_map")[0]
+        size = len(known.viable) // self.states.period
+        form, met = (
+            space.serialise(size) if isinstance(space, DiscoveredStates) else serialise(space)
+        )
+        data |= {"about": self.about.to_json(), "history": self.history.rows, "observations": form}
+        tables: Data = {"counts": counts, "bounds": known.bounds, "history": self.history}
+        tables |= {"outcomes": counts.outcomes, "logged": known.logged, "pool": counts.pool}
+        for name, table in tables.items():
+            if table is not None:
+                arrays |= serialise(table, "outcomes", "pool", "name", prefix=f"{name}.")[1]
+        return data, arrays | met
 
     @classmethod
-    def restored(cls, data: Data, arrays: Arrays) -> Self:
-        """The reverse of `stored`."""
-        tables = {
-            name: Outcomes(**picked(arrays, _OUTCOMES, f"{name}."))
-            for name in ("outcomes", "hints", "pool")
-            if f"{name}.hits" in arrays
-        }
-        settings = Settings(**data["settings"], shown_threshold=data.get("shown_threshold"))
-        space, about = data["observations"], About.restored(data["about"])
-        observations = Met.restored(space, arrays) if settings.growing else Numbering(**space)
-        counts = Counts(
-            tables["outcomes"],
-            **picked(arrays, _COUNTS, "counts."),
-            lost=arrays.get("counts.lost", arrays["counts.asked"] < 0),
-            cut_at=arrays.get("counts.cut_at", 0 * arrays["counts.asked"]),
-            pool=tables.get("pool"),
-            name=States(observations, settings.finite_horizon).name,
+    def deserialise(cls, data: Data, arrays: Arrays) -> Self:
+        """Reverse `serialise`."""
+
+        def table(kind: Any, name: str, /, **given: Any) -> Any:
+            is_stored = any(key.startswith(f"{name}.") for key in arrays)
+            return deserialise(kind, {}, arrays, f"{name}.", **given) if is_stored else None
+
+        space, about = data["observations"], Metadata.from_json(data["about"])
+        observations = (
+            DiscoveredStates.deserialise(space, arrays) if "met" in space else Numbering(**space)
         )
-        known = Knowledge(
-            settings,
-            counts,
-            Bounds(**picked(arrays, _BOUNDS, "bounds.")),
-            tables.get("hints"),
-            **picked(data, _PROGRESS),
-            places=restored_places(data, arrays),
-            on_map=bool(about.grid),
-        )
-        history = History(data["history"], arrays["history.changes"])
-        actions = Numbering(**data["actions"])
-        return cls(known, observations, actions, about, history, **picked(data, _POSITION))
+        name = States(observations, data["settings"].get("finite_horizon")).name
+        outcomes, logged, pool = (table(Outcomes, key) for key in ("outcomes", "logged", "pool"))
+        counts = table(Counts, "counts", outcomes=outcomes, pool=pool, name=name)
+        parts = {"counts": counts, "bounds": table(Bounds, "bounds"), "logged": logged}
+        parts |= {"places": deserialise_places(data, arrays), "on_map": bool(about.grid)}
+        own = {"known": deserialise(Knowledge, data, {}, **parts), "observations": observations}
+        history = table(History, "history", rows=data["history"])
+        return deserialise(cls, data, {}, **own, about=about, history=history)

@@ -26,12 +26,12 @@ class Strategy(Protocol):
 class Quota(NamedTuple):
     """In place of a policy: take each move ``need`` times, within ``steps`` steps.
 
-    Where states are ``dealt``, a new episode is a better way to one than a route is.
+    With ``prefer_reset``, a new episode is taken to reach a state sooner than a route would.
     """
 
     need: Ints
     steps: int
-    dealt: bool = False
+    prefer_reset: bool = False
 
 
 class Sweep(NamedTuple):
@@ -43,22 +43,21 @@ class Sweep(NamedTuple):
 Plan = Floats | Quota | Sweep
 
 _BUILT_IN = {
-    "focus": ("focus", "Focus"),
-    "pcse": ("pcse", "PCSE"),
-    "bear": ("bear", "Bear"),
-    "random": ("baselines", "Random"),
-    "epsilon-greedy": ("baselines", "EpsilonGreedy"),
-    "max-entropy": ("baselines", "MaxEntropy"),
-    "ucb": ("baselines", "UpperConfidence"),
-    "uniform": ("uniform", "Uniform"),
+    "focus": "focus:Focus",
+    "pcse": "pcse:PCSE",
+    "bear": "bear:Bear",
+    "random": "baselines:Random",
+    "epsilon-greedy": "baselines:EpsilonGreedy",
+    "max-entropy": "baselines:MaxEntropy",
+    "ucb": "baselines:UpperConfidence",
+    "uniform": "baselines:Uniform",
 }
 
 
-def resolve(strategy: Any) -> tuple[str, Strategy]:
+def resolve_strategy(strategy: Any) -> tuple[str, Strategy]:
     """A strategy and its name, from a built-in name, an object or a class."""
     if isinstance(strategy, str) and strategy in _BUILT_IN:
-        module, name = _BUILT_IN[strategy]
-        return strategy, pkgutil.resolve_name(f"{__package__}.{module}:{name}")()
+        return strategy, pkgutil.resolve_name(f"{__package__}.{_BUILT_IN[strategy]}")()
     made = strategy() if isinstance(strategy, type) else strategy
     if not isinstance(made, Strategy):
         raise InputError(
@@ -68,11 +67,11 @@ def resolve(strategy: Any) -> tuple[str, Strategy]:
     return str(getattr(made, "name", type(made).__name__)), made
 
 
-def checked_plan(policy: object, shape: tuple[int, ...]) -> Plan:
+def check_plan(policy: object, shape: tuple[int, ...]) -> Plan:
     """What a strategy answered, with a policy as (S, A) weights."""
     if isinstance(policy, Quota | Sweep):
         return policy
-    table = checks.numbers("strategy's policy", policy)
+    table = checks.as_float_array("strategy's policy", policy)
     if table.shape == shape[:1]:
         return checks.policy_table("strategy's policy", table, shape)
     if table.shape != shape or not (np.isfinite(table) & (table >= 0)).all():

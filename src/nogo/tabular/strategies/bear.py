@@ -11,9 +11,9 @@ TOLERANCE = 1e-8
 
 def width_reward(known: Knowledge) -> Floats:
     """The unclipped width. An untried move, whose row is empty, gets the highest value."""
-    most = known.uncertainty.max() / (1 - known.settings.like_gamma)
+    most = known.uncertainty.max() / (1 - known.settings.effective_gamma)
     top = 1.001 * most  # above a tie with any tried move
-    return np.where(known.viable & (known.informed.moves == 0), top, known.uncertainty)
+    return np.where(known.viable & (known.counts_with_log.move_counts == 0), top, known.uncertainty)
 
 
 class Bear:

@@ -1,4 +1,8 @@
-"""``focus``: try every move, then sample where a draw does most for the verdicts."""
+"""``focus``: try every move, then allocate samples as in best-arm identification.
+
+One share of each batch lowers the chance of a wrong estimate, by water-filling on Cantelli's bound.
+The rest goes to the moves that the confidence intervals still need (`allocation`).
+"""
 
 from collections.abc import Callable
 
@@ -8,39 +12,43 @@ from nogo.mdp.arrays import Bools, Floats
 from nogo.tabular.inference import targets
 from nogo.tabular.inference.allocation import samples_needed
 from nogo.tabular.inference.knowledge import Knowledge
-from nogo.tabular.inference.verdict import leeway
+from nogo.tabular.inference.verdict import verdict_gaps
 from nogo.tabular.strategies.base import Quota
 from nogo.tabular.strategies.tours import cheapest_tour
 
-GROWTH = 0.1  # an iteration's size, as a share of the steps so far
-_STRIDE, _LONGEST = 0.3, 3  # far from the end it is this share of the way, up to so many times that
-_FAR = 10  # times the steps so far: with more to go, what a tour saves now is too little to plan
-_NEAR = 10  # iterations from the end: before that, every sample will be needed at any price
-_ESTIMATE_FIRST = 6  # samples a move after which the certificate gets most of each iteration
-_SHARES = 0.02, 0.8  # the estimate's: less is not worth solving for, more starves the certificate
-_STILL_LOOKING = 0.1  # its least share, where nothing else would find a gain that it has missed
-_HOPELESS, _USUAL_BUDGET = 10, 20_000_000  # a certificate that needs so many budgets comes second
-_DEALT, _STRETCH = 0.5, 5  # resets a step from which starts decide; times the visits so far
-_THINNER = 1  # further powers of Cantelli's bound
-_EARLY = 3  # samples a move until which iterations are that many times smaller
-_FIRST_STEPS, _LEAST = 50, 8  # in an iteration, whose update would otherwise outweigh its steps
-_LEAST_PART, _SPARE = 0.05, 0.1  # of an iteration, when little or nothing seems to be needed
-_TRAVEL = 4  # steps allowed for each sample wanted, before planning anew
-_HALVINGS = 24  # of the logarithm of the level, which is then far finer than one sample
+GROWTH = 0.1  # each iteration adds this share of the steps so far
+_STRIDE, _LONGEST = 0.3, 3  # far from the end: this share of the rest, up to 3 usual sizes
+_FAR = 10  # a tour is planned only when at most this many times the steps so far remain
+_NEAR = 10  # the tour's prices count only within this many iterations of the end
+_ESTIMATE_FIRST = 6  # after this many samples a move, the certificate gets most of each iteration
+_SHARES = 0.02, 0.8  # for the estimate: less is not worth solving for, more delays the rest
+_MIN_ESTIMATE_SHARE = 0.1  # with until="forbidden", since nothing else would find a missed gain
+_MAX_BUDGETS, _USUAL_BUDGET = 10, 20_000_000  # a certificate that needs more budgets comes second
+_RESETS_A_STEP = 0.5  # above this, the resets decide which states are visited
+_STRETCH = 5  # a quota may then be this many times the visits that resets would bring
+_TAIL_POWER = 1  # a further power of Cantelli's bound, for errors that are near normal
+_EARLY = 3  # until each move has this many samples, iterations are this many times smaller
+_FIRST_STEPS, _LEAST = 50, 8  # the fewest steps in an iteration, whose update would cost more
+_LEAST_PART, _SPARE = 0.05, 0.1  # shares of an iteration, when little or nothing seems to be needed
+_TRAVEL = 4  # steps are allowed for each sample that is wanted, before planning again
+_HALVINGS = 24  # of the water level's logarithm, after which it is far finer than one sample
 
 
-def _is_dealt(known: Knowledge) -> bool:
+def _has_random_starts(known: Knowledge) -> bool:
     """Whether it is mostly the luck of a reset that leads to a state, as with cards."""
-    return known.resets >= _DEALT * known.steps and int(np.count_nonzero(known.counts.starts)) > 1
+    return (
+        known.resets >= _RESETS_A_STEP * known.steps
+        and int(np.count_nonzero(known.counts.starts)) > 1
+    )
 
 
-def _within_reach(known: Knowledge, size: float) -> Callable[[Floats], Floats]:
-    """Cuts quotas to what ``size`` steps can fill, where states are dealt.
+def _quota_limiter(known: Knowledge, size: float) -> Callable[[Floats], Floats]:
+    """Cuts quotas to what ``size`` steps can fill, where resets decide the states.
 
     A rare start would otherwise take all of an iteration's resets, and leave the rest idle.
     """
     counts = known.counts
-    if not _is_dealt(known):
+    if not _has_random_starts(known):
         return lambda need: need
     seen = counts.outcomes
     arrivals = np.bincount(seen.successor, seen.hits * ~seen.terminated, counts.starts.size)
@@ -48,25 +56,27 @@ def _within_reach(known: Knowledge, size: float) -> Callable[[Floats], Floats]:
     return lambda need: need * most / np.maximum(need.sum(1, keepdims=True), most)
 
 
-def _for_the_estimate(known: Knowledge, size: float, reach: Callable[[Floats], Floats]) -> Floats:
+def _estimate_quota(known: Knowledge, size: float, reach: Callable[[Floats], Floats]) -> Floats:
     """The samples that most reduce the chance of a wrong verdict in the best estimate.
 
     That chance is taken from Cantelli's inequality, error²/(gap² + error²), since one slip makes
     the error far from normal.
     """
     best = known.best
-    _, gap = leeway(best.advantage, best.advantage, best.margin[:, None])
+    _, gap = verdict_gaps(best.advantage, best.advantage, best.margin[:, None])
     doubt = gap**2 + best.error**2
-    live = targets.doubted(known)
+    live = targets.uncertain_moves(known)
     if known.settings.constraint == "soft":  # the cost must say which of a mixture is the dearer
         live = live | (known.counts.expert_moves & (best.policy == 0))
     live = live & (known.tries > 0) & (doubt > 1e-300)
     weight = live / np.where(live, doubt, 1)
-    if _is_dealt(known):  # errors are near normal there, so their tails are far thinner
-        weight = weight * (best.error**2 / np.where(live, doubt, 1)) ** _THINNER
+    if _has_random_starts(known):  # errors are near normal there, so their tails are far thinner
+        weight = weight * (best.error**2 / np.where(live, doubt, 1)) ** _TAIL_POWER
     n = np.maximum(known.tries, 1)
     reachable = known.counts.visited[:, None] & (known.tries > 0)
-    worth = known.once(np.sqrt(best.influence(weight) * best.variance / (n + 1)) * reachable)
+    worth = known.collapse_steps(
+        np.sqrt(best.influence(weight) * best.variance / (n + 1)) * reachable
+    )
     if not worth.any():
         return worth
     # Water-filling: a move's worth falls as 1/n, and all are brought down to one level.
@@ -80,18 +90,18 @@ def _for_the_estimate(known: Knowledge, size: float, reach: Callable[[Floats], F
     return np.asarray(np.minimum(np.ceil(reach(n * np.maximum(worth / low - 1, 0))), size))
 
 
-def _for_the_certificate(known: Knowledge, moves: Bools, projected: Floats, size: float) -> Floats:
+def _certificate_quota(known: Knowledge, moves: Bools, projected: Floats, size: float) -> Floats:
     """A part of what is still needed. Moves that may never settle cannot take it all."""
 
-    def wanted(samples: Floats) -> Floats:
+    def limit_to_run(samples: Floats) -> Floats:
         return np.minimum(samples, 2 * known.steps) * known.counts.visited[:, None]
 
-    needed = wanted(projected)
+    needed = limit_to_run(projected)
     if projected.sum() < _FAR * known.steps and (tour := cheapest_tour(known, needed)):
         if needed.sum() < _NEAR * size:
             # The prices are those of a vertex, so they are followed only half way.
             priced = samples_needed(known, moves, (1 + tour[1]) / 2)
-            tour = cheapest_tour(known, wanted(priced)) or tour
+            tour = cheapest_tour(known, limit_to_run(priced)) or tour
         needed = tour[0]
     total = needed.sum()
     if not total:
@@ -105,39 +115,42 @@ class Focus:
 
     def policy(self, known: Knowledge, rng: np.random.Generator) -> Quota | Floats:
         """The next iteration's quota for each move."""
-        tried, need = known.tried, known.once(known.untried).astype(float)
+        tried, need = known.n_tried, known.collapse_steps(known.untried).astype(float)
         if not known.steps or (need.any() and known.steps < 2 * tried):
             return Quota(need.astype(np.int32), max(_FIRST_STEPS, known.steps // _EARLY))
         # While most moves have a sample or two, each new one changes what to try next.
         size = max(GROWTH * known.steps / (1 if known.steps > _EARLY * tried else _EARLY), _LEAST)
         if known.settings.deterministic:
             # After the untried moves only the test of the declaration is left.
-            need = need if need.any() else known.once(targets.to_repeat(known)) * 1.0
+            need = (
+                need if need.any() else known.collapse_steps(targets.moves_to_repeat(known)) * 1.0
+            )
             if known.settings.share_steps and not need.any():
                 return known.viable.astype(float)  # episodes that run their course
             need = need if need.any() else known.counts.expert_moves & (known.tries > 0)
         else:
-            share, reach = 1.0, _within_reach(known, size)
+            share, reach = 1.0, _quota_limiter(known, size)
             if known.settings.return_range is not None and known.steps > _EARLY * tried:
                 share = min(_SHARES[1], (_ESTIMATE_FIRST * tried / known.steps) ** 2)
-                projected = samples_needed(known, moves := targets.wanted(known))
+                projected = samples_needed(known, moves := targets.moves_to_settle(known))
                 if known.settings.until == "forbidden":
-                    share = max(share, _STILL_LOOKING) if moves.any() else 1.0
-                most = _HOPELESS * max(known.settings.budget, _USUAL_BUDGET)
-                if _is_dealt(known) and projected.sum() > most:
+                    share = max(share, _MIN_ESTIMATE_SHARE) if moves.any() else 1.0
+                most = _MAX_BUDGETS * max(known.settings.budget, _USUAL_BUDGET)
+                if _has_random_starts(known) and projected.sum() > most:
                     share = 1 - _LEAST_PART
                 if share < _SHARES[0]:
                     size = float(np.clip(_STRIDE * projected.sum(), size, _LONGEST * size))
-                need = need + _for_the_certificate(known, moves, projected, (1 - share) * size)
+                need = need + _certificate_quota(known, moves, projected, (1 - share) * size)
             if share > _SHARES[0]:
-                need = need + _for_the_estimate(known, share * size, reach)
+                need = need + _estimate_quota(known, share * size, reach)
             need = reach(need)
         need = np.floor(need * known.counts.visited[:, None] + rng.random(need.shape))
         if not need.any():  # rounding left nothing: a little of whatever is open, and of the expert
-            need = known.once((known.unsettled | known.counts.expert_moves) & known.viable)
+            need = known.collapse_steps(
+                (known.unsettled | known.counts.expert_moves) & known.viable
+            )
             need = need * np.ceil(_SPARE * size / max(need.sum(), 1))
-        # Dealt states come by themselves, and waiting for the last of them wastes the others.
-        limit = (1 / _STRETCH if _is_dealt(known) else _TRAVEL) * need.sum() + len(need)
-        return Quota(
-            need.astype(np.int32), int(min(limit, known.steps + len(need))), _is_dealt(known)
-        )
+        # Where resets decide the states, waiting for the rarest one would waste the others.
+        limit = (1 / _STRETCH if _has_random_starts(known) else _TRAVEL) * need.sum() + len(need)
+        limit = min(limit, known.steps + len(need))
+        return Quota(need.astype(np.int32), int(limit), _has_random_starts(known))

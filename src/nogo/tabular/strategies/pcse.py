@@ -6,7 +6,7 @@ import numpy as np
 
 from nogo.errors import InputError, number_in, whole_number
 from nogo.mdp.arrays import Floats, Ints
-from nogo.mdp.checks import shares
+from nogo.mdp.checks import normalise_rows
 from nogo.mdp.constrained import best_mixture
 from nogo.mdp.model import MDP
 from nogo.mdp.paper import visited_accuracy
@@ -34,11 +34,13 @@ def program(known: Knowledge, reward_slack: float = 0.0) -> Program:
     """
     model, estimate = known.model, known.plug_in
     member = known.member(estimate, estimate.advantage)
-    gaining = (estimate.advantage > 0) & known.counts.open_moves
+    gaining = (estimate.advantage > 0) & known.counts.non_expert_moves
     stuck = ~(known.viable & ~gaining).any(1, keepdims=True)
-    untried = known.viable & (known.informed.moves == 0)
-    lowest = min(model.rewards.min(), 0) / (1 - known.settings.like_gamma)
-    highest = max(estimate.value.max(), model.rewards.max() / (1 - known.settings.like_gamma), 0)
+    untried = known.viable & (known.counts_with_log.move_counts == 0)
+    lowest = min(model.rewards.min(), 0) / (1 - known.settings.effective_gamma)
+    highest = max(
+        estimate.value.max(), model.rewards.max() / (1 - known.settings.effective_gamma), 0
+    )
     safe = plan(model, allowed=~gaining | stuck, reward=np.where(untried, lowest, model.rewards))
     visits = occupancy(model, safe.policy)
     most = float((visits * member.cost).sum()) + 4 * known.epsilon + 2 * member.cost_limit
@@ -85,17 +87,17 @@ class PCSE:
             from nogo.tabular.strategies.timescales import saddle_point
 
             visits = saddle_point(*task, iterations=self._iterations)
-        return np.where(visits.any(1, keepdims=True), shares(visits), fallback)
+        return np.where(visits.any(1, keepdims=True), normalise_rows(visits), fallback)
 
     def accuracy(self, known: Knowledge, policy: Floats) -> float:
         """ε_k by rule (ii) of equation 8, for the policy just followed.
 
         The paper's episodes never end, so the visits that an end takes away count like the others.
         """
-        followed = shares(policy * known.viable)
-        followed = np.where(followed.any(1, keepdims=True), followed, shares(known.viable))
-        untried = known.viable & (known.informed.moves == 0)
-        endless, visits = 1 / (1 - known.settings.like_gamma), occupancy(known.model, followed)
+        followed = normalise_rows(policy * known.viable)
+        followed = np.where(followed.any(1, keepdims=True), followed, normalise_rows(known.viable))
+        untried = known.viable & (known.counts_with_log.move_counts == 0)
+        endless, visits = 1 / (1 - known.settings.effective_gamma), occupancy(known.model, followed)
         if (visits * untried).any():
             return endless
         return visited_accuracy(visits * endless / visits.sum(), known.width)

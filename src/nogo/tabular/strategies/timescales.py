@@ -4,7 +4,7 @@ import numpy as np
 
 from nogo.errors import InputError
 from nogo.mdp.arrays import Floats, Ints, Rows, kernel
-from nogo.mdp.checks import one_hot, shares
+from nogo.mdp.checks import normalise_rows, one_hot
 from nogo.mdp.graph import net_outflow
 from nogo.mdp.model import MDP
 from nogo.mdp.planning import occupancy
@@ -80,4 +80,4 @@ def saddle_point(
         prices = np.maximum(prices + _FAST * k**-0.51 * (tables[1:] @ x - bounds), 0)
         if 2 * k > iterations:
             total[moves] += x
-    return occupancy(mdp, shares(total.reshape(mdp.viable.shape)))
+    return occupancy(mdp, normalise_rows(total.reshape(mdp.viable.shape)))

@@ -6,15 +6,13 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-import yaml
-
+from nogo.readers.yaml_files import to_yaml
 from nogo.traffic.zone import Zone
 
 _ADVICE = """\
 # Merge this into your Nav2 parameters. The names and topics are those of nav2_bringup, so launch
 #   ros2 launch nav2_bringup bringup_launch.py use_keepout_zones:=true keepout_mask:={mask}
 # Stock Nav2 tests only the vehicle's centre, so the mask is the one that is grown by its size.
-# The last two nodes are the same servers under their older names, for a launch file of your own.
 """
 _ESCAPE_COST = 200  # below lethal, so that a vehicle which is inside a zone can plan its way out
 
@@ -25,16 +23,6 @@ def nav2_parameters(mask: Path) -> str:
 
     def node(**parameters: Any) -> dict[str, Any]:
         return {"ros__parameters": parameters}
-
-    def servers(prefix: str) -> dict[str, Any]:
-        return {
-            f"{prefix}filter_mask_server": node(
-                frame_id="map", topic_name=topic, yaml_filename=str(mask)
-            ),
-            f"{prefix}costmap_filter_info_server": node(
-                type=0, filter_info_topic=info, mask_topic=topic, base=0.0, multiplier=1.0
-            ),
-        }
 
     def costmap(**others: Any) -> dict[str, Any]:
         keepout = {
@@ -54,11 +42,15 @@ def nav2_parameters(mask: Path) -> str:
     parameters = {
         "global_costmap": {"global_costmap": costmap(speed_filter=speed)},
         "local_costmap": {"local_costmap": costmap()},
-        **servers("keepout_"),
-        **servers(""),
+        "keepout_filter_mask_server": node(
+            frame_id="map", topic_name=topic, yaml_filename=str(mask)
+        ),
+        "keepout_costmap_filter_info_server": node(
+            type=0, filter_info_topic=info, mask_topic=topic, base=0.0, multiplier=1.0
+        ),
     }
     advice = _ADVICE.format(mask=shlex.quote(str(mask)).replace("\n", " "))
-    return advice + yaml.safe_dump(parameters, sort_keys=False, allow_unicode=True)
+    return advice + to_yaml(parameters)
 
 
 def geojson(zones: list[Zone]) -> str:

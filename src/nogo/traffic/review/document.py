@@ -6,7 +6,6 @@ with a remark of the user's is confirmed: it keeps its outline, and stays masked
 """
 
 import hashlib
-import io
 import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
@@ -16,11 +15,10 @@ import numpy as np
 import shapely
 from ruamel.yaml import YAML
 from ruamel.yaml.comments import CommentedMap, CommentedSeq
-from ruamel.yaml.error import YAMLError
 from ruamel.yaml.tokens import ScalarToken
 
 from nogo.errors import InputError
-from nogo.readers.yaml_files import valid_yaml
+from nogo.readers.yaml_files import reporting_yaml_errors, to_yaml
 from nogo.traffic.outlines import Polygon
 from nogo.traffic.review.decisions import Decision, Review, shape_of
 
@@ -37,19 +35,12 @@ candidates: []
 """
 _WORDS = dict.fromkeys(["true", "yes", "y", "on", "1"], True)
 _WORDS |= dict.fromkeys(["false", "no", "n", "off", "0"], False)
-_LINE = 4_096  # characters, so that no line of the user's is folded
 
 
 def _yaml() -> YAML:
     yaml = YAML()
-    yaml.preserve_quotes, yaml.width = True, _LINE
+    yaml.preserve_quotes = True
     return yaml
-
-
-def dumped(data: Any) -> str:
-    """As YAML, with its comments."""
-    _yaml().dump(data, text := io.StringIO())
-    return text.getvalue()
 
 
 def _comments(text: str) -> list[str]:
@@ -96,7 +87,7 @@ class Entry:
         """Whether the user has added a key or a comment, or has typed ``keep`` again."""
         is_retyped = not isinstance(self.fields.get("keep"), bool)
         # The parser hangs a comment above the next entry on this one's end.
-        own = re.sub(r"(?m)(^ ?#.*\n|^\s*\n)*\Z", "", dumped(self.fields))
+        own = re.sub(r"(?m)(^ ?#.*\n|^\s*\n)*\Z", "", to_yaml(self.fields))
         return bool(set(self.fields) - OWN_KEYS) or is_retyped or bool(_comments(own))
 
     @property
@@ -129,7 +120,7 @@ class Document:
 
     def __init__(self, name: object, text: str) -> None:
         self._name, self._text = name, text
-        with valid_yaml(name, YAMLError):
+        with reporting_yaml_errors(name):
             self._data = _yaml().load(text)
         keys = {str(k).lower(): k for k in self._data} if isinstance(self._data, dict) else {}
         if not keys.keys() & SECTIONS:
@@ -139,7 +130,7 @@ class Document:
             )
         self._keys = {section: keys.pop(section, section) for section in SECTIONS}
         for key in keys.values():
-            if "polygon" in dumped([self._data[key]]):
+            if "polygon" in to_yaml([self._data[key]]):
                 raise InputError(f"{name}: the polygons under {key} belong under zones. Move them.")
         self.entries = list(self._checked())
         lines = text.split("\n")
@@ -185,7 +176,7 @@ class Document:
 
     def text(self) -> str:
         """The file. A comment whose place is gone stands at the end."""
-        text = dumped(self._data)
+        text = to_yaml(self._data)
         return text + "".join(f"{line}\n" for line in _comments(self._text) if line not in text)
 
     def decision(self, entry: Entry) -> Decision:

@@ -8,7 +8,7 @@ import numpy as np
 
 from nogo.errors import InputError, warn
 from nogo.mdp.arrays import Floats, Ints
-from nogo.readers.transforms import drifts, frame_rank
+from nogo.readers.transforms import frame_rank, is_odometry
 from nogo.traffic.routes.rows import Positions
 
 MIN_STOREY = 2.0  # metres between two heights, for a vehicle to fit between the floors
@@ -126,7 +126,7 @@ def check_frames(logs: Sequence[Positions], chosen: str | None, *, has_map: bool
         raise InputError(f"The logs have no rows in the frame {chosen!r}. They are in {have}.")
     frames = _distinct([name if frame_rank(name, chosen) else "map" for _, name in named])
     for read, name in named:
-        if not drifts(name) or not frame_rank(name, chosen):
+        if not is_odometry(name) or not frame_rank(name, chosen):
             continue
         alone = len(logs) == len(frames) == 1 and len(np.unique(read.vehicle)) == 1
         alone &= not (read.log.table.trips_are_runs and read.trip.max() > read.trip.min())

@@ -5,7 +5,7 @@ import re
 import numpy as np
 
 from nogo.mdp.arrays import Bools, Floats, Ints
-from nogo.readers.roles import key
+from nogo.readers.roles import column_key
 
 MIN_LEAP = 1.0  # metres; a shorter step may be noise
 LEAP_STEPS = 3.5  # times the usual step; two lost rows make a shorter one
@@ -18,8 +18,8 @@ def flagged(status: Ints, names: list[str], column: str) -> Bools:
 
     0 says so too, unless the column follows ROS, in which 0 is a fix, 2 a better one and -1 none.
     """
-    is_ros = "-1" in names or (key(column).endswith("fix") and set(names) <= {"0", "2"})
-    is_ros &= not key(column).endswith("hasfix")
+    is_ros = "-1" in names or (column_key(column).endswith("fix") and set(names) <= {"0", "2"})
+    is_ros &= not column_key(column).endswith("hasfix")
     none = [bool(_NO_FIX.fullmatch(name.lower())) or (name == "0" and not is_ros) for name in names]
     return np.array(none)[status]
 

@@ -12,7 +12,7 @@ import numpy as np
 from nogo.errors import InputError
 from nogo.readers import times
 from nogo.readers.nav2 import Map
-from nogo.storage.metadata import Reading
+from nogo.storage.metadata import LogSummary
 from nogo.traffic.routes import pace
 from nogo.traffic.routes.copies import merge_copies
 from nogo.traffic.routes.frame_check import check_frame
@@ -30,7 +30,7 @@ class Routes(NamedTuple):
     legs: list[Track]
     names: dict[int, str]
     timed: bool
-    read: list[Reading]
+    read: list[LogSummary]
 
     @property
     def one_clock(self) -> bool:
@@ -99,7 +99,7 @@ def _trips(
                 yield f"{whose} trip {count[whose]}".lstrip(), [leg]
 
 
-def _reading(read: Positions, rows: int, trips: int) -> Reading:
+def _reading(read: Positions, rows: int, trips: int) -> LogSummary:
     log, timed = read.log, read.timed and read.clock.size
     parted = read.parted_by and f"parted by {read.parted_by}"
     return {
@@ -119,7 +119,7 @@ def _within(logs: list[Positions], window: tuple[object, object]) -> list[Positi
     if window == (None, None):
         return logs
     since, until = (
-        default if given is None else times.moment(name, given)
+        default if given is None else times.parse_time(name, given)
         for name, given, default in zip(("since", "until"), window, (-np.inf, np.inf), strict=True)
     )
     for read in logs:
@@ -163,8 +163,8 @@ def read_routes(
         routes.read.append(_reading(read, len(read.points) - copied, len(routes.names) - before))
     if not routes.legs and window != (None, None):
         raise InputError(
-            f"No trip lies between since and until. The logs run from {times.shown(np.min(span))} "
-            f"to {times.shown(np.max(span))}."
+            f"No trip lies between since and until. The logs run from "
+            f"{times.format_time(np.min(span))} to {times.format_time(np.max(span))}."
         )
     if not routes.legs:
         raise InputError(

@@ -10,7 +10,7 @@ import numpy as np
 from nogo.mdp.arrays import Bools, Floats, Ints
 from nogo.readers import times
 from nogo.readers.logs import Log
-from nogo.readers.roles import METRES, unit_in
+from nogo.readers.roles import METRES, split_unit
 from nogo.traffic.routes import untangle
 
 
@@ -57,7 +57,7 @@ class Positions:
     @property
     def units(self) -> str:
         """Of the file, in words."""
-        length = unit_in(self.log.columns["x"], METRES)[1] or "m"
+        length = split_unit(self.log.columns["x"], METRES)[1] or "m"
         time = times.UNITS[self.time_unit] if self.time_unit else "dates"
         rest = f" and {time}" if self.timed else ", with no times"
         return ("metres" if METRES[length] == 1 else length) + rest

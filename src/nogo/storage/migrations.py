@@ -1,0 +1,39 @@
+"""Bring the content of a folder in an older format up to the present one, as it is read."""
+
+import numpy as np
+
+from nogo.storage.records import Arrays, Data
+
+_RENAMED = {"counts.lost": "counts.expert_masked", "counts.cut_at": "counts.truncated_at"}
+_ZONE_FIGURES = "legs berth berth_source threshold why_none footprint read painted review_text"
+
+
+def _run(data: Data, arrays: Arrays, prefix: str = "") -> None:
+    about, states = data["about"], len(arrays[f"{prefix}counts.asked"])
+    data["settings"]["shown_threshold"] = data.pop("shown_threshold", None)
+    about["sharing_refuted_by"] = about.pop("unshared", None)
+    if "identity" in about and "map" not in about:
+        about.setdefault("origin", {"id": about["identity"], "arguments": {}})
+    for (old, new), kind in zip(_RENAMED.items(), (bool, np.int32), strict=True):
+        arrays[prefix + new] = arrays.pop(prefix + old, np.zeros(states, kind))
+    for name in [name for name in arrays if name.startswith(f"{prefix}hints.")]:
+        arrays[name.replace("hints.", "logged.")] = arrays.pop(name)
+
+
+def from_version_1(kind: str, data: Data, arrays: Arrays) -> None:
+    """Change ``data`` and ``arrays`` in place. Version 1 gained keys over time, so some lack."""
+    if kind == "run":
+        _run(data, arrays)
+    elif kind == "combined":
+        for number, task in enumerate(data["tasks"]):
+            _run(task, arrays, f"{number}/")
+    elif kind == "zones":
+        details = data.pop("details", {})
+        for group in ("zones", "rejected", "candidates", "temporary"):
+            data[group] = [zone | details.get(str(zone["id"]), {}) for zone in data.get(group, [])]
+        data.update(dict.fromkeys(_ZONE_FIGURES.split()) | data)
+        arrays.setdefault("unknown", ~arrays["free"])
+    elif kind == "learned":
+        data.setdefault("rule_breakers", [])
+    elif kind == "continuous" and data.get("progress") and "origin" not in data["about"]:
+        data["about"]["origin"] = {"id": data["progress"]["fixed"]["environment"], "arguments": {}}
