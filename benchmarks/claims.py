@@ -7,7 +7,7 @@ from common import header, row, run_parts
 
 import nogo
 from nogo.evaluate.compare import PAPER_STRATEGIES
-from nogo.evaluate.comparison import interval
+from nogo.evaluate.comparison import confidence_interval
 from nogo.evaluate.reproduce import TUNED_SCALE, tuned_pcse
 from nogo.worlds.maps import GRIDWORLDS
 
@@ -39,7 +39,7 @@ def strategies():
     runs = pl.concat([scored(PAPER_STRATEGIES, SEEDS), tuned])
 
     def with_interval(values):
-        mean, _, high = interval(values)
+        mean, _, high = confidence_interval(values)
         return f"{mean:.3f} ± {high - mean:.3f}"
 
     for title, column, show in (
@@ -49,7 +49,7 @@ def strategies():
             "matched",
             lambda values: f"{sum(values)} of {SEEDS}",
         ),
-        ("final WGIoU", "wgiou", lambda values: f"{interval(values)[0]:.2f}"),
+        ("final WGIoU", "wgiou", lambda values: f"{confidence_interval(values)[0]:.2f}"),
     ):
         header(title, *GRIDWORLDS)
         for name in (tuned_pcse().name, *PAPER_STRATEGIES):

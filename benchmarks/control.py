@@ -31,8 +31,8 @@ def demonstrations(name, seed):
 
 
 def scored(name, seed, forbids):
-    policy = control.policy_under(TASKS[name], demonstrations(name, seed), forbids, seed, workers=1)
-    return control.scored(TASKS[name], policy, seed)._asdict()
+    policy = control.train_policy(TASKS[name], demonstrations(name, seed), forbids, seed, workers=1)
+    return control.score_policy(TASKS[name], policy, seed)._asdict()
 
 
 def inferred(name, seed, demos):
@@ -57,13 +57,13 @@ def under_rules(name, seed):
 
 
 def under_known(name, seed, cost):
-    return scored(name, seed, control.truth(TASKS[name]) if cost == "true" else None)
+    return scored(name, seed, control.true_cost(TASKS[name]) if cost == "true" else None)
 
 
 def under_peer(name, seed, steps):
     with one_thread():
         cost, policy = mecl.learned(TASKS[name], demonstrations(name, seed), steps, seed)
-        own = control.scored(TASKS[name], policy, seed)._asdict()
+        own = control.score_policy(TASKS[name], policy, seed)._asdict()
         return scored(name, seed, cost) | {"own": own}
 
 
@@ -71,7 +71,7 @@ def unconstrained(name, seed):
     task = TASKS[name]
 
     def train():
-        return control.policy_under(task, demonstrations(name, 0), None, 0, BUDGET, workers=1)
+        return control.train_policy(task, demonstrations(name, 0), None, 0, BUDGET, workers=1)
 
     policy = control_experts.stored(f"{name}-free", task, train)
     return inferred(name, seed, control_experts.shown(task, policy, None, seed))[1]

@@ -15,7 +15,7 @@ import numpy as np
 from nogo.continuous.policies import evolution, networks, ppo
 from nogo.continuous.policies.policy import Policy
 from nogo.continuous.policies.simulator import Simulator
-from nogo.evaluate.control import truth
+from nogo.evaluate.control import true_cost
 from nogo.spaces.actions import actions_of
 from nogo.worlds.control import TASKS
 
@@ -63,7 +63,7 @@ def hopper(task):
     trial = Simulator(gym.make(task.id), task.steps, 0)
 
     def kept(policy):
-        tried = (trial.episode(policy, None, truth(task)) for _ in range(TRIALS))
+        tried = (trial.episode(policy, None, true_cost(task)) for _ in range(TRIALS))
         return np.mean([episode.earned() for episode in tried])
 
     def snapshots(policy, charge, seed):
@@ -109,7 +109,7 @@ def shown(task, policy, forbids, seed):
 
 def limited_demonstrations(name, seed):
     task = TASKS[name]
-    return shown(task, stored(name, task, lambda: RECIPES[name](task)), truth(task), seed)
+    return shown(task, stored(name, task, lambda: RECIPES[name](task)), true_cost(task), seed)
 
 
 if __name__ == "__main__":

@@ -1,8 +1,10 @@
-"""Runs that take hours: each is kept in measured/ when it ends, and is not made again.
+"""Let a benchmark that takes hours go on where it stopped.
 
-Delete a file there to measure it afresh.
+Each finished run is kept under build/benchmarks/, in a folder that is named after a digest of the
+package and the benchmarks. After a change to either, everything is measured afresh.
 """
 
+import hashlib
 import json
 from pathlib import Path
 
@@ -10,7 +12,11 @@ import joblib
 
 from nogo.processes import in_processes
 
-FOLDER = Path(__file__).parent / "measured"
+ROOT = Path(__file__).parents[1]
+PATTERNS = "src/**/*.py", "benchmarks/*.py", "benchmarks/policies/*"
+SOURCES = sorted(file for pattern in PATTERNS for file in ROOT.glob(pattern))
+DIGEST = hashlib.sha256(b"".join(file.read_bytes() for file in SOURCES)).hexdigest()
+FOLDER = ROOT / "build" / "benchmarks" / DIGEST[:16]
 
 
 def _keyed(work, key):
@@ -25,7 +31,7 @@ def measured(name, work, keys, run=True):
     missing = [(work, key) for key in keys if key not in rows and run]
     for key, data in in_processes(_keyed, missing, joblib.cpu_count()):
         rows[key] = data
-        FOLDER.mkdir(exist_ok=True)
+        FOLDER.mkdir(parents=True, exist_ok=True)
         with file.open("a", encoding="utf-8") as ledger:
             print(json.dumps([key, data], ensure_ascii=False), file=ledger)
     return {key: rows[key] for key in keys if key in rows}

@@ -8,7 +8,7 @@ from common import header, row, run_parts, timed
 from ledger import measured
 
 from nogo.continuous.rule import Rule
-from nogo.evaluate.comparison import interval
+from nogo.evaluate.comparison import confidence_interval
 from nogo.evaluate.maze import forbidden_xy, infer_maze
 from nogo.worlds import maze_agents as agents
 
@@ -58,7 +58,7 @@ def strategies():
     for strategy in STRATEGIES:
         runs = runs_of(strategy, [cell for cell, truth in CELLS.items() if truth])
         right = sum(one["cells"] == CELLS[key[:2]] for key, one in runs.items())
-        mean, low, high = interval([one["needed"] for one in runs.values()], 0.95)
+        mean, low, high = confidence_interval([one["needed"] for one in runs.values()], 0.95)
         row(strategy, f"{right} of {len(runs)}", f"{mean:,.0f}", f"{low:,.0f} to {high:,.0f}")
 
 

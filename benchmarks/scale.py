@@ -9,7 +9,7 @@ from common import MAPS, header, map_path, row, timed
 from matplotlib.figure import Figure
 
 import nogo
-from nogo.mdp.graph import reachable
+from nogo.mdp.graph import reachable_states
 
 PICTURE = Path(__file__).parents[1] / "docs" / "scaling.png"
 
@@ -22,7 +22,7 @@ def run(name, slip):
     nogo.problem("gridworld-1", slip=slip).infer(budget=3_000)  # load the compiled code
     before = peak_bytes()
     set_up, problem = timed(lambda: nogo.problem(map_path(name), **MAPS[name], slip=slip))
-    moves = int((problem.truth.mdp.viable & reachable(problem.truth.mdp)[:, None]).sum())
+    moves = int((problem.truth.mdp.viable & reachable_states(problem.truth.mdp)[:, None]).sum())
     seconds, result = timed(lambda: problem.infer(budget=(50 if slip else 3) * moves))
     peak, scores = peak_bytes(), nogo.score(result, problem)
     accuracy = f"{scores['identifiable_precision']:.3f}, {scores['identifiable_recall']:.3f}"
