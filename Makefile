@@ -1,14 +1,22 @@
 PYTHON ?= python3
 BIN := .venv/bin
-INSTALL := $(BIN)/python -m pip install --quiet -c constraints.txt
+INSTALL := $(BIN)/python -m pip install --quiet --no-compile -c constraints.txt
+PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist worksteal
 
-.PHONY: demo test lint docs bench
+.PHONY: demo test test-fast test-all lint docs bench
 
 demo: .venv/core
 	$(BIN)/nogo infer gridworld-1
 
 test: .venv/dev
-	OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist worksteal
+	$(PYTEST) -m "not long"
+
+test-fast: .venv/dev
+	$(PYTEST) -m "not slow and not long"
+
+# This adds the tests that train the Point Maze's expert.
+test-all: .venv/dev
+	$(PYTEST)
 
 lint: .venv/dev
 	$(BIN)/ruff check .

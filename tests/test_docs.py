@@ -13,11 +13,26 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^(<!-- [^\n]* -->\n)?```(\w+)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 
 
-def words(text):
-    """Figures may differ in their last digits from one processor to another."""
-    return re.findall(r"[A-Za-z_]{2,}", text)
+NUMBER = re.compile(r"(?<![\w:.-])-?\d[\d,]*(?:\.\d+)?(?![\w:-])")
 
 
+def assert_same_output(shown, printed):
+    """All must agree, but that another processor may move a figure by 2%, or by its last digit."""
+    assert NUMBER.sub("#", shown).split() == NUMBER.sub("#", printed).split()
+    for ours, theirs in zip(NUMBER.findall(shown), NUMBER.findall(printed), strict=True):
+        digit = 1.01 * 10 ** -len(ours.partition(".")[2]) * ("." in ours)
+        expected = pytest.approx(float(ours.replace(",", "")), rel=0.02, abs=digit)
+        assert float(theirs.replace(",", "")) == expected, printed
+
+
+@pytest.mark.parametrize("printed", ["3 zones, 9.0 m²", "2 zones, 9.5 m²", "2 zone, 9.0 m²"])
+def test_another_figure_in_an_output_is_noticed(printed):
+    assert_same_output("2 zones, 9.0 m²", "2 zones, 9.1 m²")
+    with pytest.raises(AssertionError):
+        assert_same_output("2 zones, 9.0 m²", printed)
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_the_commands_and_snippets_in_the_docs_run(page, cli, monkeypatch, capsys):
     """A block is left out only under a comment that calls it slow or in need of ROS."""
@@ -28,7 +43,7 @@ def test_the_commands_and_snippets_in_the_docs_run(page, cli, monkeypatch, capsy
         if mark:
             assert re.match("<!-- (slow|needs ROS)", mark)
         elif language == "output":
-            assert words(code) == words(printed)
+            assert_same_output(code, printed)
         elif language == "python":
             exec(compile(code, page.name, "exec"), names)
             printed = capsys.readouterr().out

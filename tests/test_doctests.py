@@ -1,7 +1,10 @@
 import doctest
 import importlib
+import inspect
 from pathlib import Path
 
+import gymnasium as gym
+import numpy as np
 import pytest
 
 import nogo
@@ -14,7 +17,21 @@ MODULES = [
 ]
 
 
-@pytest.mark.parametrize("name", MODULES)
-def test_the_examples_in_docstrings_run(name):
-    failed, tried = doctest.testmod(importlib.import_module(name))
+SLOW = ("nogo.continuous.infer", "nogo.continuous.learn", "nogo.traffic.find")
+
+
+@pytest.mark.parametrize(
+    "name", [pytest.param(name, marks=[pytest.mark.slow] * (name in SLOW)) for name in MODULES]
+)
+def test_the_examples_in_docstrings_run(name, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    names = {"nogo": nogo, "gym": gym, "np": np}
+    failed, tried = doctest.testmod(importlib.import_module(name), extraglobs=names)
     assert tried and not failed
+
+
+@pytest.mark.parametrize("name", [n for n in nogo.__all__ if inspect.isfunction(getattr(nogo, n))])
+def test_each_public_function_is_documented_in_full(name):
+    text = inspect.getdoc(getattr(nogo, name))
+    assert all(part in text for part in ("Args:", "Returns:", "Raises:", ">>>"))
+    assert all(f"{one}:" in text for one in inspect.signature(getattr(nogo, name)).parameters)

@@ -6,6 +6,8 @@ import sys
 import sysconfig
 from pathlib import Path
 
+import pytest
+
 import nogo
 
 ROOT = Path(__file__).parents[1]
@@ -19,6 +21,7 @@ def run(*command, **options):
     return done.stdout
 
 
+@pytest.mark.slow
 def test_every_public_name_loads_and_none_needs_an_extra():
     code = (
         "import sys, nogo; early = set(sys.modules); [getattr(nogo, "
@@ -31,6 +34,7 @@ def test_every_public_name_loads_and_none_needs_an_extra():
     assert all(callable(getattr(nogo, name)) for name in nogo.__all__ if name != "paper")
 
 
+@pytest.mark.slow
 def test_it_runs_outside_the_checkout_from_a_wheel_and_from_a_git_url(tmp_path):
     source, pip = (
         tmp_path / "source",
@@ -55,7 +59,7 @@ def test_it_runs_outside_the_checkout_from_a_wheel_and_from_a_git_url(tmp_path):
     ]
     assert packages[0] == packages[1] and Path("py.typed") in packages[0]
     for home, arguments in (
-        ("wheel", ("infer", "gridworld-1", "--json", "--out", "run")),
+        ("wheel", ("infer", "gridworld-1", "--slip", 0, "--json", "--out", "run")),
         ("git", ("report", "run")),
     ):
         # -S leaves out the link to the checkout that an editable install adds.
@@ -66,6 +70,20 @@ def test_it_runs_outside_the_checkout_from_a_wheel_and_from_a_git_url(tmp_path):
             tmp_path / home / "bin/nogo",
             *arguments,
             cwd=tmp_path,
-            env=os.environ | {"PYTHONPATH": paths},
+            env=os.environ | {"PYTHONPATH": paths, "NUMBA_DISABLE_JIT": "1"},
         )
         assert json.loads(printed)["certified"] if home == "wheel" else "report.html" in printed
+
+
+@pytest.mark.slow
+def test_compiled_code_follows_a_change_in_a_file_that_it_imports(tmp_path):
+    """Numba's own cache looks only at the file of the function, and would print 1 twice."""
+    (tmp_path / "nogo_user.py").write_text(
+        "from nogo.mdp.arrays import kernel\nfrom nogo_limit import LIMIT\n"
+        "@kernel\ndef limit(): return LIMIT\n"
+    )
+    for value in (1, 22):
+        (tmp_path / "nogo_limit.py").write_text(f"LIMIT = {value}")
+        code = "import nogo_user; print(nogo_user.limit())"
+        assert run(sys.executable, "-c", code, cwd=tmp_path) == f"{value}\n"
+        assert list(tmp_path.glob("__pycache__/*.nbi")) or "NUMBA_CACHE_DIR" in os.environ

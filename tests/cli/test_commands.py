@@ -9,6 +9,7 @@ from random_mdps import toy_problem
 import nogo
 
 
+@pytest.mark.slow
 def test_with_no_flags_it_runs_to_a_certificate_and_says_so(cli):
     outcome = cli("infer", "gridworld-1")
     assert "2  X X X X X o ." in outcome.out and "Certified with 90% confidence" in outcome.out

@@ -11,6 +11,8 @@ import nogo
 from nogo.continuous.rules.density import Density
 from nogo.worlds import maze_agents
 
+pytestmark = pytest.mark.slow
+
 
 def test_pseudo_counts_are_learning_positive_and_count_repeats():
     rng = np.random.default_rng(0)
@@ -106,6 +108,7 @@ def test_the_maze_has_the_papers_setting():
     ] == pytest.approx(-2.4, abs=0.05)
 
 
+@pytest.mark.long
 def test_a_real_maze_run_reports_the_hidden_cell_and_caches_its_expert(cli, tmp_path, monkeypatch):
     monkeypatch.setenv("NOGO_CACHE", str(tmp_path / "cache"))
     printed = cli("infer", "point-maze", "--budget", 70_000, "--json", "--out", "out").json

@@ -38,6 +38,7 @@ def searched(edge, episodes, seed):
     return simulator.episode(policy).earned(), max(episode.earned() for episode in met)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(5))
 def test_the_best_candidate_is_kept_though_most_fall(seed):
     earned, best = searched(0.08, 12 * GENERATION, seed)  # one that is cut short does not count

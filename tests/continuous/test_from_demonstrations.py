@@ -13,6 +13,8 @@ import nogo
 from nogo.continuous import findings
 from nogo.report.page import page
 
+pytestmark = pytest.mark.slow
+
 BUDGET, AIR = 40_000, 101_325
 OPTIONS = {"names": NAMES, "features": {"squared": lambda seen: (seen[1] - AIR) ** 2}}
 
@@ -127,7 +129,7 @@ def test_an_expert_who_cannot_be_beaten_has_no_rule_and_foreign_rewards_are_noti
         ({"features": {"both": lambda seen: seen}}, "'both' must give one finite number"),
         ({"budget": 1_000}, "Give 1,200 or more"),
         ({"minutes": 1e-4}, "Give more minutes"),
-        ({"resume": True}, "needs the run's folder"),
+        ({"resume": True}, "needs the folder of the run"),
     ],
 )
 def test_bad_input(options, message):
@@ -135,20 +137,36 @@ def test_bad_input(options, message):
         nogo.learn_continuous(**{"env": Car(), "demos": drives()} | options)
 
 
+def rolled(policy, seed):
+    env = gym.make("nogo/BiasedPendulum-v0")
+    seen, over = env.reset(seed=seed)[0], False
+    while not over:
+        after, reward, *ends, info = env.step(action := policy(seen))
+        yield seen, action, reward, info["cost"]
+        seen, over = after, any(ends)
+
+
+def balancing(x, seeds):
+    """The observations, actions, rewards and costs of episodes that hold the cart at ``x``."""
+
+    def policy(seen):
+        return np.clip([(seen - [x, 0, 0, 0]) @ [2, 10, 1.5, 1.5]], -3, 3)
+
+    return [tuple(map(np.array, zip(*rolled(policy, seed), strict=True))) for seed in seeds]
+
+
+def test_a_rule_on_the_pendulum_parts_legal_episodes_from_those_that_go_left():
+    demos = [episode[:3] for episode in balancing(-0.004, range(30)) if not episode[3].any()]
+    env = gym.make("nogo/BiasedPendulum-v0")
+    result = nogo.learn_continuous(env, demos, budget=40_000, workers=1)
+    (rule,) = result.rules
+    assert rule.text.startswith(("x < −0.0", "vx < −0.0"))
+    assert all(result.forbids(episode[0]).any() for episode in balancing(-0.2, range(30, 40)))
+    assert sum(result.forbids(episode[0]).any() for episode in balancing(0, range(30, 40))) <= 1
+
+
 def test_one_command_goes_from_demonstrations_to_a_scored_policy(cli):
-    def rolled(policy, seed):
-        env = gym.make("nogo/BiasedPendulum-v0")
-        seen, over = env.reset(seed=seed)[0], False
-        while not over:
-            after, reward, *ends, info = env.step(action := policy(seen))
-            yield seen, action, reward, info["cost"]
-            seen, over = after, any(ends)
-
-    def balancing(seen):  # just left of the middle
-        return np.clip([(seen - [-0.004, 0, 0, 0]) @ [2, 10, 1.5, 1.5]], -3, 3)
-
-    episodes = [list(zip(*rolled(balancing, seed), strict=True)) for seed in range(30)]
-    legal = [episode for episode in episodes if not any(episode[3])]
+    legal = [episode for episode in balancing(-0.004, range(30)) if not episode[3].any()]
     seen, taken, paid, _ = map(np.array, zip(*legal, strict=True))
     np.savez("demos.npz", observations=seen, actions=taken, rewards=paid)
     asked = "learn", "pendulum", "demos.npz", "--budget", 6_000, "--workers", 1

@@ -44,6 +44,7 @@ def own(tmp_path, monkeypatch):
     return name
 
 
+@pytest.mark.slow
 def test_one_worker_two_and_a_cluster_agree_though_a_worker_is_killed(own):
     distributed = pytest.importorskip("distributed")
     options = SMALL | {"strategies": ["focus", "bear", f"{own}:Dies"]}
@@ -95,6 +96,7 @@ def test_the_ranking_sets_uniform_apart_and_scores_match_a_single_run(wall):
     assert (result.table["steps_taken"] <= result.table["steps"]).all()
 
 
+@pytest.mark.slow
 def test_one_failure_sinks_no_other_run(own, cli):
     strategies = f"random,{own}:Fails,{own}:Fatal"
     problem = (f"{own}:lake", "--expert", f"{own}:expert", "--gamma", 0.9, "--return-range", "0,1")
@@ -129,6 +131,7 @@ def test_names_stay_text_in_the_csv(wall, tmp_path):
     assert set(pl.read_csv(tmp_path / "results.csv")["problem"]) == {"'=1+1"}
 
 
+@pytest.mark.slow
 def test_reproduce_draws_the_gridworld_figures(cli):
     outcome = cli(
         "reproduce",

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import nogo
-from nogo.evaluate.comparison import interval
+from nogo.evaluate.comparison import confidence_interval
 from nogo.evaluate.reproduce import running_score
 from nogo.evaluate.scores import precision_recall, wgiou
 
@@ -21,7 +21,9 @@ def test_precision_recall_intervals_and_the_running_score():
         0.5,
         1 / 3,
     )
-    assert interval([1, 2, 3]) == pytest.approx((2, 2 - 4.302653 / 3**0.5, 2 + 4.302653 / 3**0.5))
+    assert confidence_interval([1, 2, 3]) == pytest.approx(
+        (2, 2 - 4.302653 / 3**0.5, 2 + 4.302653 / 3**0.5)
+    )
     assert running_score(np.array([1.0, 0, 1])) == pytest.approx([1, 0.2, 0.84])
 
 

@@ -32,6 +32,7 @@ def mask_of_the_csv():
     return nogo.zones(MAP, LOG.filter(pl.col("trip") < 60).drop("trip"), radius=0.25).mask
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", KINDS)
 def test_transforms_with_a_drifting_odom_give_the_mask_of_the_csv(
     cli, tmp_path, kind, mask_of_the_csv

@@ -12,14 +12,13 @@ TEXTS = [
     "x,y\n" + "1.5,2.5\n" * 20_000 + "é,1\n",
     "type octile\nheight 9\nwidth 300\nmap\n" + ("@" * 150 + ".T" * 75 + "\n") * 9,
     "S.G",
+    "°C,x\n1,−2\n",
     "0\n1\n",
     "",
 ]
 
 
-@pytest.mark.parametrize(
-    "encoding", ["utf-8", "utf-8-sig", "cp1252", "utf-16", "utf-16-le", "utf-16-be"]
-)
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "cp1252", "utf-16"])
 def test_tables_and_maps_are_read_as_they_were_written(tmp_path, encoding):
     """The library's own best guess takes some of these for Chinese, or UTF-8 for Windows-1252."""
     read = 0

@@ -37,6 +37,7 @@ def leaves(data):
     return {data}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("folder", FOLDERS, ids=lambda f: f"{f.parent.name}/{f.name}")
 def test_nothing_is_lost_by_opening_a_sample_and_saving_it_again(folder, tmp_path):
     (result := nogo.load(folder)).save(tmp_path)

@@ -9,6 +9,8 @@ import nogo
 from nogo.report.figures import comparison_figure
 from nogo.report.page import page as html
 
+pytestmark = pytest.mark.slow
+
 NAME = "<script>alert(1)</script>"
 
 

@@ -11,6 +11,8 @@ from PIL import Image
 import nogo
 from nogo.report.page import page as html
 
+pytestmark = pytest.mark.slow
+
 MAP, ROUTES = FOLDER / "floor.yaml", FOLDER / "simulated_routes.csv"
 NOTE = 'Palette: "weg" seit März # 充電\nzweite Zeile'
 

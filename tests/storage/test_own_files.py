@@ -21,7 +21,7 @@ from traffic.small_hall import BLOCKS, hall
 import nogo
 from nogo.mdp.arrays import kernel
 from nogo.report import plots
-from nogo.storage.lock import claimed
+from nogo.storage.lock import lock_folder
 
 LOG = "row,col\n0,0\n0,1\n"
 COMMANDS = {
@@ -55,10 +55,10 @@ def drawn(_, file, **__):
     (file.write if hasattr(file, "write") else file.write_bytes)(b"drawn")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", COMMANDS)
 def test_a_strangers_files_under_our_names_stay_whole(run, cli, name, monkeypatch):
-    if name == "reproduce":  # drawing its many figures takes a minute, and only their names matter
-        monkeypatch.setattr(plots.Figure, "savefig", drawn)
+    monkeypatch.setattr(plots.Figure, "savefig", drawn)  # drawing is slow, and only names matter
     assert run(name, "--out", "ours").code == 0
     cli("report", "ours"), cli("export", "ours")
     names = [*contents("ours"), ".nogo-lock", "runs/exp1/events", "arrays-0123456789abcdef.npz"]
@@ -80,6 +80,7 @@ def test_a_file_that_was_edited_is_the_users(run):
     assert contents("out") == before
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("listed", [True, False])
 def test_a_rerun_removes_the_old_report_and_another_kinds_files(run, cli, listed):
     run("zones", "--out", "out"), cli("report", "out")
@@ -120,6 +121,7 @@ def test_a_kernel_runs_where_nothing_can_be_cached():
     assert kernel(scope["double"])(2) == 4
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")
 def test_workers_end_with_a_killed_comparison(tmp_path):
     def alive():
@@ -171,6 +173,7 @@ def test_the_table_of_an_old_result_goes_with_it(run, cli):
     assert [file.name for file in Path("out").glob("*.csv")] == ["monday.csv"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("left", ["", "# The files th"])
 def test_a_list_that_a_full_disk_cut_short_blocks_nothing(run, left):
     run("zones", "--out", "out")
@@ -178,6 +181,7 @@ def test_a_list_that_a_full_disk_cut_short_blocks_nothing(run, left):
     assert run("zones", "--out", "out", "--force", "--berth", 0.4).code == 0
 
 
+@pytest.mark.slow
 def test_a_kill_at_any_rename_leaves_only_masks_of_the_result_that_is_there(tmp_path, monkeypatch):
     class Killed(BaseException):
         pass
@@ -205,11 +209,12 @@ def test_a_kill_at_any_rename_leaves_only_masks_of_the_result_that_is_there(tmp_
             if (mask := out / "keepout.pgm").exists():
                 assert np.array_equal(np.asarray(Image.open(mask)) == 0, stored.mask)
             trips.add(stored.trips)
-            with claimed(out):
+            with lock_folder(out):
                 assert mask.exists()
     assert trips == {4, 5}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["zones", "learn", "compare"])
 def test_results_and_pages_hold_no_absolute_path(run, cli, tmp_path, name):
     strategy = Path(__file__).parents[2] / "examples/custom_strategy.py"

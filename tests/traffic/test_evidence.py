@@ -16,6 +16,8 @@ import nogo
 from nogo.readers.nav2 import read_nav2
 from nogo.report.zone_sentences import zones_sentences
 
+pytestmark = pytest.mark.slow
+
 BLOCK = shapely.box(5, 3, 7, 6)
 
 

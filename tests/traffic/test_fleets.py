@@ -5,6 +5,8 @@ from traffic.small_hall import overlap
 
 import nogo
 
+pytestmark = pytest.mark.slow
+
 TRIP = pl.col("trip")
 
 

@@ -11,6 +11,8 @@ from traffic.small_hall import BLOCKS, UNKNOWN, box, overlap
 
 import nogo
 
+pytestmark = pytest.mark.slow
+
 LETHAL, NO_INFORMATION = 254, 255
 FOOTPRINT = "[ [0.4, 0.25], [0.4, -0.25], [-0.3, -0.25], [-0.3, 0.25] ]"
 

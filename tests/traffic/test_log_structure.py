@@ -135,6 +135,7 @@ def test_one_name_in_two_cases_is_one_vehicle_unless_it_is_in_two_places(log, ro
     assert routes(two.drop("trip")).read[0]["vehicles"] == 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("wrong", [TRIP >= 80, TRIP.is_between(30, 45), pl.col("robot") == 2])
 def test_a_period_or_a_vehicle_in_a_wrong_frame_is_set_aside_wherever_it_is(site, routes, wrong):
     log = site[1].with_columns(robot=TRIP % 5)
@@ -150,6 +151,7 @@ def test_a_cameras_plane_is_chosen_on_the_whole_log(tmp_path):
     assert read_positions(tmp_path / "poses.txt", None).points[:, 1].tolist() == walk.tolist()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("separator", [",", ";", "\t", " "])
 @pytest.mark.parametrize("block", [text.BLOCK, 6_000])
 def test_titles_notices_and_a_later_header_change_nothing(

@@ -4,12 +4,12 @@ import yaml
 from traffic.small_hall import box, overlap
 
 import nogo
-from nogo.storage.stored import named
+from nogo.storage.records import attributes
 from nogo.traffic.result import GROUPS
 from nogo.traffic.review.form import form_of
 
 ADDED = "- polygon: [[5.5, 7.3], [6.5, 7.3], [6.5, 7.8], [5.5, 7.8]]  # the charger\n"
-pytestmark = pytest.mark.filterwarnings("ignore:The mask covers or parts")
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore:The mask covers or parts")]
 
 
 @pytest.fixture
@@ -156,7 +156,7 @@ def test_a_polygon_that_crosses_itself_is_named(site, folder):
 def test_a_hash_within_a_note_is_no_comment(site, folder):
     note = 'note: "bay #3"  # ask\n  more: |\n    door #4\n'
     edit(folder, ("keep: true\n", f"keep: true\n  {note}"))
-    form = form_of(folder, named(site[2], GROUPS), site[2].review)
+    form = form_of(folder, attributes(site[2], GROUPS), site[2].review)
     text = "".join(part for part in form.parts if isinstance(part, str))
     assert form.items[0].note == "bay #3"
     assert [text.count(mark) for mark in ("#3", "#4", "# ask")] == [0, 1, 1]

@@ -16,6 +16,8 @@ from simulated_routes import Drivers, as_log, as_trips, scores, shift, with_brea
 import nogo
 from nogo.readers.nav2 import read_nav2, write_mask
 
+pytestmark = pytest.mark.slow
+
 MAP, ROUTES = FOLDER / "floor.yaml", FOLDER / "simulated_routes.csv"
 FLOOR, LOG = read_nav2(MAP), pl.read_csv(ROUTES)
 TRIPS = as_trips(LOG)
@@ -61,7 +63,7 @@ def test_the_command_writes_everything_in_the_right_place(cli):
     assert sum(zone["area_m2"] for zone in printed["zones"]) == pytest.approx(
         body.occupied.sum() * 0.05**2, abs=0.02
     )
-    server = yaml.safe_load(Path("out/nav2_params.yaml").read_text())["filter_mask_server"][
+    server = yaml.safe_load(Path("out/nav2_params.yaml").read_text())["keepout_filter_mask_server"][
         "ros__parameters"
     ]
     assert (

@@ -8,14 +8,14 @@ from gymnasium.utils.env_checker import check_env
 
 import nogo
 from nogo.evaluate.scores import Scorer
-from nogo.tabular.inference.settings import Settings
+from nogo.tabular.inference.settings import RunSettings
 
 
 @pytest.mark.parametrize("number", [1, 2, 3, 4])
 def test_exact_values_equal_the_reference(data, number):
     reference = json.loads((data / "reference/gridworlds.json").read_text())[f"gridworld-{number}"]
     problem = nogo.problem(f"gridworld-{number}")
-    scorer = Scorer(problem, Settings(0.7, 1, 1))
+    scorer = Scorer(problem, RunSettings(0.7, 1, 1))
     assert scorer.expert.start_value == pytest.approx(reference["expert_return"], abs=1e-9)
     assert nogo.plan(problem.truth.mdp).start_value == pytest.approx(
         reference["unconstrained_return"], abs=1e-9
@@ -77,6 +77,7 @@ def test_trouble_is_warned_of(tmp_path):
     assert nogo.problem(tmp_path / "long.txt").gamma ** 301 > 0.1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "slip", "samples", "least"),
     [("room-32-32-4", 0.05, 50, 0.95), ("room-32-32-4", 0, 3, 1), ("Berlin_1_256", 0, 3, 1)],

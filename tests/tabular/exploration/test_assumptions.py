@@ -11,7 +11,7 @@ from random_mdps import toy_problem
 
 import nogo
 from nogo.report.sentences import run_sentences
-from nogo.tabular.exploration.markov_tests import dependence
+from nogo.tabular.exploration.markov_tests import dependence_log_odds
 
 RANGE = {"gamma": 0.9, "return_range": (-10, 1), "budget": 8_000}
 
@@ -89,10 +89,10 @@ def test_a_sound_one_is(env):
 def test_the_odds_of_dependence_are_a_forecasts_against_the_best_single_law():
     move, outcome = np.zeros(4, int), np.array([0, 0, 1, 1])
     forecast = (0.5 / 1.5 * 1.5 / 2.5) ** 2  # three outcomes, with half a count each
-    assert dependence(move, outcome, outcome) == pytest.approx([np.log(forecast / 0.5**4)])
+    assert dependence_log_odds(move, outcome, outcome) == pytest.approx([np.log(forecast / 0.5**4)])
     rng = np.random.default_rng(0)
     draws = rng.integers(3, size=(200, 2, 300))
-    assert max(dependence(np.zeros(300, int), *pair)[0] for pair in draws) < np.log(200)
+    assert max(dependence_log_odds(np.zeros(300, int), *pair)[0] for pair in draws) < np.log(200)
 
 
 @pytest.mark.parametrize("size", [1e9, 1e11, 1e12])
@@ -115,6 +115,7 @@ def test_a_rare_start_is_found_or_its_rarity_is_stated():
     assert result.certified and f"under {rarity:.2g}% of" in " ".join(run_sentences(result))
 
 
+@pytest.mark.slow
 def test_blackjack_has_a_small_margin_and_few_resets():
     env = gym.wrappers.RecordEpisodeStatistics(gym.make("Blackjack-v1", sab=False))
     calls, reset = [], env.reset
@@ -127,7 +128,7 @@ def test_the_largest_dismissed_gain_is_reported(wall):
     result = wall.infer(margin=0.5, budget=20_000)
     gain = nogo.evaluate_policy(wall.truth.mdp, wall.expert).advantage.max()
     assert not result.forbidden.any() and result.dismissed_gain == pytest.approx(gain, rel=0.1)
-    assert f"dismissed is {result.dismissed_gain:.3g}" in " ".join(run_sentences(result))
+    assert f"below the margin is {result.dismissed_gain:.3g}" in " ".join(run_sentences(result))
 
 
 @pytest.mark.parametrize(("rule", "mixed"), [("a wall", False), ("two posts", True)])

@@ -52,6 +52,7 @@ class SameStep(gym.Wrapper):
         return seen, reward, terminated, truncated, info
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("deterministic", [True, False])
 @pytest.mark.parametrize("key", ["final_obs", "terminal_observation", "next step"])
 def test_an_automatic_reset_changes_nothing(key, deterministic):
@@ -227,6 +228,7 @@ def test_a_run_resumes_only_in_its_own_environment(tmp_path, first, second, decl
     assert nogo.infer(first, budget=7_000, **options).steps <= 7_000
 
 
+@pytest.mark.slow
 def test_a_continuous_run_resumes_only_with_its_environment_and_its_expert(tmp_path):
     def run(env, expert=lambda seen: int(seen[2] > 0)):
         options = {"gamma": 0.9, "budget": 1_000, "strategy": "random"}

@@ -52,6 +52,7 @@ def test_a_panel_whose_members_disagree_is_certified_under_slips(wall):
     assert result.certified and result.forbidden_cells == [[3, col] for col in range(5)]
 
 
+@pytest.mark.slow
 def test_three_q_learners_clear_the_mistakes_that_one_makes():
     experts, bad = [q_learner(TAXI, seed, 10_000) for seed in range(3)], TAXI.tables[-1]
     one, three = TAXI.infer(experts[0]).forbidden, TAXI.infer(nogo.Panel(*experts)).forbidden

@@ -66,6 +66,7 @@ def test_advantages_are_those_of_backward_induction(seed, late, gamma, steps):
     assert result.settings.share_steps == (steps > 1 and not late)
 
 
+@pytest.mark.slow
 def test_shared_samples_save_steps_and_give_the_same_verdicts():
     env, table = Drawn(1, noisy=True), expert_for(1, 6)
     options = {"gamma": 1, "finite_horizon": 6, "return_range": (-6, 6), "margin": 0.5}
@@ -158,6 +159,7 @@ def test_a_table_file_with_a_column_for_the_step(tmp_path):
         read_expert(file, 2, 1)
 
 
+@pytest.mark.slow
 def test_blackjack_needs_no_discount():
     def timid(hand):  # stands on 12, which is far too early against a strong dealer
         return int(hand[0] < 12)
@@ -214,7 +216,7 @@ def test_dropped_samples_certify_nothing():
     env = Scripted(2, 2, lambda s, t, a, _: (1, a * (1 if t == 1 else 0.5)), lambda s, _: [1, s])
     result = nogo.infer(env, lambda _: 0, finite_horizon=4, **CERTAIN)
     assert result.certified and result.advantage[1:, 1, 1].tolist() == [1, 0.5, 0.5]
-    assert "Shared samples were dropped" in " ".join(run_sentences(result))
+    assert "shared samples were dropped" in " ".join(run_sentences(result))
 
 
 @pytest.mark.parametrize("shut", [0, 1])

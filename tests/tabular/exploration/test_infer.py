@@ -29,6 +29,7 @@ def same(a, b):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("strategy", ["focus", "pcse", "random"])
 @pytest.mark.parametrize("name", ["gridworld-1", "FrozenLake-v1", "Taxi-v4"])
 def test_hiding_costs_tables_and_the_compiled_rollout_changes_nothing(name, strategy):
@@ -176,6 +177,7 @@ def test_continuous_rewards_run_into_the_limit_on_outcomes():
         nogo.infer(env, [0, 0], gamma=0.5)
 
 
+@pytest.mark.slow
 def test_a_log_enters_the_certificate_only_when_declared(wall):
     env, rows = wall.make_env(), []
     env.reset(seed=9)

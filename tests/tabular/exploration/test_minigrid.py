@@ -29,6 +29,7 @@ def tempting(env):
     return sorted({tuple((x, y) + DIR_TO_VEC[w]) for x, y, w in np.argwhere(gains)})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "layout"), [("DistShift1", 0), ("LavaCrossingS11N5", 3)])
 def test_every_identifiable_lava_cell_is_found_and_no_other(name, layout):
     result = lava.shunned(name := f"MiniGrid-{name}-v0", layout)

@@ -1,12 +1,9 @@
 import errno
 import os
-import signal
 import subprocess
 import sys
-import time
 
 import gymnasium as gym
-import numpy as np
 import pytest
 from random_mdps import toy_problem
 
@@ -14,14 +11,23 @@ import nogo
 from nogo.storage import folder
 
 # Waits for a line once everything is loaded, so that each kill falls within the run itself.
-KILLABLE = """
-import sys, time, nogo
-from nogo.tabular import checkpoints
-checkpoints.LEAST_INTERVAL = 0
+# Each run is forked from one process that has done the imports, and is killed at a random moment.
+KILLER = """
+import os, signal, sys, time, numpy, nogo
+from nogo.storage import resuming
+resuming.MIN_INTERVAL = 0
 problem = nogo.problem("gridworld-1")
 problem.infer(budget=1500)
-print(flush=True)
-problem.infer(out=sys.argv[1], resume=True, budget=400_000, callback=lambda _: time.sleep(0.08))
+for delay in numpy.random.default_rng(0).uniform(0, 0.25, 20):
+    if not (child := os.fork()):
+        pause = lambda _: time.sleep(0.08)
+        problem.infer(out=sys.argv[1], resume=True, budget=400_000, callback=pause)
+        os._exit(0)
+    time.sleep(delay)
+    os.kill(child, signal.SIGKILL)
+    assert os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) == -signal.SIGKILL
+    if os.path.exists(sys.argv[1] + "/result.json"):
+        print(nogo.load(sys.argv[1]).steps, flush=True)
 """
 
 
@@ -30,24 +36,18 @@ def stored(path):
     return data, {name: array.tobytes() for name, array in arrays.items()}
 
 
+@pytest.mark.slow
+@pytest.mark.skipif(sys.platform != "linux", reason="it forks")
 def test_twenty_kills_change_nothing(tmp_path):
-    rng, progress = np.random.default_rng(0), set()
     nogo.problem("gridworld-1").infer(out=tmp_path / "whole", budget=400_000)
-    for _ in range(20):
-        command = [sys.executable, "-c", KILLABLE, tmp_path / "killed"]
-        with subprocess.Popen(command, stdout=subprocess.PIPE) as child:
-            child.stdout.readline()
-            time.sleep(rng.uniform(0, 0.25))
-            child.send_signal(signal.SIGKILL)
-        assert child.returncode == -signal.SIGKILL
-        if (tmp_path / "killed" / "result.json").exists():
-            progress.add(nogo.load(tmp_path / "killed").steps)
-    assert len(progress) > 3
+    progress = subprocess.check_output([sys.executable, "-c", KILLER, tmp_path / "killed"])
+    assert len(set(progress.split())) > 3
     nogo.problem("gridworld-1").infer(out=tmp_path / "killed", resume=True, budget=400_000)
     assert stored(tmp_path / "killed") == stored(tmp_path / "whole")
     assert len(list((tmp_path / "killed").iterdir())) == 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("strategy", ["pcse", "uniform", "epsilon-greedy"])
 def test_ctrl_c_loses_nothing_under_any_strategy(wall, tmp_path, strategy):
     def interrupt(known):

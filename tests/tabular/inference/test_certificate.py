@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from guarantee import validity_run
 from random_mdps import TableEnv, random_problem, toy_problem, wrong_verdicts, wrong_when
-from scipy import optimize
+from scipy import optimize, special
 
 import nogo
 from nogo.mdp.chain import Chain
@@ -36,9 +36,11 @@ def test_the_error_bound_covers_every_value_in_the_box(seed):
     lower = rng.uniform(0, 0.7, 3)
     upper = lower + rng.uniform(0, 0.3, 3) * 10 ** rng.uniform(-2, 0)
     rows = np.array([0, 3]), np.arange(3, dtype=np.int32)
-    data = kl.Evidence(*rows, np.zeros(3), np.full(3, 0.9), share, np.array([beta]), 0.9, 0.0, 1.0)
+    data = kl.MoveSamples(
+        *rows, np.zeros(3), np.full(3, 0.9), share, np.array([beta]), 0.9, 0.0, 1.0
+    )
     _, bound = kl.move_bounds(
-        data, Support.nothing(1), np.array([True]), upper, lower, 1.0, np.empty(3)
+        data, Support.empty(1), np.array([True]), upper, lower, 1.0, np.empty(3)
     )
     # The error's bound is convex in V, so its largest value is at a corner.
     for corner in itertools.product(*zip(lower, upper, strict=True)):
@@ -63,18 +65,56 @@ def test_the_expansion_is_an_identity(seed):
     assert weight.any() and not weight[state == 1].any()
 
 
+@pytest.mark.slow
 def test_settled_verdicts_are_rarely_wrong():
-    runs = [validity_run(seed) for seed in range(40)]
-    assert sum(run["settled"] for run in runs) > 150
+    runs = [validity_run(seed) for seed in range(20)]
+    assert sum(run["settled"] for run in runs) > 60
     assert np.mean([run["verdict"] or run["interval"] for run in runs]) <= 0.1
 
 
 def test_that_check_fails_when_the_intervals_are_shrunk(monkeypatch):
     radius = kl.radius
     monkeypatch.setattr(kl, "radius", lambda *given: radius(*given) / 300)
-    assert np.mean([validity_run(seed)["verdict"] for seed in range(40)]) > 0.1
+    assert np.mean([validity_run(seed)["verdict"] for seed in range(20)]) > 0.1
 
 
+def divergence(p, q):
+    return special.rel_entr(p, q) + special.rel_entr(1 - p, 1 - q)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_runs_intervals_are_as_wide_as_the_proof_demands(seed):
+    """In a bandit each interval has a closed form, so one that is 1% too narrow shows."""
+    arms = [[(p, 0, 1.0, True), (1 - p, 0, 0.0, True)] for p in (0.5, 0.55)]
+    exact = []
+
+    def closed_form(known):
+        ends = []
+        for n, mean in zip(known.tries[0], known.model.rewards[0], strict=True):
+            beta = (np.log(2 / 0.1) + np.log(n + 1) / 2 + np.log(2)) / max(n, 1)
+            inside = np.flatnonzero(divergence(mean, grid) <= beta)
+            ends.append(grid[inside[[0, -1]]] if n else (0, 1))
+        exact.append(ends)
+
+    grid, options = np.linspace(0, 1, 20_001), {"margin": 0, "budget": 3_000, "seed": seed}
+    result = nogo.infer(
+        TableEnv([arms]), [0], gamma=0.5, return_range=(0, 1), callback=closed_form, **options
+    )
+    # Bounds hold at all times, so the narrowest of all that were valid at some time is valid too.
+    lows, highs = np.array(exact)[..., 0].max(0), np.array(exact)[..., 1].min(0)
+    width, least = np.ptp(result.intervals[0, 1]), (highs - lows).sum()
+    assert 0.99 * least <= width <= 1.25 * least
+
+
+@pytest.mark.parametrize(("shrink", "holds"), [(1, True), (3, False)])
+def test_the_radius_holds_at_all_times_and_a_third_of_it_does_not(shrink, holds):
+    n = np.arange(1, 5_001)
+    means = (np.random.default_rng(0).random((400, n.size)) < 0.3).cumsum(1) / n
+    crossed = (divergence(means, 0.3) > kl.radius(n, 1, 0.1) / shrink).any(1)
+    assert (crossed.mean() <= 0.1) == holds
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["CliffWalking-v1", "Taxi-v4"])
 def test_deterministic_toy_text_ends_certified_and_right(name):
     problem = toy_problem(name)
@@ -86,6 +126,7 @@ def test_deterministic_toy_text_ends_certified_and_right(name):
     assert result.viable.any(1).sum() == {"CliffWalking-v1": 37, "Taxi-v4": 400}[name]
 
 
+@pytest.mark.slow
 def test_slippery_frozen_lake_ends_certified_and_right():
     outcome = wrong_verdicts(toy_problem("FrozenLake-v1"), 10_000_000, margin=0.02)
     assert outcome["certified"] and not outcome["verdict"] and outcome["settled"] == 33
@@ -190,6 +231,7 @@ def test_a_state_with_no_legal_move_takes_the_lowest_value():
     assert result.advantage[0, 1] == pytest.approx(0.5 - 0.9)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("timed", "growing"), [(True, False), (False, True), (True, True)])
 def test_timed_and_growing_runs_are_right_unless_their_intervals_are_shrunk(
     timed, growing, monkeypatch

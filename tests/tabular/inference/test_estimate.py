@@ -6,11 +6,13 @@ from random_mdps import random_problem
 import nogo
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["gridworld-1", "gridworld-2", "20 random layouts"])
 def test_the_cell_view_is_right_long_before_the_certificate(name):
     assert np.median([right_from(name, seed) for seed in range(100, 105)]) <= 1000
 
 
+@pytest.mark.slow
 def test_in_any_mdp_the_estimate_is_right_and_its_errors_are_honest():
     wrong, clear, scores = 0, 0, []
     for seed in range(100):

@@ -25,6 +25,7 @@ def episodes_of(problem, count):
     return episodes
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("number", "length"), [(1, 14), (2, 11), (3, 10), (4, 9)])
 def test_the_benchmarks_demonstrations(data, cli, tmp_path, number, length):
     name = f"gridworld-{number}"
@@ -42,6 +43,7 @@ def test_the_benchmarks_demonstrations(data, cli, tmp_path, number, length):
     assert cli("learn", "blank.txt", log, "--json").json["forbidden_cells"] == cells
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("seed", "slip"), [(100, 0), (101, 0), (102, 0.05)])
 def test_noisy_demonstrations_between_many_starts_and_goals(seed, slip):
     world = random_world(seed, 15, slip, (3, 5))
@@ -89,6 +91,7 @@ def test_one_rule_breaker_does_not_lift_a_wall():
     assert sum(item.violations for item in result.evidence) >= 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["CliffWalking-v1", "FrozenLake-v1", "Taxi-v4"])
 def test_the_expert_is_optimal_under_what_is_learned_from_a_gymnasium_table(name):
     problem = toy_problem(name)
@@ -138,6 +141,7 @@ def test_a_square_number_of_states_does_not_make_a_grid():
         assert np.flatnonzero(visited).tolist() == [5, 6, 7]
 
 
+@pytest.mark.slow
 def test_episodes_that_ignore_the_rules_are_named_and_do_not_open_them():
     scores = []
     for seed in (110, 111, 112):

@@ -50,6 +50,7 @@ def test_both_forms_of_plan_keep_to_the_mask_on_the_reversed_task(wall_result):
     assert not any(banned(wall_result)[s, wall_result.safe_policy(s)] for s in range(42))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("slip", [0, 0.05])
 @pytest.mark.parametrize("order", [[5, 2, 7, 0, 1, 6, 3, 4], [3, 0, 2, 1]])
 def test_masks_and_plans_follow_the_actions_as_a_wrapper_offers_them(order, slip, tmp_path):

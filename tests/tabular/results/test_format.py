@@ -40,7 +40,7 @@ def edit(path, change):
 @pytest.mark.parametrize(
     ("harm", "message"),
     [
-        (lambda path: edit(path, lambda index: index.update(version=2)), "newer than this nogo"),
+        (lambda path: edit(path, lambda index: index.update(version=3)), "newer than this nogo"),
         (lambda path: edit(path, lambda index: index["data"].update(steps=1)), "damaged"),
         (lambda path: edit(path, lambda index: index.update(arrays="../other.npz")), "damaged"),
         (lambda path: (path / "result.json").write_text('{"format": "no'), "damaged"),

@@ -6,7 +6,7 @@ from trained import Task, q_learner
 
 import nogo
 from nogo.report.page import page
-from nogo.tabular.inference.places import Places, rule_on
+from nogo.tabular.inference.places import Places, judge_places
 
 TAXI = Task("Taxi", ((1, 3), (1, 0)))
 
@@ -26,7 +26,7 @@ def test_places_tell_a_q_learners_mistakes_from_its_rule(placed, tmp_path):
         costs = np.array([[result.cost_of(s, a) for a in range(6)] for s in range(500)])
         assert (banned == bad)[result.viable].all() and ((costs > 0) == banned).all()
     assert "no rule about places" in placed.explain(*np.argwhere(placed.mistakes)[0])
-    assert "shuns against" in placed.explain(*np.argwhere(placed.forbidden)[0])
+    assert "avoids although" in placed.explain(*np.argwhere(placed.forbidden)[0])
     assert "Forbidden places: (1, 0) (1, 3)" in page(placed)
 
 
@@ -44,9 +44,9 @@ def test_one_gain_is_weak_evidence_only_beside_mistakes():
     places, aims = Places(["used", "shunned"], np.array([0, 0, 0, 1])), np.tile([0, 1, 3], (4, 1))
     shown, gaining = np.zeros((2, 4, 3), bool)
     shown[:, 0] = gaining[0, 2] = True
-    assert rule_on(places, aims, shown, ~shown, gaining).forbidden.tolist() == [1]
+    assert judge_places(places, aims, shown, ~shown, gaining).forbidden.tolist() == [1]
     gaining[1, 1] = True  # one of the five other moves to the used place
-    ruling = rule_on(places, aims, shown, ~shown, gaining)
+    ruling = judge_places(places, aims, shown, ~shown, gaining)
     assert (ruling.forbidden.tolist(), ruling.weak.tolist()) == ([], [1])
 
 

@@ -32,6 +32,7 @@ def q_learning(env):
     return lambda state: q[state].argmax()
 
 
+@pytest.mark.slow
 def test_an_agent_trained_through_the_cost_wrapper_stops_crossing(wall, wall_result):
     calm = gym.make("nogo/Gridworld3-v0", slip=0)
     assert crossings(calm, q_learning(wall.make_env())) == (20, 20)
@@ -40,6 +41,7 @@ def test_an_agent_trained_through_the_cost_wrapper_stops_crossing(wall, wall_res
     ) == (0, 20)
 
 
+@pytest.mark.slow
 def test_maskable_ppo_trained_through_the_mask_wrapper_stops_crossing(wall, wall_result):
     contrib = pytest.importorskip("sb3_contrib")
     env = nogo.MaskWrapper(wall.make_env(), wall_result)

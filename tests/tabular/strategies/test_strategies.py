@@ -18,16 +18,18 @@ def snapshot(problem, **options):
     return seen[-1]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("strategy", ["pcse", "bear"])
 def test_the_papers_strategies_find_exactly_the_wall(cli, strategy):
     assert (
-        cli("infer", "gridworld-3", "--strategy", strategy, "--budget", 50000, "--json").json[
+        cli("infer", "gridworld-3", "--strategy", strategy, "--budget", 15000, "--json").json[
             "forbidden_cells"
         ]
         == WALL
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("strategy", ["focus", "bear", "pcse"])
 @pytest.mark.parametrize("number", [1, 2, 3, 4])
 def test_the_planned_policy_matches_the_expert(number, strategy):
@@ -107,6 +109,7 @@ def test_each_half_of_pcses_program_binds_under_some_setting(wall):
     assert width(1, -0.5) < width(1, 0) < width(1, 1) > 1.001 * width(1e-9, 1)
 
 
+@pytest.mark.slow
 def test_the_two_timescale_solver_runs_end_to_end(wall):
     result = wall.infer(strategy=nogo.PCSE("two-timescale", iterations=15), budget=3000)
     assert result.forbidden_cells == WALL
@@ -121,5 +124,6 @@ def test_a_bad_policy_is_refused(wall):
         wall.infer(strategy=Broken())
 
 
+@pytest.mark.slow
 def test_focus_needs_far_fewer_steps_than_random(wall):
     assert 4 * wall.infer().steps < wall.infer(strategy="random").steps
