@@ -8,35 +8,30 @@ validation: {anchors: warn, omitted_files: warn, absolute_links: warn, unrecogni
 theme: {name: mkdocs, highlightjs: false}  # that would come from the network
 nav:
   - Start: index.md
-  - Tutorials:
-      - A policy to a safe agent: tutorial-policy.md
-      - A bag to a keep-out filter: tutorial-bag.md
-      - Glossary: glossary.md
-  - On call:
+  - Finite states:
+      - Tutorial: tutorial-policy.md
       - Inferring: inferring.md
       - Trained experts: experts.md
       - Large spaces and horizons: states.md
-      - Results: results.md
+      - Using a result: results.md
       - The guarantee: guarantee.md
       - Its proof: proof.md
-  - Routes and logs:
-      - Zones: zones.md
-      - Routes: routes.md
-      - Review: review.md
-      - Logs: logs.md
-  - Continuous:
-      - Rules: continuous.md
-      - Method: continuous-method.md
-  - Research:
+      - Learning from logs: logs.md
       - Strategies: strategies.md
-      - Comparing: comparing.md
-      - Method: method.md
-      - Reproduction: reproduction.md
+      - The paper's method: method.md
+      - Its reproduction: reproduction.md
+  - Keep-out zones:
+      - Tutorial: tutorial-bag.md
+      - Zones: zones.md
+      - Reading routes: routes.md
+      - Reviewing zones: review.md
+  - Continuous rules:
+      - Rules: continuous.md
+      - How they are found: continuous-method.md
   - Reference:
       - API: api.md
-      - The report: report.md
       - Measurements: measurements.md
-      - Performance: performance.md
-      - Limits: limits.md
+      - Stored results and limits: storage.md
+      - Glossary: glossary.md
       - Architecture: architecture.md
       - Changelog: CHANGELOG.md
