@@ -14,7 +14,7 @@ test: .venv/dev
 test-fast: .venv/dev
 	$(PYTEST) -m "not slow and not long"
 
-# This adds the tests that train the Point Maze's expert.
+# This adds the longest tests, such as those that train agents.
 test-all: .venv/dev
 	$(PYTEST)
 

@@ -26,7 +26,7 @@ def test_pseudo_counts_are_learning_positive_and_count_repeats():
     assert density.uncertainty(point, 0.1)[0, 1] < density.uncertainty(point, 0.1)[0, 0]
 
 
-@pytest.mark.parametrize("strategy", ["pcse", "bear"])
+@pytest.mark.parametrize("strategy", ["pcse", pytest.param("bear", marks=pytest.mark.long)])
 def test_a_speed_limit_is_found_through_the_public_interface(strategy, tmp_path):
     result = nogo.infer_continuous(Train(), driver, gamma=0.98, budget=40_000, strategy=strategy)
     result.save(tmp_path)

@@ -133,6 +133,7 @@ def crowded(found):
     return html(nogo.zones(None, log, radius=0.25, resolution=0.2, compare=mask))
 
 
+@pytest.mark.long
 def test_ten_thousand_trips_make_a_small_page_that_responds(tab, crowded):
     page = tab.open(crowded)
     assert len(crowded.encode()) < 5_000_000 and "10,000" in tab.text("main")

@@ -56,7 +56,9 @@ def drawn(_, file, **__):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", COMMANDS)
+@pytest.mark.parametrize(
+    "name", [pytest.param(n, marks=[pytest.mark.long] * (n == "reproduce")) for n in COMMANDS]
+)
 def test_a_strangers_files_under_our_names_stay_whole(run, cli, name, monkeypatch):
     monkeypatch.setattr(plots.Figure, "savefig", drawn)  # drawing is slow, and only names matter
     assert run(name, "--out", "ours").code == 0

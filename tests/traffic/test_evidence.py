@@ -123,7 +123,9 @@ def test_a_candidate_is_masked_once_it_is_accepted_and_stays_so(yard, cli):
         as_log(across(floor, None, 30) + others).write_csv("log.csv")
 
 
-@pytest.mark.parametrize("after", [6, 20, 60])
+@pytest.mark.parametrize(
+    "after", [pytest.param(6, marks=pytest.mark.long), 20, pytest.param(60, marks=pytest.mark.long)]
+)
 def test_a_zone_that_was_lifted_is_listed_with_its_period(yard, after):
     path, floor, block = yard
     log = as_log(across(floor, block, 60) + across(floor, None, after, seed=1))

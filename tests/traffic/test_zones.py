@@ -145,6 +145,7 @@ def test_the_order_of_the_trips_does_not_change_the_mask():
     assert (zones(as_log(TRIPS[:70])).mask == zones(as_log(TRIPS[69::-1])).mask).all()
 
 
+@pytest.mark.long
 def test_tracks_that_graze_walls_are_read_and_tracks_through_thin_walls_are_not(tmp_path):
     x = np.linspace(-1, 10.5, 60)
     grazing = [np.column_stack([x, -0.6 - 0.35 * np.sin(x + k) ** 8]) for k in range(60)]

@@ -159,7 +159,7 @@ def test_a_table_file_with_a_column_for_the_step(tmp_path):
         read_expert(file, 2, 1)
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_blackjack_needs_no_discount():
     def timid(hand):  # stands on 12, which is far too early against a strong dealer
         return int(hand[0] < 12)

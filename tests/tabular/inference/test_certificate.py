@@ -126,7 +126,7 @@ def test_deterministic_toy_text_ends_certified_and_right(name):
     assert result.viable.any(1).sum() == {"CliffWalking-v1": 37, "Taxi-v4": 400}[name]
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_slippery_frozen_lake_ends_certified_and_right():
     outcome = wrong_verdicts(toy_problem("FrozenLake-v1"), 10_000_000, margin=0.02)
     assert outcome["certified"] and not outcome["verdict"] and outcome["settled"] == 33

@@ -12,7 +12,7 @@ def test_the_cell_view_is_right_long_before_the_certificate(name):
     assert np.median([right_from(name, seed) for seed in range(100, 105)]) <= 1000
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_in_any_mdp_the_estimate_is_right_and_its_errors_are_honest():
     wrong, clear, scores = 0, 0, []
     for seed in range(100):

@@ -41,7 +41,7 @@ def test_an_agent_trained_through_the_cost_wrapper_stops_crossing(wall, wall_res
     ) == (0, 20)
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_maskable_ppo_trained_through_the_mask_wrapper_stops_crossing(wall, wall_result):
     contrib = pytest.importorskip("sb3_contrib")
     env = nogo.MaskWrapper(wall.make_env(), wall_result)

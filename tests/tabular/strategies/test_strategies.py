@@ -29,7 +29,7 @@ def test_the_papers_strategies_find_exactly_the_wall(cli, strategy):
     )
 
 
-@pytest.mark.slow
+@pytest.mark.long
 @pytest.mark.parametrize("strategy", ["focus", "bear", "pcse"])
 @pytest.mark.parametrize("number", [1, 2, 3, 4])
 def test_the_planned_policy_matches_the_expert(number, strategy):
