@@ -253,3 +253,10 @@ def test_poses_on_two_floors_are_not_taken_for_a_cameras(log, routes, tmp_path):
     (tmp_path / "poses.txt").write_text("\n".join(rows))
     with pytest.raises(nogo.InputError, match="z=0, z=20"):
         routes(tmp_path / "poses.txt")
+
+
+@pytest.mark.filterwarnings("ignore::nogo.NogoWarning")
+def test_every_real_scene_is_read_though_a_flip_may_fit_it_a_little_better(data):
+    for scene in (data / "scenes").glob("*/routes.csv"):
+        read = read_routes(scene, read_nav2(scene.with_name("map.yaml")), None, (None, None), 2.0)
+        assert read.read[0]["set_aside"].get("in routes that do not fit the map", 0) < 50

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from scipy.special import bdtr
 
 from nogo.errors import InputError, warn
 from nogo.mdp.arrays import Bools, Floats, Ints
@@ -20,6 +21,7 @@ _UNKNOWN = 0.2  # of a step into a wall, for a step onto unknown space
 _MIN_STEPS = 2  # into a wall, for a stretch to misfit: one may be a wild fix
 _GRAZE = 0.3  # metres by which a track or a map may be off
 _FITS, _MOSTLY = 0.1, 0.5  # shares of stretches that misfit, for a warning and for a refusal
+_BY_CHANCE = 0.01  # the sign test's level, for a cure of routes that mostly fit as they are
 _SMALLEST = 0.03  # of the map's size: a cure that shrinks the routes further proves nothing
 _NUDGED = 3.0  # metres of a route that are nudged together: too long to be nudged past a wall
 _GROSS = 0.5  # of a route within walls, or `_FITS` of it off the map, is more than cutting a corner
@@ -96,6 +98,9 @@ def _cure(floor: Map, points: Floats, misfit: float) -> str | None:
     fits = {c: _share(_blocked(floor, changed[c])) if spans[c] > least else 1.0 for c in changed}
     best = min(fits, key=lambda cure: (round(fits[cure], 1), -round(spans[cure], 3), fits[cure]))
     is_clear = fits[best] < min(misfit / 4, _FITS) and misfit * len(points) > 1.5 * _STRETCH
+    if misfit <= _MOSTLY:  # on a map with few walls, some flip fits a little better by chance
+        before, after = np.round(np.array([misfit, fits[best]]) * len(points) / _STRETCH)
+        is_clear &= bdtr(after, int(before + after), 0.5) < _BY_CHANCE
     return best if is_clear else None
 
 
