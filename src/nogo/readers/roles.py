@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 
 _POSITION = (
     "{0} pos{0} position{0} {0}pos {0}position pose{0} poseposition{0} poseposeposition{0} "
@@ -69,6 +70,7 @@ SECONDS = _units(
 _UNITS = {"x": METRES, "y": METRES, "z": METRES, "t": SECONDS}
 
 
+@lru_cache(maxsize=4_096, typed=True)  # a header is sought by trying each name on many lines
 def column_key(name: object) -> str:
     """A column's name without case, spacing, punctuation or a unit in brackets."""
     return re.sub(r"[\W_]+", "", re.sub(r"[(\[].*?[)\]]", "", str(name)).lower())

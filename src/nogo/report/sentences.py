@@ -257,9 +257,9 @@ def run_sentences(result: Result) -> list[str]:
     lines += [*_expert_sentences(result), *_state_sentences(result)]
     if no_gain:
         lines.append(
-            f"No evidence on {count(no_gain, 'move')}: they gain nothing, so the expert had no "
-            "reason to take them. That does not make them safe. The largest gain below the margin "
-            f"is {result.dismissed_gain:.3g}."
+            f"No evidence on {count(no_gain, 'move')}: they gain too little for the expert to need "
+            "them. That does not make them safe. The largest gain below the margin is "
+            f"{result.dismissed_gain:.3g}."
         )
     else:
         lines.append("No gain was below the margin.")
