@@ -18,6 +18,7 @@ MODULES = [
 
 
 SLOW = ("nogo.continuous.infer", "nogo.continuous.learn", "nogo.traffic.find")
+SLOW += ("nogo.continuous.result", "nogo.traffic.result")
 
 
 @pytest.mark.parametrize(

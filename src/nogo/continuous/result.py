@@ -51,6 +51,10 @@ class ContinuousResult(StoredResult):
         expert_return: the mean of the demonstrations'.
         finished: False for a checkpoint.
         is_cautious: whether all that is not `shown` costs too.
+
+    >>> result = nogo.infer_continuous(gym.make("CartPole-v1"), lambda _: 0, gamma=0.9, budget=1000)
+    >>> result.forbids(np.zeros((2, 4))).shape
+    (2,)
     """
 
     rules: list[Rule]

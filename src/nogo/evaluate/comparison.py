@@ -57,6 +57,10 @@ class Comparison(StoredResult):
         runs: for each finished run its problem, strategy, seed and rows of scores.
         failures: for each failed run its problem, strategy, seed and error.
         missing: how many runs have not been made yet, for example by other shards.
+
+    >>> result = nogo.compare("gridworld-1", strategies="bear", seeds=1, budget=100, workers=1)
+    >>> result.ranking[0]["strategy"]
+    'bear'
     """
 
     settings: ComparisonSettings

@@ -73,6 +73,9 @@ class Zones(StoredResult):
         footprint: the vehicle's corners, if they were given.
         read: for each log, the rows, trips, vehicles, period and units that were read, and the
             rows that were set aside.
+
+    >>> nogo.zones(None, {"x": np.arange(40) / 4, "y": np.zeros(40)}, radius=0.3)
+    Zones(0 zones, 0.0 m², from 1 trips)
     """
 
     zones: list[Zone]

@@ -51,6 +51,10 @@ class Learned(StoredResult):
         episodes: how many episodes were read.
         about: the log's name and, for a map, its floor.
         rule_breakers: the episodes that break a constraint, as the log names them.
+
+    >>> model = nogo.MDP.from_gymnasium(gym.make("CliffWalking-v1"), gamma=0.95)
+    >>> nogo.learn(model, [([36, *range(24, 36), 47], [0, *[1] * 11, 2])]).evidence
+    []
     """
 
     verdict: Ints

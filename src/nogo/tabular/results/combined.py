@@ -39,6 +39,9 @@ class Combined(ConstraintMethods, StoredResult):
 
     Attributes:
         tasks: the results that were combined.
+
+    >>> combine([nogo.problem("gridworld-3", slip=0).infer()]).forbidden_places[0]
+    (3, 0)
     """
 
     tasks: tuple[Result, ...]
