@@ -9,6 +9,8 @@ import numpy as np
 
 from nogo.mdp.arrays import Bools, Floats, Ints
 
+MAX_UNPAID = 0.05  # of the steps may pay 0, for a reward of 0 on first rows to show a reset
+
 
 def next_step_rows(state: Ints, follows: Bools, continues: Bools, reward: Floats | None) -> Bools:
     """The rows that only reset: all that ``follows`` marks as first after an episode, or none.
@@ -19,7 +21,11 @@ def next_step_rows(state: Ints, follows: Bools, continues: Bools, reward: Floats
     rows, none = np.flatnonzero(follows & continues), np.zeros_like(follows)
     if not rows.size or (reward is not None and np.nan_to_num(reward[follows]).any()):
         return none
-    if reward is not None and np.nan_to_num(reward[0]) and (reward[~follows] == 0).mean() < 0.05:
+    if (
+        reward is not None
+        and np.nan_to_num(reward[0])
+        and (reward[~follows] == 0).mean() < MAX_UNPAID
+    ):
         return follows
     firsts, seconds = state[rows], state[rows + 1]
     starts_second = (seconds == state[0]).mean() > 0.5 and state[0] not in firsts

@@ -13,10 +13,10 @@ from scipy.spatial import KDTree
 
 from nogo.mdp.arrays import Array
 from nogo.readers.demonstrations.episode import Demonstration
+from nogo.readers.resets import MAX_UNPAID
 
 JUMP_RATIO = 3.0  # times the step beside it, and the usual step, that a reset moves at least
 MIN_SHARE = 0.4  # of the boundaries; some lie between two environments, and some resets go not far
-MAX_UNPAID = 0.05  # of the steps may pay 0, for a reward of 0 on first rows to show a reset
 _COLUMNS = ("observation", "successor", "episode", "action", "reward", "terminated", "time")
 
 

@@ -17,7 +17,7 @@ from nogo.mdp.graph import likeliest_successors
 from nogo.mdp.model import MDP
 from nogo.spaces.trajectories import Trajectories
 from nogo.tabular.logs.constraints import CHOICE, SELDOM, Constraints, candidate_moves
-from nogo.tabular.logs.likelihood import MISTAKE, Fit
+from nogo.tabular.logs.likelihood import MISTAKE, Fit, mistakes_under, price_of
 from nogo.tabular.logs.tasks import Task
 
 PRIOR_SHARE = 0.15  # of the episodes are taken to break the rules, until the share is estimated
@@ -65,13 +65,6 @@ def _unconstrained_moves(tasks: Sequence[Task], free: Sequence[Floats]) -> Float
     return expected
 
 
-def _mistakes(tasks: Sequence[Task], values: Sequence[Floats]) -> Bools:
-    mistakes = np.zeros(len(tasks[0].log), bool)
-    for task, value in zip(tasks, values, strict=True):
-        mistakes[task.steps] = task.delays(value) > MISTAKE
-    return mistakes
-
-
 class _MixtureFit(Fit):
     """A fit in which each episode costs the less of what it does as either kind."""
 
@@ -85,8 +78,8 @@ class _MixtureFit(Fit):
         noise: float,
     ) -> None:
         super().__init__(tasks, free, aims, moves_of)
-        self.price = max(float(np.log((1 - noise) / noise)), np.log(2))
-        own = np.bincount(self.steps.episode, _mistakes(tasks, free))
+        self.price = price_of(noise)
+        own = np.bincount(self.steps.episode, mistakes_under(tasks, free))
         self._as_breaker = self.price * own + np.log((1 - share) / share)
 
     def _cost(self, banned: Bools, mistakes: Bools) -> float:
@@ -125,7 +118,9 @@ def _classify(
     """Classify as a rule breaker each episode that takes a banned move."""
     steps, banned = tasks[0].log, found.fit.banned
     breakers = np.bincount(steps.episode, banned[steps.observation, steps.action]) > 0
-    obeying = np.bincount(steps.episode, _mistakes(tasks, [task.solve(banned) for task in tasks]))
+    obeying = np.bincount(
+        steps.episode, mistakes_under(tasks, [task.solve(banned) for task in tasks])
+    )
     mistakes = np.where(breakers, np.minimum(free_mistakes, obeying), obeying).sum()
     named = threshold * sum(item.reason == "detour" for item in found.evidence)
     cost = _entropy(mistakes, len(steps)) + _entropy(breakers.sum(), breakers.size) + named
@@ -158,7 +153,7 @@ def fit_mixture(
     if not (plain.fit.mistakes | plain.fit.banned[steps.observation, steps.action]).any():
         return Mixture(plain, np.zeros(steps.episode[-1] + 1, bool), 0.0, 0.0)  # all is explained
     free = [task.solve(np.zeros_like(model.viable)) for task in tasks]
-    free_mistakes = np.bincount(steps.episode, _mistakes(tasks, free))
+    free_mistakes = np.bincount(steps.episode, mistakes_under(tasks, free))
     best = last = _classify(plain, tasks, free_mistakes, threshold)
     (n, width), (aims, chance) = model.viable.shape, likeliest_successors(model)
     expected, aimed = _unconstrained_moves(tasks, free), chance > 0.5

@@ -21,6 +21,19 @@ _VISITS = 200  # of each state, on average: this only ends a cycle that gains fo
 MISTAKE = 0.5  # the regret, in steps of delay, from which a move is a mistake
 
 
+def mistakes_under(tasks: Sequence[Task], values: Sequence[Floats]) -> Bools:
+    """The logged steps that are mistakes, given each task's values."""
+    mistakes = np.zeros(len(tasks[0].log), bool)
+    for task, value in zip(tasks, values, strict=True):
+        mistakes[task.steps] = task.delays(value) > MISTAKE
+    return mistakes
+
+
+def price_of(noise: float) -> float:
+    """What a mistake costs, in nats, if this share of the steps are mistakes."""
+    return max(float(np.log((1 - noise) / noise)), float(np.log(2)))
+
+
 @kernel
 def _slack(start: Floats, regret: Floats, aims: Ints, viable: Bools, gamma: float) -> Floats:
     """The most of ``start`` that is left on reaching each state, after the regrets on the way."""
@@ -80,7 +93,7 @@ class Fit:
         self._taken = np.bincount(taken, minlength=moves_of.size)
         self._plan()
         self.noise = float((self.mistakes.sum() + 1) / (self.mistakes.size + 2))
-        self.price = max(float(np.log((1 - self.noise) / self.noise)), np.log(2))
+        self.price = price_of(self.noise)
         self.demand, self._suspects = np.zeros(moves_of.shape), np.zeros(len(tasks))
         self._shortcuts = np.array(
             [self._shortcut(*each, aims) for each in zip(tasks, free, self._values, strict=True)]
@@ -89,9 +102,7 @@ class Fit:
 
     def _plan(self) -> None:
         self._values = [task.solve(self.banned) for task in self.tasks]
-        self.mistakes = np.zeros(len(self.steps), bool)
-        for task, value in zip(self.tasks, self._values, strict=True):
-            self.mistakes[task.steps] = task.delays(value) > MISTAKE
+        self.mistakes = mistakes_under(self.tasks, self._values)
 
     def _shortcut(self, task: Task, best: Floats, now: Floats, aims: Ints) -> Array:
         """A bit for each move on a route that beats the banned optimum. It adds to the demand."""
