@@ -16,7 +16,7 @@ _MAX_DEPTH = 6  # of the objects within an object that count: deeper ones may be
 _DIGITS = 6  # of a real number that count, since processors differ in the last ones
 _MAX_TABLE_STATES = 10_000  # a digest of so large a table takes about a second
 _WRAPPERS = "set of wrappers for actions and observations"
-_OF_DISPLAY = re.compile(r"render_.*|width|height|camera_.*|default_camera_config")
+_OF_DISPLAY = re.compile(r"width|height|camera_.*|default_camera_config")
 _FOLDERS = re.compile(
     r"""(?<![\w.)\]/])(?:/(?:[^/\s"':,][^/"'\n:,]*/)+|[A-Za-z]:(?:[\\/]+[^\\/"'\n:,]+(?=[\\/]))*[\\/]+)"""
 )
@@ -78,11 +78,11 @@ def digest(item: Any) -> str:
 def arguments_of(env: Any) -> dict[str, Any]:
     """What an environment was made with, defaults included, but for how it is displayed."""
     inner, given = getattr(env, "unwrapped", env), {}
+    if (spec := getattr(inner, "spec", None)) is None:
+        return {}
     with suppress(TypeError, ValueError):
         parameters = inspect.signature(type(inner)).parameters.values()
         given = {one.name: one.default for one in parameters if one.default is not one.empty}
-    if (spec := getattr(inner, "spec", None)) is None:
-        return {}
     given |= getattr(spec, "kwargs", {})
     renders = getattr(inner, "mujoco_renderer", None) is not None
     return {

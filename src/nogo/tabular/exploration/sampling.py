@@ -212,9 +212,9 @@ def refuse_hidden_resets(env: Adapter, known: Knowledge) -> None:
 
     If the few seen so far do, further ones are run at random. Their steps enter no count.
     """
-    counts, rng = known.counts, np.random.default_rng([known.settings.seed, 3])
     if env.steps or not env.cuts:
         return
+    counts, rng = known.counts, np.random.default_rng([known.settings.seed, 3])
     is_start, seen = counts.starts > 0, counts.outcomes
     for _ in range(_PROBED_EPISODES):
         ends = np.array([env.state(observation) for observation in env.cuts])

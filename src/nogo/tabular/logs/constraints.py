@@ -61,7 +61,7 @@ def candidate_moves(model: MDP, states: Bools, moves: Bools) -> Ints:
 
     A state is a candidate under its own number, and a move under S plus its number.
     """
-    (aims, chance) = likeliest_successors(model)
+    aims, chance = likeliest_successors(model)
     numbers = np.arange(moves.size).reshape(moves.shape)
     own = np.where(moves & model.viable, model.n_states + numbers, -1)
     return np.where((chance > 0.5) & states[aims], aims, own)

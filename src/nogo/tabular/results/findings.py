@@ -200,8 +200,8 @@ def _by_step(found: _Kind) -> _Kind:
 
 def serialise_run(found: Findings) -> tuple[Data, Arrays]:
     """JSON data and arrays."""
-    (data, arrays) = found.run.serialise()
-    (figures, tables) = serialise(flatten_steps(found), "run")
+    data, arrays = found.run.serialise()
+    figures, tables = serialise(flatten_steps(found), "run")
     return data | figures, arrays | tables
 
 

@@ -58,10 +58,10 @@ def _located(log: Log, frame: str | None, map_id: str | None) -> Positions:
         read = read.without(lost, "with no fix")
     if "frame" in values:
         read = frames.in_one_frame(read, values.pop("frame")[read.line].astype(int), frame)
-    by_height = (
-        None if heights is None else frames.floors_by_height(read.points, heights[read.line])
-    )
-    if by_height and len(log.names.get("map", [])) < 2:
+    by_height = None
+    if heights is not None and len(log.names.get("map", [])) < 2:
+        by_height = frames.floors_by_height(read.points, heights[read.line])
+    if by_height:
         read = frames.on_one_floor(read, *by_height, map_id)
     elif "map" in values:
         floor = values.pop("map")[read.line].astype(int)
