@@ -15,7 +15,7 @@ from nogo import limits
 
 _ALONE = """
 import json, time
-from nogo.traffic.routes.positions import read_positions
+from nogo.readers.routes.positions import read_positions
 from layouts import habitual_routes
 import nogo
 {before}

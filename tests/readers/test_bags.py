@@ -11,7 +11,7 @@ from mcap.writer import Writer
 from simulated_bags import EPOCH, TF, Bag
 
 import nogo
-from nogo.traffic.routes.positions import read_positions
+from nogo.readers.routes.positions import read_positions
 
 MAP, LOG = FOLDER / "floor.yaml", pl.read_csv(FOLDER / "simulated_routes.csv")
 TIMES = np.arange(40) / 4

@@ -15,8 +15,8 @@ from nogo.readers import text
 from nogo.readers.episodes import read_episodes
 from nogo.readers.experts import read_expert
 from nogo.readers.logs import read_log
+from nogo.readers.routes.positions import read_positions
 from nogo.spaces.numbering import Numbering
-from nogo.traffic.routes.positions import read_positions
 
 START = 1_773_475_200  # 14 March 2026, 08:00 UTC
 TIMES = np.arange(60) / 4

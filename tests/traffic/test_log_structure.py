@@ -8,8 +8,8 @@ from PIL import Image
 import nogo
 from nogo.readers import text
 from nogo.readers.nav2 import read_nav2
-from nogo.traffic.routes.positions import read_positions
-from nogo.traffic.routes.read import read_routes
+from nogo.readers.routes.positions import read_positions
+from nogo.readers.routes.read import read_routes
 
 TRIP, ROW = pl.col("trip"), pl.int_range(pl.len())
 

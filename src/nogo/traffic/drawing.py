@@ -9,8 +9,8 @@ import shapely
 
 from nogo.mdp.arrays import Array, Bools, Ints
 from nogo.readers.nav2 import Frame, Map
+from nogo.readers.routes.legs import Track
 from nogo.traffic.outlines import Polygon
-from nogo.traffic.routes.legs import Track
 
 _LEGS, _EVERY = 1_000, 5  # the legs that are kept, and which of their points
 _DETOURS, _OF_A_ZONE = 3_000, 300  # that are kept, in all and for one zone: those that lost most

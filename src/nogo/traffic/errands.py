@@ -9,9 +9,9 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import ndimage
 
+from nogo.readers.routes.legs import SHORTEST, Track
 from nogo.traffic import paths
 from nogo.traffic.floor import Floor, traced
-from nogo.traffic.routes.legs import SHORTEST, Track
 from nogo.traffic.settings import Settings
 
 _CORNERS = 64  # points of a leg at which it may be cut

@@ -7,10 +7,10 @@ import numpy as np
 import shapely
 
 from nogo.mdp.arrays import Floats, Ints
+from nogo.readers.routes.read import Routes
 from nogo.traffic import paths
 from nogo.traffic.floor import share_through, under
 from nogo.traffic.outlines import floor_in, middle, rings
-from nogo.traffic.routes.read import Routes
 from nogo.traffic.settings import Settings
 from nogo.traffic.traffic import Traffic
 from nogo.traffic.wander import Wander

@@ -12,6 +12,7 @@ import shapely
 from nogo.errors import number_in
 from nogo.mdp.arrays import Bools, Floats
 from nogo.readers.nav2 import Map
+from nogo.readers.routes.read import Routes, read_routes
 from nogo.storage.files import PathLike
 from nogo.storage.lock import lock_folder
 from nogo.traffic import gaps, masks, outlines
@@ -25,7 +26,6 @@ from nogo.traffic.result import FILES, Inputs, Zones
 from nogo.traffic.resuming import check_resumed
 from nogo.traffic.review.decisions import Review, reviewed
 from nogo.traffic.review.updates import read_review
-from nogo.traffic.routes.read import Routes, read_routes
 from nogo.traffic.scene import Vehicle, open_floor, plan_of, vehicle_of
 from nogo.traffic.settings import Settings
 from nogo.traffic.survey import Finding, survey

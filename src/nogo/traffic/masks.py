@@ -10,11 +10,11 @@ from scipy import ndimage
 from nogo.errors import InputError, warn
 from nogo.mdp.arrays import Bools
 from nogo.readers.nav2 import Frame, read_nav2
+from nogo.readers.routes.legs import Track
+from nogo.readers.routes.read import Routes
 from nogo.storage.files import PathLike
 from nogo.traffic.floor import Floor, grown, opened
 from nogo.traffic.outlines import Pixels, floor_in, mask_of, middle, tidied
-from nogo.traffic.routes.legs import Track
-from nogo.traffic.routes.read import Routes
 
 _LEAST_AREA = 0.25  # m²: a smaller painted area is not reported
 _NOTICED = 0.1  # of a zone: a smaller lane through it goes unsaid

@@ -4,12 +4,12 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from nogo.errors import InputError
+from nogo.readers.routes.copies import SAME_PLACE
+from nogo.readers.routes.read import Routes
 from nogo.readers.times import FIRST_DATE
 from nogo.storage.files import PathLike, holds_files
 from nogo.storage.metadata import LogSummary
 from nogo.traffic.result import Zones
-from nogo.traffic.routes.copies import SAME_PLACE
-from nogo.traffic.routes.read import Routes
 
 MIN_FOUND = 0.8  # of the earlier legs must begin where they did; a longer log cuts a few otherwise
 

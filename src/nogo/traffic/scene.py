@@ -11,9 +11,9 @@ from ruamel.yaml.error import YAMLError
 from nogo import limits
 from nogo.errors import InputError, number_in
 from nogo.readers.nav2 import TRANSPARENT_FLOOR, Frame, Map, is_picture, read_nav2, read_picture
+from nogo.readers.routes.legs import Track
 from nogo.storage.files import PathLike
 from nogo.traffic.outlines import Polygon
-from nogo.traffic.routes.legs import Track
 
 _LARGEST = 10.0  # metres from a vehicle's centre; more is another unit
 _PIXEL, _PIXELS = 0.05, 4_000_000  # with no map: Nav2's usual metres, or coarser to fit so many

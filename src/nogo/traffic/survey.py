@@ -8,9 +8,9 @@ import shapely
 from scipy import special
 
 from nogo.mdp.arrays import Floats, Ints
+from nogo.readers.routes.read import Routes
 from nogo.traffic import outlines
 from nogo.traffic.floor import traced
-from nogo.traffic.routes.read import Routes
 from nogo.traffic.search import Piece, Search
 from nogo.traffic.settings import Settings
 from nogo.traffic.traffic import Traffic

@@ -9,8 +9,8 @@ from dataclasses import replace
 import numpy as np
 
 from nogo.mdp.arrays import Bools, Floats, Ints
+from nogo.readers.routes.legs import SHORTEST, Track
 from nogo.readers.times import FIRST_DATE
-from nogo.traffic.routes.legs import SHORTEST, Track
 
 SAME_PLACE = 0.02  # metres: what rounding to centimetres and to hundredths of a second can make
 MIN_AGREEMENT = 0.95  # of the rows, since a jump of the localisation may fall between two of them

@@ -8,8 +8,8 @@ import numpy as np
 
 from nogo.errors import InputError, warn
 from nogo.mdp.arrays import Floats, Ints
+from nogo.readers.routes.rows import Positions
 from nogo.readers.transforms import frame_rank, is_odometry
-from nogo.traffic.routes.rows import Positions
 
 MIN_STOREY = 2.0  # metres between two heights, for a vehicle to fit between the floors
 LEVEL = 0.25  # metres within which the heights on one floor lie

@@ -9,8 +9,8 @@ from scipy.special import bdtr
 from nogo.errors import InputError, warn
 from nogo.mdp.arrays import Bools, Floats, Ints
 from nogo.readers.nav2 import TRANSPARENT_FLOOR, Map
-from nogo.traffic.routes.legs import thinned
-from nogo.traffic.routes.rows import Positions
+from nogo.readers.routes.legs import thinned
+from nogo.readers.routes.rows import Positions
 
 _POINTS_AT_ONCE = 200_000
 _SAMPLED_STRETCHES = 400  # spread over the log, on which each cure is tried

@@ -11,7 +11,7 @@ from nogo.mdp.arrays import Bools, Floats, Ints
 from nogo.readers import times
 from nogo.readers.logs import Log
 from nogo.readers.roles import METRES, split_unit
-from nogo.traffic.routes import untangle
+from nogo.readers.routes import untangle
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,9 +9,9 @@ import numpy as np
 from nogo.errors import InputError, warn
 from nogo.mdp.arrays import Floats
 from nogo.readers.logs import Log, read_log
-from nogo.traffic.routes import frames, pace, placeholders, untangle
-from nogo.traffic.routes.copies import repeated_rows
-from nogo.traffic.routes.rows import Positions
+from nogo.readers.routes import frames, pace, placeholders, untangle
+from nogo.readers.routes.copies import repeated_rows
+from nogo.readers.routes.rows import Positions
 
 # Shares of rows that leap to and fro. A poor localisation has a few in a hundred.
 _SUSPECT, _TANGLED = 0.01, 0.1

@@ -4,7 +4,7 @@ import numpy as np
 
 from nogo.mdp.arrays import Floats, Ints
 from nogo.readers.dates import DAY
-from nogo.traffic.routes.legs import thinned
+from nogo.readers.routes.legs import thinned
 
 _TICK, _USUAL_SPEED = 0.25, 0.5  # seconds between rows with no times, or fewer at these m/s
 _STRIDE = 0.5  # metres over which speed is measured, so that jitter does not count

@@ -12,14 +12,14 @@ import numpy as np
 from nogo.errors import InputError
 from nogo.readers import times
 from nogo.readers.nav2 import Map
+from nogo.readers.routes import pace
+from nogo.readers.routes.copies import merge_copies
+from nogo.readers.routes.frame_check import check_frame
+from nogo.readers.routes.frames import check_floors, check_frames, floors_of_logs
+from nogo.readers.routes.legs import SHORTEST, Track, legs_of
+from nogo.readers.routes.positions import read_positions
+from nogo.readers.routes.rows import Positions
 from nogo.storage.metadata import LogSummary
-from nogo.traffic.routes import pace
-from nogo.traffic.routes.copies import merge_copies
-from nogo.traffic.routes.frame_check import check_frame
-from nogo.traffic.routes.frames import check_floors, check_frames, floors_of_logs
-from nogo.traffic.routes.legs import SHORTEST, Track, legs_of
-from nogo.traffic.routes.positions import read_positions
-from nogo.traffic.routes.rows import Positions
 
 _WIDEST = 5_000.0  # metres that routes with no map may span; more is another unit, or a wild fix
 
