@@ -12,7 +12,7 @@ from scipy.ndimage import distance_transform_edt
 
 from nogo.readers.nav2 import read_nav2
 from nogo.traffic import paths
-from nogo.traffic.floor import traced, under
+from nogo.traffic.floor import trace, under
 
 NEAR = 0.5  # metres from what is off limits within which a masked pixel is right
 LOST = 2.0  # seconds without a position that end a track
@@ -37,7 +37,7 @@ class Scene:
         return distance_transform_edt(~marked) * self.pixel > metres
 
     def unswept(self):
-        return self.floor & self.beyond(traced(self.floor.shape, self.tracks), self.radius)
+        return self.floor & self.beyond(trace(self.floor.shape, self.tracks), self.radius)
 
     def legs(self):
         """Parts of the tracks that lead somewhere and keep the rules."""
@@ -53,7 +53,7 @@ class Scene:
                 waiting += [track[: turn + 1], track[turn:]]
 
     def trespass(self, line):
-        return under(self.off_limits, paths.spaced(line, 1.0)).sum()
+        return under(self.off_limits, paths.resample(line, 1.0)).sum()
 
     def scores(self, mask):
         """Precision, the share of a planner's trespassing prevented, and their harmonic mean."""

@@ -112,7 +112,6 @@ def simulated():
             as_log(with_breakers(floor, truth, trips, seed=s)) for s in range(20, 23)
         ],
         "depot, one log with stops and no trip column": [shift(Drivers(floor), trips)],
-        "depot, 50 trips": [as_log(trips[first : first + 50]) for first in range(0, 300, 50)],
     }
     for label, group in logs.items():
         report(label, path, floor, [(log, truth) for log in group])
@@ -148,6 +147,30 @@ def simulated():
     print("", *notes, sep="\n")
 
 
+def short():
+    header("depot", "logs", "with a zone", "other trips blocked", "as foretold", "legal floor")
+    path, floor, truth, trips = site("depot")
+    rng, far = np.random.default_rng(0), ndimage.distance_transform_edt(~truth)
+    far = far * floor.frame.resolution > 0.5
+    ends = floor.frame.locate(np.vstack([trip[[0, -1]] for trip in trips]))[0]
+    for count, times in ((30, 5), (30, 1), (50, 1), (100, 1)):
+        rows = []
+        for own in rng.permutation(len(trips)).reshape(-1, count):
+            again = [
+                trips[i] + rng.normal(0, 0.02, trips[i].shape) for i in list(own) * (times - 1)
+            ]
+            result = nogo.zones(path, as_log([trips[i] for i in own] + again), radius=0.25)
+            blocked = np.delete(result.centre_mask[ends].reshape(-1, 2).any(1), own).mean()
+            area = (result.mask & far).sum() * floor.frame.resolution**2
+            rows.append((bool(result.zones), 100 * blocked, 100 * result.held_out["blocked"], area))
+        found, *figures = np.transpose(rows)
+        cells = (
+            f"{v.mean():.1f}{u} (up to {v.max():.1f})"
+            for v, u in zip(figures, ("%", "%", " m²"), strict=True)
+        )
+        row(f"{count} routes × {times}", len(rows), int(found.sum()), *cells)
+
+
 def nothing(first_seed=2000):
     header(
         "drivers who avoid nothing",
@@ -163,7 +186,10 @@ def nothing(first_seed=2000):
         for number, style in enumerate(STYLES):
             results = []
             for seed, (path, trips) in enumerate(runs, first_seed + 100 * number):
-                log = as_log(Drivers(read_nav2(path), seed=seed, style=style).trips(trips))
+                times, rng = 5 if trips == 200 else 1, np.random.default_rng(seed)
+                routes = Drivers(read_nav2(path), seed=seed, style=style).trips(trips // times)
+                again = [route + rng.normal(0, 0.02, route.shape) for route in routes * (times - 1)]
+                log = as_log(routes + again)
                 results.append(nogo.zones(path, log, radius=0.25))
             kinds = "zones", "candidates", "temporary"
             row(style, len(results), *(sum(bool(getattr(r, k)) for r in results) for k in kinds))
@@ -180,12 +206,18 @@ def scale():
             as_log(trips[:count]).write_csv(log := folder / "routes.csv", float_precision=2)
             printed = subprocess.check_output([sys.executable, "-c", MEASURED, path, log])
             seconds, peak, found = json.loads(printed)
-            row(f"{count:,} trips", f"{hidden.size:,}", found, f"{seconds:.0f} s", f"{peak:.2f} GB")
+            row(f"{count:,} trips", f"{hidden.size:,}", found, f"{seconds:.1f} s", f"{peak:.2f} GB")
 
 
 if __name__ == "__main__":
-    parts = {"real": real, "simulated": simulated, "nothing": nothing, "scale": scale}
-    for name, needed in (("real", "scenes"), ("simulated", "routes")):
+    parts = {
+        "real": real,
+        "simulated": simulated,
+        "short": short,
+        "nothing": nothing,
+        "scale": scale,
+    }
+    for name, needed in (("real", "scenes"), ("simulated", "routes"), ("short", "routes")):
         if not (DATA / needed).is_dir():
             parts[name] = lambda needed=needed: print(f"Skipped: no {needed}/ in NOGO_DATA.")
     nogo.zones(EXAMPLE, EXAMPLE.with_name("simulated_routes.csv"), radius=0.25)  # compiles

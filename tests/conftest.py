@@ -1,14 +1,11 @@
-import copy
 import json
 from typing import NamedTuple
 
-import joblib
 import pytest
 from common import DATA
 
 import nogo
 from nogo.cli.main import main
-from nogo.traffic import find
 
 
 @pytest.fixture(scope="session")
@@ -16,25 +13,6 @@ def data():
     if not DATA.is_dir():
         pytest.skip("the outside data is not here")
     return DATA
-
-
-@pytest.fixture(autouse=True, scope="session")
-def surveys_are_made_once():
-    """The search for zones is slow and deterministic, and many tests give it the same legs."""
-    survey, done = find.survey, {}
-
-    def cached(traffic, routes, settings, tick):
-        floor, times = traffic.floor, [leg.times for leg in routes.legs]
-        key = joblib.hash(
-            [vars(floor), traffic.lines, traffic.berth, times, routes.one_clock, settings]
-        )
-        if key not in done:
-            done[key] = survey(traffic, routes, settings, tick)
-        return copy.deepcopy(done[key])
-
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(find, "survey", cached)
-        yield
 
 
 class Outcome(NamedTuple):

@@ -29,6 +29,7 @@ from .tabular.strategies.base import Strategy
 from .tabular.strategies.pcse import PCSE
 from .traffic.find import zones
 from .traffic.result import Zones
+from .traffic.settings import ZoneSettings
 from .traffic.zone import Zone
 from .worlds.maps import problem
 from .worlds.problem import Problem
@@ -39,7 +40,7 @@ __all__ = [
     "CMDP", "MDP", "PCSE", "Combined", "Comparison", "ContinuousResult", "ContradictionError",
     "CostWrapper", "FeasibleSet", "InfeasibleError", "InputError", "Knowledge", "Learned",
     "MaskWrapper", "MissingExtraError", "NogoWarning", "Panel", "Problem", "Result", "Strategy",
-    "Verdict", "Zone", "Zones", "combine", "compare", "evaluate_policy", "infer",
+    "Verdict", "Zone", "ZoneSettings", "Zones", "combine", "compare", "evaluate_policy", "infer",
     "infer_continuous", "learn", "learn_continuous", "load", "paper", "plan", "plan_constrained",
     "problem", "score", "zones",
 ]  # fmt: skip

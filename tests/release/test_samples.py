@@ -137,3 +137,10 @@ def test_stored_zones_are_found_again_under_their_review(copy):
         len(new.rejected) == 1 and (new.mask & old.mask).sum() > 0.9 * (new.mask | old.mask).sum()
     )
     assert "# only a pallet" in (folder / "review.yaml").read_text()
+
+
+@pytest.mark.slow
+def test_zones_that_were_stored_without_their_logs_need_them_once(copy):
+    week = pl.read_csv(FOLDER / "simulated_routes.csv").filter(pl.col("trip") >= 70)
+    with pytest.raises(nogo.InputError, match="Give the earlier logs with the new ones"):
+        nogo.zones(FOLDER / "floor.yaml", week, radius=0.25, out=copy("2a03574/zones"), resume=True)

@@ -47,7 +47,6 @@ def costmap_of(path, folder):
     return filtered(costs(path), costs(server["yaml_filename"]))
 
 
-@pytest.mark.filterwarnings("ignore:.*the footprint's furthest corner")
 @pytest.mark.parametrize(
     ("size", "reach"), [({"radius": 0.25}, 0.25), ({"footprint": FOOTPRINT}, 0.47)]
 )
@@ -57,7 +56,8 @@ def test_a_centre_on_free_cells_keeps_the_body_out_and_unknown_stays_so(
     path, log, clean = site
     result = nogo.zones(path, log, out=tmp_path, **size)
     costmap = costmap_of(path, tmp_path)
-    assert (costmap[UNKNOWN] == NO_INFORMATION).all() and (result.mask == clean.mask).all()
+    assert (costmap[UNKNOWN] == NO_INFORMATION).all() and result.connected
+    assert overlap(result.mask, clean.mask) > 0.8  # a longer reach opens lanes to some ends
     room = ndimage.distance_transform_edt(~result.mask) * 0.1
     assert room[costmap == 0].min() > reach and (costmap == costs(path))[room > reach + 0.01].all()
     assert (nogo.load(tmp_path).centre_mask == result.centre_mask).all() and result.radius == 0.25

@@ -1,4 +1,4 @@
-"""The search's geometry and statistics, against Shapely and closed forms."""
+"""The search's geometry and statistics, against Shapely, closed forms and simulation."""
 
 import numpy as np
 import pytest
@@ -6,15 +6,22 @@ import shapely
 from floor_plans import drawn
 from scipy import stats
 
+import nogo
 from nogo.readers.nav2 import read_nav2
-from nogo.traffic import discs, paths, shapes
-from nogo.traffic.berth import Berth
-from nogo.traffic.floor import Floor, under
-from nogo.traffic.scan import threshold_from
-from nogo.traffic.settings import Settings
-from nogo.traffic.survey import lapsed
+from nogo.readers.routes.legs import Track
+from nogo.traffic import paths, scan
+from nogo.traffic.fitting import smallest_rectangle
+from nogo.traffic.floor import Floor
+from nogo.traffic.legs import routes_of
+from nogo.traffic.nearest import nearest_routes
+from nogo.traffic.periods import gap_chance
 from nogo.traffic.traffic import Traffic
-from nogo.traffic.wander import Wander
+
+
+@pytest.fixture(scope="module")
+def floor(tmp_path_factory):
+    path, _ = drawn(tmp_path_factory.mktemp("yard") / "yard.yaml", (12, 9), 0.05)
+    return Floor(read_nav2(path), 0.25, 60_000)
 
 
 def test_paths_are_within_two_percent_of_the_way_round_a_wall():
@@ -30,65 +37,62 @@ def test_paths_are_within_two_percent_of_the_way_round_a_wall():
     assert paths.shortest_paths(free, ends[:1]) == [None]
 
 
-def test_distances_from_a_shape_equal_shapelys_after_any_changes():
-    rng = np.random.default_rng(1)
-    shape, sides, kept = shapes.square(np.array([30.0, 30.0]), 8, 0.3), np.empty((4, 3)), 0
-    for draw in rng.random((300, shapes.DRAWS)):
-        shapes.measure(shape, sides)
-        shapes.change(shape, sides, draw, 0.0, new := shape.copy())
-        if shapes.measure(new, sides):
-            shape, points, kept = new, rng.uniform(-20, 80, (50, 2)), kept + 1
-            exact = shapely.distance(shapely.Polygon(shape[:4]), shapely.points(points))
-            found = np.maximum(shapes.gaps(shape, points) + shape[4, 0], 0)
-            assert found == pytest.approx(exact, abs=1e-9)
-    assert kept > 100
+def test_the_nearest_routes_are_shapelys_and_a_repeated_one_counts_once():
+    ends = np.random.default_rng(1).uniform(0, 59, (12, 2, 2))
+    lines = [paths.resample(pair, 0.2) for pair in ends]
+    found = nearest_routes((60, 60), lines * 2, np.tile(np.arange(12), 2), 3)
+    cells = shapely.points(np.argwhere(np.ones((60, 60))))
+    exact = np.sort(shapely.distance(cells[:, None], shapely.linestrings(ends)))[:, :3]
+    assert found.reshape(-1, 3) == pytest.approx(exact, abs=0.25)
 
 
-def test_the_sums_in_a_disc_are_the_likelihood_ratio_and_can_be_taken_back():
-    settings, sums = Settings(doubt=1e-12), discs.discs_on((60, 60), 6.0)
-
-    def line(row):
-        return np.column_stack([np.full(61, float(row)), np.arange(61.0)])
-
-    routes, surprise = np.array([line(30)] * 16 + [line(5)] * 15), np.zeros(discs.LOGS)
-    surprise[0], terms = 2.0, discs.terms_of(settings)
-    for real in (line(50), line(50), line(31)):
-        discs.add_leg(sums, real, routes, surprise, terms, 1, True)
-    at, beta = np.hypot(*(sums.centres() - 30).T).argmin(), settings.breaking
-    stayed_out = np.log((1 - beta / 2) / (1 - 1 / 2)) + 2.0 / 2
-    assert (sums.seen[at], sums.expected[at]) == (1, pytest.approx(3 * 16 / 31))
-    assert sums.evidence[at] == pytest.approx(2 * stayed_out + np.log(beta))
-    assert sums.by_log[at, :2] == pytest.approx([sums.evidence[at], 3 * np.log(beta)], rel=1e-5)
-    assert sums.runs[at, 1, 0] == pytest.approx(2 * stayed_out)
-    discs.add_leg(sums, line(31), routes, surprise, terms, -1, False)
-    assert (sums.seen[at], sums.evidence[at]) == (0, pytest.approx(2 * stayed_out))
+def test_the_chance_of_entering_is_the_bridges_and_walls_concentrate_it():
+    way, room = np.array([[50.0, 0], [50, 100]]), np.ones((101, 101), bool)
+    discs = scan.Discs(np.array([[53.0, 50], [50, 50], [95, 50]]), np.array([4.0, 2, 4]))
+    chance, inside = scan.chances(way, room, discs, 0.2)
+    bridge = stats.truncnorm(-2, 2, scale=0.2 * 50 + 0.5)
+    assert chance == pytest.approx([*np.diff(bridge.cdf([[-1, 7], [-2, 2]])).ravel(), 0], abs=0.01)
+    assert inside.tolist() == [True, True, False]
+    room[:49] = room[52:] = False
+    assert scan.chances(way, room, discs, 0.2)[0][1] == 1
 
 
-def test_the_threshold_from_31_logs_is_passed_by_under_one_log_in_twenty():
-    law = stats.gumbel_r(20, 1.5)
-    found = [threshold_from(law.rvs(31, random_state=seed), Settings()) for seed in range(300)]
-    assert 0.01 < law.sf(found).mean() < 0.05
+def test_a_route_is_the_same_backwards_with_noise_and_in_part(floor):
+    along, rng = np.linspace(0, 1, 100), np.random.default_rng(0)
+    arc = np.column_stack([1 + 10 * along, 4 + np.sin(np.pi * along)])
+    noisy = arc + rng.normal(0, 0.03, arc.shape)
+    lines = [arc, arc[::-1], noisy, arc[20:70], arc + np.array([0, 0.5]), arc[[0, -1]]]
+    assert routes_of(floor, list(map(floor.line, lines)), 0.3).tolist() == [0, 0, 0, 0, 4, 5]
 
 
-def test_simulated_routes_wander_but_never_pass_through_a_wall(tmp_path):
-    walls = [shapely.box(2, 4.9, 10, 5), shapely.box(5, 2, 5.3, 2.3)]
-    floor = Floor(read_nav2(drawn(tmp_path / "m.yaml", (12, 9), 0.05, walls)[0]), 0.25)
-    x, rng = np.linspace(1, 11, 50), np.random.default_rng(2)
-    bows = [np.column_stack([x, 4 - size * np.sin((x - 1) / 10 * np.pi)]) for size in (0.8, 1.4)]
-    traffic = Traffic(floor, list(map(floor.line, bows)), Berth(2.5, 3, 4, "given"))
-    wander = Wander(traffic.lines, traffic.direct, traffic.berth, Settings())
-    routes = wander.routes(traffic.open, traffic.direct[0], 200, rng)
-    lines = [floor.cells.metres(route) for route in routes]
-    assert not shapely.intersects(shapely.linestrings(lines), shapely.union_all(walls)).any()
-    middles = [line[len(line) // 2, 1] for line in lines]
-    assert min(middles) < 2.5 and max(middles) > 4.4
-    assert under(floor.clearance, routes.reshape(-1, 2)).min() > 1.5
+def test_the_wander_of_brownian_like_bows_is_measured(floor):
+    along, sizes = np.linspace(0, 1, 200), np.linspace(0, 0.2, 101)
+    bows = [
+        np.column_stack([1 + 10 * along, 4 + w * 10 * np.sqrt(along * (1 - along))]) for w in sizes
+    ]
+    traffic = Traffic(floor, [Track(bow, along, 0) for bow in bows], None, nogo.ZoneSettings())
+    legs = np.arange(sizes.size)
+    assert traffic.wander(legs, traffic.direct(legs)) == pytest.approx(0.6 * 0.2, rel=0.03)
 
 
-@pytest.mark.parametrize(
-    ("crossing", "period"),
-    [([27, 28, 29], range(27)), ([0, 1, 29], range(2, 29)), ([3, 28, 29], None), ([28, 29], None)],
-)
-def test_a_rule_lapsed_only_if_enough_crossings_keep_clear_of_its_detours(crossing, period):
-    found = lapsed(np.arange(30.0), np.arange(30), np.array(crossing), Settings())
-    assert found is None if period is None else found.tolist() == list(period)
+def test_the_smallest_rectangle_is_shapelys():
+    angles = np.radians(np.arange(360))
+    for seed in range(20):
+        points = np.random.default_rng(seed).normal(0, [5, 2], (15, 2))
+        box = smallest_rectangle((points @ [np.cos(angles), np.sin(angles)]).max(0))
+        assert box.buffer(1e-6).contains(shapely.MultiPoint(points))
+        exact = shapely.oriented_envelope(shapely.MultiPoint(points)).area
+        assert box.area == pytest.approx(exact, rel=0.03)
+
+
+@pytest.mark.parametrize(("entries", "share"), [(3, 0.8), (6, 0.55), (20, 0.3)])
+def test_the_chance_of_a_long_gap_is_that_of_uniform_times(entries, share):
+    times = np.sort(np.random.default_rng(0).random((200_000, entries)))
+    longest = np.diff(times, prepend=0, append=1).max(1)
+    assert gap_chance(entries, np.array(share)) == pytest.approx((longest > share).mean(), rel=0.06)
+
+
+@pytest.mark.parametrize("wrong", [{"folds": 1}, {"folds": 2.5}, {"obedience": 1}, {"cells": "9"}])
+def test_a_setting_out_of_range_is_named(wrong):
+    with pytest.raises(nogo.InputError, match=next(iter(wrong))):
+        nogo.ZoneSettings(**wrong)

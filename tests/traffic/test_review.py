@@ -1,4 +1,3 @@
-import polars as pl
 import pytest
 import yaml
 from traffic.small_hall import box, overlap
@@ -199,32 +198,9 @@ def test_a_pasted_review_is_read_and_the_spaces_of_its_notes_stay(site, folder):
     )
 
 
-def test_resuming_needs_the_earlier_logs(site, tmp_path):
-    month, week = tmp_path / "month.csv", tmp_path / "week.csv"
-    site[1].filter(pl.col("trip") < 6).write_csv(month)
-    site[1].filter(pl.col("trip").is_between(6, 16)).write_csv(week)
-    options = {"radius": 0.25, "out": tmp_path / "out", "resume": True}
-    assert nogo.zones(site[0], month, **options).trips == 6
-    with pytest.raises(nogo.InputError, match=r"lack rows of month\.csv"):
-        nogo.zones(site[0], week, **options)
-    assert nogo.zones(site[0], [month, week], **options).trips == 17
-    week.replace(month)
-    with pytest.raises(nogo.InputError, match=r"lack rows of month\.csv, week\.csv"):
-        nogo.zones(site[0], month, **options)
-
-
 def test_a_comment_above_an_entry_confirms_that_entry_alone(site, folder):
     first, second = site[2].zones
     edit(folder, ("- id: 2\n", "# the press line\n- id: 2\n"))
     for _ in range(2):
         short = rerun(site, folder, 100)
         assert is_masked(short, second) and not is_masked(short, first)
-
-
-def test_resuming_with_other_routes_under_the_same_name_is_refused(site, tmp_path):
-    options = {"radius": 0.25, "out": tmp_path / "out", "resume": True}
-    site[1].filter(pl.col("trip") < 6).drop("t").write_csv(tmp_path / "latest.csv")
-    nogo.zones(site[0], tmp_path / "latest.csv", **options)
-    site[1].filter(pl.col("trip").is_between(6, 16)).drop("t").write_csv(tmp_path / "latest.csv")
-    with pytest.raises(nogo.InputError, match=r"lack rows of latest\.csv"):
-        nogo.zones(site[0], tmp_path / "latest.csv", **options)

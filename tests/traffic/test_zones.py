@@ -263,7 +263,10 @@ def test_the_depot_with_harder_logs(data):
         >= 0.85
     )
     assert min(real(data, "depot", lambda floor, _, trips: shift(Drivers(floor), trips))[1]) >= 0.85
-    assert min(real(data, "depot", lambda _, __, trips: as_log(trips[:50]))[1]) > 0.45
+    short = real(data, "depot", lambda _, __, trips: as_log(trips[200:250]))[0]
+    trips = as_trips(pl.read_csv(data / "routes/depot.csv"))
+    ends = short.drawing.frame.locate(np.vstack([trip[[0, -1]] for trip in trips]))[0]
+    assert short.connected and short.centre_mask[ends].reshape(-1, 2).any(1).mean() <= 0.03
 
 
 def test_the_warehouse(data):

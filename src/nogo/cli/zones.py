@@ -13,11 +13,11 @@ _LOGS = (".csv", ".tsv", ".txt", ".json", ".jsonl", ".ndjson", ".parquet", ".hdf
 
 
 def command(
-    map_yaml: Annotated[
-        Path,
-        Argument(metavar="[MAP]", help="A Nav2 map's .yaml, or a picture. It may be left out."),
-    ],
     out: opt.NeededOut,
+    map_yaml: Annotated[
+        Path | None,
+        Argument(metavar="[MAP]", help="A Nav2 map's .yaml, or a picture. It may be left out."),
+    ] = None,
     routes: Annotated[
         list[Path] | None,
         Argument(metavar="LOG...", help="Bags, or logs of x and y in the map's frame."),
@@ -39,10 +39,12 @@ def command(
     compare: Path | None = opt.value("Check an existing mask against the routes.", "MASK.yaml"),
     merge: Path | None = opt.value("Add the zones to an existing mask.", "MASK.yaml"),
     review: Path | None = opt.value("A review file, beside the one in --out.", "FILE"),
-    min_stop: float = opt.value("A stop this long begins a new leg.", "SECONDS", default=2.0),
+    min_stop: float | None = opt.value("A stop this long begins a new leg: 2.", "SECONDS"),
     column: opt.Column = None,
     force: bool = opt.flag("--force", "Replace the result in --out, respecting its review.yaml."),
-    resume: bool = opt.flag("--resume", "As --force, if the logs hold all that the last run read."),
+    resume: bool = opt.flag(
+        "--resume", "Add the logs to the result in --out, with its map and options."
+    ),
     json: opt.Json = False,
 ) -> None:
     """Turn bags or logs of routes into a Nav2 keep-out mask."""
@@ -50,10 +52,14 @@ def command(
     from nogo.report import zone_sentences
     from nogo.traffic.find import zones
 
-    is_log = map_yaml.is_dir() or map_yaml.suffix.lower() in _LOGS or find_bags(map_yaml)
-    plan, logs = (None, [map_yaml, *(routes or [])]) if is_log else (map_yaml, routes)
-    if not logs:
-        raise InputError(f"{map_yaml} is taken as the map. Give a bag or a log after it.")
+    files = [map_yaml, *(routes or [])] if map_yaml else []
+    is_log = (
+        not map_yaml or map_yaml.is_dir() or map_yaml.suffix.lower() in _LOGS or find_bags(map_yaml)
+    )
+    plan, logs = (None, files) if is_log else (map_yaml, files[1:])
+    if not logs and (force or not resume):
+        taken = f"{plan} is taken as the map. Give a bag or a log after it."
+        raise InputError(taken if plan else "Give a bag or a log of routes.")
     with output.show_progress("Looking for detours") as update:
         result = zones(
             plan, logs, radius=radius, footprint=footprint, resolution=resolution, topic=topic,

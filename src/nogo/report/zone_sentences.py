@@ -10,13 +10,18 @@ from nogo.traffic.result import FIGURES, GROUPS, Zones
 from nogo.traffic.zone import Zone
 
 _WHY_NONE = {
-    "too few legs": "Too few legs: it takes a few dozen to tell a detour from chance.",
+    "too few legs": "Too few legs: it takes dozens of distinct routes to rule out chance.",
     "no detours": "No detours: wherever the shortest ways run, about as many legs drove as would "
     "be expected with nothing to avoid.",
-    "near misses": "Only near misses: some floor is short of traffic, but too few legs went round "
-    "it to rule out chance or habit.",
+    "near misses": "Only near misses: some floor is short of traffic, but too doubtful to mask.",
     "temporary": "Floor was kept out of only for a while.",
     "rejected": "The review rejects all that were found.",
+}
+_DOUBTS = {
+    "weak evidence": "The evidence is too weak to rule out chance or habit.",
+    "few routes": "It rests on a few routes: without them it is lost, or lies in their way.",
+    "blocks routes": "It would have blocked the ends of routes that were held out.",
+    "crossed often": "Few routes cross it, but they are driven often.",
 }
 _BERTH = {
     "measured": "measured where routes pass walls; --berth sets it",
@@ -38,15 +43,17 @@ def zone_sentence(zone: Zone, kind: str = "Zone") -> str:
         expected = count(round(zone.legs_expected), "leg")
         text += f"{expected} expected and {zone.legs_seen:,} seen{strength}. "
     lost = f"{zone.metres_lost:,.{int(zone.metres_lost < 10)}f}"
+    routes = zone.routes_detoured
+    few = f" on {count(routes, 'route')}" if routes and routes < zone.trips_detoured else ""
     text += (
-        f"{count(zone.trips_detoured, 'trip')} went round it and lost {lost} m; "
+        f"{count(zone.trips_detoured, 'trip')}{few} went round it and lost {lost} m; "
         f"{zone.trips_crossed or 'none'} crossed it."
     )
     if zone.first_evidence is not None and zone.last_evidence is not None:
         first, last = map(times.format_time, (zone.first_evidence, zone.last_evidence))
         period = f"from {first} to {last}"
         text += f" {'Kept out of only' if kind == 'Temporary zone' else 'Evidence'} {period}."
-    return text
+    return text + (f" {_DOUBTS[zone.doubt]}" if zone.doubt else "")
 
 
 def findings(result: Zones) -> list[tuple[str, Zone]]:
@@ -63,6 +70,8 @@ def _unknown_area(result: Zones) -> float:
 def zones_sentences(result: Zones, *, each: bool = True) -> list[str]:
     """The zones, the checks, and what is still unknown."""
     legs = "" if result.legs is None else f" in {count(result.legs, 'leg')}"
+    if result.distinct_routes is not None:
+        legs += f", on {count(result.distinct_routes, 'distinct route')}"
     why = "" if result.why_none is None else f" {_WHY_NONE[result.why_none]}"
     found = count(len(result.zones), "keep-out zone")
     lines = [f"{found} from {count(result.trips, 'trip')}{legs}.{why}"]
@@ -73,11 +82,17 @@ def zones_sentences(result: Zones, *, each: bool = True) -> list[str]:
         kinds = [kind for kind, zones in groups.items() if zones]
         lines.append(
             f"{' and '.join(kinds).capitalize()} are not masked. To mask one, accept it on the "
-            "report's page, or set its keep to true in review.yaml, and run again."
+            "report's page, or set its keep to true in review.yaml, and run again with --resume."
+        )
+    if (held := result.held_out) and result.zones:
+        lines.append(
+            f"Cross-validation on {count(held['trips'], 'trip')}: zones found without their routes "
+            f"would block {held['blocked']:.1%} of them by covering an end, and divert "
+            f"{held['diverted']:.1%}."
         )
     if result.berth_source is not None:
         lines.append(
-            f"A zone needs evidence of {result.threshold:.0f}, and trips that went round it. The "
+            f"A zone needs evidence of {result.threshold:g}, and trips that went round it. The "
             f"berth is {result.berth:.2f} m from the vehicle's centre, "
             f"{_BERTH[result.berth_source]}."
         )

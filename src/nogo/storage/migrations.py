@@ -1,5 +1,8 @@
 """Bring the content of a folder in an older format up to the present one, as it is read."""
 
+from itertools import pairwise
+from pathlib import Path
+
 import numpy as np
 
 from nogo.storage.records import Arrays, Data
@@ -32,6 +35,13 @@ def from_version_1(kind: str, data: Data, arrays: Arrays) -> None:
         for group in ("zones", "rejected", "candidates", "temporary"):
             data[group] = [zone | details.get(str(zone["id"]), {}) for zone in data.get(group, [])]
         data.update(dict.fromkeys(_ZONE_FIGURES.split()) | data)
+        if words := data.get("arguments"):  # without the folders; a topic may begin with / too
+            data["arguments"] = [
+                f"PATH/TO/{Path(word).name}"
+                if Path(word).is_absolute() and flag != "--topic"
+                else word
+                for flag, word in pairwise(["", *words, "--force"])
+            ]
         arrays.setdefault("unknown", ~arrays["free"])
     elif kind == "learned":
         data.setdefault("rule_breakers", [])

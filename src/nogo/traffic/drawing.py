@@ -51,7 +51,7 @@ class Drawing:
         painted: an existing mask: the one that was compared, or else the one that was merged.
         merged: the latter, where there are both.
         unknown: where the vehicle's own map may be unknown.
-        arguments: of the command that finds the zones again, with paths from the result's folder.
+        arguments: of the command that applies a review, but for ``--out``.
         redrawn: the outlines of the zones that the review replaced.
     """
 

@@ -1,154 +1,139 @@
-"""The outline round a seed: the simplest shape that explains why no shorter route was taken.
+"""From closed discs to outlines: one simple polygon for each zone.
 
-Empty floor is larger than the zone in it, since routes that fan out leave shadows. So a shape is
-fitted in rounds. After each, the legs are planned round it, and their new ways join the pool of
-routes that it has to explain. That draws it out to the corners that real routes wrap round, and
-so far back that driving behind it no longer pays.
+Empty floor is larger than the zone in it, since routes that fan out leave an empty wedge on each
+side. Ways bend only at the zone's real corners. So where routes surround a zone, it is cut down to
+the smallest rectangle that holds those corners, unless routes would gain by that.
 """
 
-import itertools
-import math
-from collections import defaultdict
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+import contourpy
 import numpy as np
 import shapely
+from scipy import ndimage
 
-from nogo.mdp.arrays import Floats, Ints
-from nogo.traffic import anneal, paths, shapes
-from nogo.traffic.corners import with_corners
-from nogo.traffic.floor import under, values_at
-from nogo.traffic.scan import Seed
-from nogo.traffic.settings import Settings
-from nogo.traffic.traffic import Driven, Room, Traffic
-from nogo.traffic.wander import Wander
+from nogo.mdp.arrays import Bools, Floats
+from nogo.traffic import paths, scan
+from nogo.traffic.scan import Discs
+from nogo.traffic.search import Search
+from nogo.traffic.settings import ZoneSettings
+from nogo.traffic.traffic import Traffic
 
-_ROUNDS, _STEPS = 5, 500  # by then a shape has reached the corners that routes wrap round
-_ROUGH_ROUNDS, _ROUGH_SHARE = 3, 3  # the first rounds use a third of the legs, for speed
-_ROUTES = 6  # simulated along each way
-_RIVALS, _FEW_LEGS = (6, 2), 100  # walks side by side: more where few legs leave room for doubt
-_LEGS_PER_DEGREE = 20  # a round starts hot enough to overrule one leg in this many
-_COLD = 0.3  # the last round ends here, near the best shape
-_NEAR = 0.3  # of a shape's size: ways that pass this near may bear on it
-_SEED_REACH = 0.7  # of its radius: how near to the seed's centre the shape must stay
-_STRETCHED = 1.3  # how much wander may stretch the spacing of a route's points
+_ANGLES = np.radians(np.arange(360))
+_DIRECTIONS = np.array([np.cos(_ANGLES), np.sin(_ANGLES)])
 
 
-class Scene(NamedTuple):
-    """What an outline is fitted against: the legs that count, and the zones found before."""
+class Outline(NamedTuple):
+    """A polygon in planning cells, its strongest disc's evidence, and if routes surround it."""
 
-    traffic: Traffic
-    driven: Driven
-    ways: dict[int, Floats]
-    room: Room
-    wander: Wander
+    polygon: shapely.Polygon
+    evidence: float
+    is_surrounded: bool
 
 
-class _Alternatives:
-    """For the legs near a shape, simulated routes along every way that was open to them."""
-
-    def __init__(self, scene: Scene, rng: np.random.Generator, settings: Settings) -> None:
-        self._scene, self._rng, self._settings = scene, rng, settings
-        self._legs = np.array(sorted(scene.ways))
-        self._ways = paths.joined([scene.ways[i][::2] for i in self._legs])
-        self._lots = rng.random(len(scene.traffic.lines))
-        self._tried: dict[int, list[tuple[Floats, Floats, float]]] = defaultdict(list)
-
-    def near(self, rivals: list[Floats], least: float, driven: Driven) -> Ints:
-        """The legs whose way passes near one of the shapes, in a fixed random order."""
-        marked = np.zeros(len(self._ways.points), bool)
-        for shape in rivals:
-            size = np.ptp(shape[:4], axis=0).mean() + 2 * shape[4, 0]
-            reach = self._scene.traffic.berth.tight + max(least, _NEAR * size)
-            marked |= shapes.gaps(shape, self._ways.points) < reach
-        legs = np.intersect1d(self._legs[self._ways.owners(marked)], driven.legs)
-        return legs[np.argsort(self._lots[legs])]
-
-    def _add(self, leg: int, way: Floats) -> None:
-        tried = (old for old, *_ in self._tried[leg] if len(old) == len(way))
-        if any(np.abs(old - way).max() < 1 for old in tried):
-            return
-        traffic, _, _, room, wander = self._scene
-        weight = (1 + wander.saving(traffic.lines[leg], way)) ** self._settings.detour_power
-        self._tried[leg].append((way, wander.routes(room, way, _ROUTES, self._rng), weight))
-
-    def pool(self, legs: Ints, rivals: list[Floats], worth: float) -> anneal.Pool:
-        """The routes of ``legs``, with those along their ways round each shape."""
-        traffic, _, ways, room, wander = self._scene
-        for leg in legs:
-            self._add(leg, ways[leg])
-        for shape in rivals:
-            blocks = traffic.gaps([shapes.polygon_of(shape)]) < traffic.berth.tight - 0.5
-            cut = np.array([leg for leg in legs if under(blocks, ways[leg]).any()], int)
-            for leg, way in zip(cut, traffic.plan(room.preferred & ~blocks, cut), strict=True):
-                self._add(leg, way)
-        groups = [(n, *tried[1:]) for n, leg in enumerate(legs) for tried in self._tried[leg]]
-        return anneal.Pool(
-            paths.joined([route for _, routes, _ in groups for route in routes]),
-            _STRETCHED * wander.spacing,
-            np.repeat([n for n, _, _ in groups], _ROUTES),
-            np.repeat([weight / _ROUTES for _, _, weight in groups], _ROUTES),
-            worth,
-        )
+def positive_parts(field: Floats) -> Any:
+    """The polygons within which an image is positive, to a fraction of a cell."""
+    lines: Any = contourpy.contour_generator(z=np.pad(field, 1, constant_values=-1)).lines(0)
+    rings = shapely.MultiLineString([line[:, ::-1] - 1 for line in lines])
+    return shapely.get_parts(shapely.build_area(shapely.node(rings)))
 
 
-def _agreed(outlines: list[shapely.Geometry], share: float) -> shapely.Geometry:
-    """The hull of the floor that at least ``share`` of the outlines cover."""
-    groups = itertools.combinations(outlines, math.ceil(share * len(outlines)))
-    agreed = shapely.union_all([shapely.intersection_all(group) for group in groups])
-    return max(shapely.get_parts(agreed), key=shapely.area, default=agreed).convex_hull
+def _bends(search: Search) -> tuple[Any, Floats]:
+    """For each corner of a way, the point a berth inside it and about the angle turned."""
+    points, turns = [np.zeros((0, 2))], [np.zeros((0, 2))]
+    for way in search.ways:
+        heading = np.diff(way, axis=0)
+        heading /= np.linalg.norm(heading, axis=1, keepdims=True) + 1e-12
+        points.append(way[1:-1])
+        turns.append(np.diff(heading, axis=0))
+    angle = np.linalg.norm(turn := np.vstack(turns), axis=1)
+    inward = turn / (angle[:, None] + 1e-12) * search.traffic.berth
+    return shapely.points(np.vstack(points) + inward), angle
 
 
-def fit(
-    scene: Scene, seed: Seed, prior: anneal.Prior, rng: np.random.Generator, settings: Settings
-) -> tuple[shapely.Geometry, Driven]:
-    """The outline in (row, col), which may be empty, and the legs that keep out of it."""
-    driven, berth = scene.driven, scene.traffic.berth.tight
-    spare = float(values_at(driven.depth, seed.centre[None])[0]) - berth
-    start = shapes.square(seed.centre, max(spare / 2, anneal.TOUCH / 2), prior.wall_angle)
-    alternatives, rivals = _Alternatives(scene, rng, settings), [start]
-    for turn in range(_ROUNDS):
-        is_last = turn == _ROUNDS - 1
-        near = alternatives.near(rivals, 2 * berth if turn else seed.radius, driven)
-        legs = near[: settings.outline_legs // (_ROUGH_SHARE if turn < _ROUGH_ROUNDS else 1)]
-        if spare <= 0 or not legs.size:
-            return shapely.Polygon(), driven
-        pool = alternatives.pool(
-            legs,
-            [rivals[0], shapes.shrunk(rivals[0], seed.centre, settings.shrunk)] if turn else [],
-            near.size / legs.size,
-        )
-        bounds = anneal.Bounds(
-            driven.lines,
-            driven.depth,
-            berth,
-            int(settings.most_breakers * near.size) if turn and not is_last else 0,
-            max(settings.breaker_price, settings.breaker_price_per_leg * near.size),
-            seed.centre,
-            _SEED_REACH * seed.radius,
-        )
-        hot = max(1.0, near.size / _LEGS_PER_DEGREE)
-        heat = np.geomspace(1, _COLD, 2 * _STEPS) if is_last else np.geomspace(hot, 1, _STEPS)
-        # A walk that fell behind starts afresh, or in the last round from the best.
-        count = _RIVALS[near.size > _FEW_LEGS]
-        starts = [*rivals, *[rivals[0] if is_last else start] * count][:count]
-        jobs = [
-            (s, pool, bounds, prior, rng.random((heat.size, anneal.DRAWS)), heat) for s in starts
-        ]
-        walks = paths.in_threads(lambda job: anneal.walk(*job), jobs)
-        scores = np.array([score[-_STEPS // 4 :].mean() for _, score in walks])
-        if not np.isfinite(scores.max()):
-            return shapely.Polygon(), driven
-        good = [
-            walks[k][0]
-            for k in np.argsort(-scores)
-            if scores[k] >= scores.max() - settings.rival_margin
-        ]
-        rivals = [chain[_STEPS:].mean(0) if is_last else chain[-1] for chain in good]
-        if bounds.breakers:
-            gaps = shapes.gaps(rivals[0], driven.lines.points)
-            if (broke := driven.owners(gaps < berth - anneal.TOUCH)).size:
-                driven = Driven(scene.traffic, np.setdiff1d(driven.legs, broke))
-    outline = _agreed([shapes.polygon_of(shape) for shape in rivals], settings.agreement)
-    closed = anneal.closed_by(rivals[0], pool, berth)
-    return with_corners(outline, closed, pool, driven.depth, berth, settings.corner_price), driven
+def smallest_rectangle(reach: Floats) -> shapely.Polygon:
+    """The smallest that reaches so far in each whole degree's direction."""
+    width = reach[:180] + reach[180:]
+    sides = (width[:90] * width[90:]).argmin() + np.arange(0, 360, 90)
+    middles = (reach[sides] * _DIRECTIONS[:, sides]).T
+    return shapely.Polygon(middles + np.roll(middles, 1, axis=0))
+
+
+def _reach(corners: Floats, turns: Floats, min_turn: float) -> Floats:
+    """In each direction, the furthest that routes turn by ``min_turn`` in all."""
+    along = corners @ _DIRECTIONS
+    order = np.argsort(-along, axis=0)
+    rank = np.minimum((np.cumsum(turns[order], axis=0) < min_turn).sum(0), len(turns) - 1)
+    return np.asarray(np.take_along_axis(along, order, 0)[rank, np.arange(360)])
+
+
+def _fit(hole: Any, core: Discs, corners: Any, turns: Floats, settings: ZoneSettings) -> Any:
+    """The part of a ``hole`` in the traffic that lies between the ``corners`` of the ways."""
+    touched = shapely.get_coordinates(shapely.shortest_line(hole, corners))[::2]
+    least = core.centres @ _DIRECTIONS + settings.core * core.radii
+    return hole & smallest_rectangle(np.maximum(_reach(touched, turns, settings.min_turn), least))
+
+
+def _is_needed(search: Search, parts: list[Any], fitted: list[Any]) -> list[bool]:
+    """For each part, whether routes would gain by the floor that its fitted polygon leaves out."""
+    traffic = search.traffic
+    closed = traffic.within_berth(fitted) & ~search.lanes
+    ways = traffic.replan(search.routes, traffic.direct(search.routes), closed)
+    gains = np.minimum(paths.lengths(search.ways), search.known) - paths.lengths(ways)
+    gains, lines = (gains / traffic.radius).clip(0, 1), list(map(shapely.LineString, ways))
+    return [
+        gains[shapely.intersects(part - less, lines)].sum() >= traffic.settings.min_detours
+        for part, less in zip(parts, fitted, strict=True)
+    ]
+
+
+def _behind_walls(traffic: Traffic, covered: Bools, centres: Bools) -> Bools:
+    """The rooms that discs reach into through a wall, up to its middle."""
+    clearance = traffic.floor.clearance
+    rooms, count = ndimage.label(covered & (clearance > 1 / 2))
+    is_other = np.bincount(rooms[clearance > traffic.radius], minlength=count + 1) > 0
+    is_other[0] = is_other[rooms[centres]] = False
+    nearest = ndimage.distance_transform_edt(
+        rooms == 0, return_distances=False, return_indices=True
+    )
+    return np.asarray(is_other[rooms[tuple(nearest)]] & covered)
+
+
+def outlines(search: Search) -> list[Outline]:
+    """The floor that the vehicle's body stays off, the strongest zone first."""
+    traffic, first, last = search.traffic, search.nearest[..., 0], search.nearest[..., -1]
+    settings = traffic.settings
+    radii = first - (last - first) / (settings.edge_routes - 1) - traffic.berth
+    if not (closed := (search.evidence > 0) & (radii > 0)).any():
+        return []
+    discs, evidence = Discs.at(closed, radii), search.evidence[closed]
+    inside = scan.depth_in(discs, traffic.floor.cells.shape)
+    beyond = _behind_walls(traffic, inside > 0, closed)
+    pieces, holes = (
+        positive_parts(np.where(beyond, -1, f)) for f in (inside, first - traffic.berth)
+    )
+    tree, centres, (corners, turns) = (
+        shapely.STRtree(holes),
+        shapely.points(discs.centres),
+        _bends(search),
+    )
+    hole_of, piece_of = tree.nearest(centres), shapely.STRtree(pieces).nearest(centres)
+    corner, owner = tree.query_nearest(corners, traffic.berth, all_matches=False)
+    is_surrounded = ndimage.binary_fill_holes(first < traffic.berth)[closed]
+    zone_of = np.where(is_surrounded, hole_of, len(holes) + piece_of)
+    found, fitted = [], []
+    for zone in np.unique(zone_of):
+        own = np.flatnonzero(zone_of == zone)
+        top, part = own[evidence[own].argmax()], shapely.union_all(pieces[np.unique(piece_of[own])])
+        found.append(Outline(part, float(evidence[top]), bool(is_surrounded[top])))
+        if is_surrounded[top] and (bent := corner[owner == zone]).size:
+            core = Discs(discs.centres[top], discs.radii[top])
+            part = _fit(holes[zone], core, corners[bent], turns[bent], settings)
+        fitted.append(part)
+    is_needed = _is_needed(search, [outline.polygon for outline in found], fitted)
+    return [
+        outline._replace(polygon=polygon)
+        for k, outline in sorted(enumerate(found), key=lambda item: -item[1].evidence)
+        for polygon in shapely.get_parts(outline.polygon if is_needed[k] else fitted[k])
+        if polygon.area
+    ]

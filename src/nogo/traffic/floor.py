@@ -7,14 +7,9 @@ import numpy as np
 import shapely
 from scipy import ndimage
 
-from nogo.mdp.arrays import Bools, Floats, Ints, inline, kernel
+from nogo.mdp.arrays import Bools, Floats, Ints
 from nogo.readers.nav2 import Frame, Map
 from nogo.traffic import paths
-
-# Planning cells are as fine as this many allow, between these shares of the vehicle's radius.
-# Finer cells change no way, and coarser ones would close doors.
-_CELLS = 80_000
-_FINEST, _COARSEST = 0.4, 1.0
 
 
 def distance_to(marked: Bools) -> Floats:
@@ -24,7 +19,7 @@ def distance_to(marked: Bools) -> Floats:
     return np.asarray(ndimage.distance_transform_edt(~marked))
 
 
-def grown(marked: Bools, reach: float) -> Bools:
+def dilation(marked: Bools, reach: float) -> Bools:
     """The pixels within ``reach`` pixels of a marked one."""
     out = np.zeros_like(marked)
     if marked.any():
@@ -35,62 +30,22 @@ def grown(marked: Bools, reach: float) -> Bools:
     return out
 
 
-def opened(marked: Bools, reach: float) -> Bools:
+def opening(marked: Bools, reach: float) -> Bools:
     """``marked`` without its parts that are thinner than twice ``reach``."""
-    return grown(marked & ~grown(~marked, reach), reach) & marked
+    return dilation(marked & ~dilation(~marked, reach), reach) & marked
 
 
-@inline
-def value_at(image: Floats, row: float, col: float) -> float:
-    """An image between its pixels, continued past its edges."""
-    row = min(max(row, 0.0), image.shape[0] - 1.001)
-    col = min(max(col, 0.0), image.shape[1] - 1.001)
-    i, j = int(row), int(col)
-    top = image[i, j] + (col - j) * (image[i, j + 1] - image[i, j])
-    bottom = image[i + 1, j] + (col - j) * (image[i + 1, j + 1] - image[i + 1, j])
-    return float(top + (row - i) * (bottom - top))
-
-
-def values_at(image: Floats, points: Floats) -> Floats:
-    """`value_at` for each (row, col)."""
-    return np.asarray(ndimage.map_coordinates(image, points.T, order=1, mode="nearest"))
-
-
-@inline
-def nearest(image: Any, row: float, col: float) -> Any:
-    """An image at the pixel nearest to a point."""
-    i, j = int(row + 0.5), int(col + 0.5)
-    return image[min(max(i, 0), image.shape[0] - 1), min(max(j, 0), image.shape[1] - 1)]
-
-
-@kernel
 def under(image: Any, points: Floats) -> Any:
     """An image at the pixel nearest to each (row, col)."""
-    values = np.empty(len(points), image.dtype)
-    for k in range(len(points)):
-        values[k] = nearest(image, points[k, 0], points[k, 1])
-    return values
+    row, col = np.rint(points).astype(int).T
+    return image[row.clip(0, image.shape[0] - 1), col.clip(0, image.shape[1] - 1)]
 
 
-@kernel
-def share_through(marked: Bools, routes: Floats) -> float:
-    """The share of (routes, points, 2) that have a point on a marked pixel."""
-    through = 0
-    for r in range(routes.shape[0]):
-        for k in range(routes.shape[1]):
-            if nearest(marked, routes[r, k, 0], routes[r, k, 1]):
-                through += 1
-                break
-    return through / len(routes)
-
-
-def traced(shape: tuple[int, ...], lines: Iterable[Floats]) -> Bools:
+def trace(shape: tuple[int, ...], lines: Iterable[Floats]) -> Bools:
     """The pixels under lines of (row, col)."""
     marked = np.zeros(shape, bool)
     for line in lines:
-        at = np.rint(paths.spaced(line, 0.7)).astype(int)
-        row, col = at[((at >= 0) & (at < shape)).all(1)].T
-        marked[row, col] = True
+        paths.mark(marked, paths.resample(line, 0.5))
     return marked
 
 
@@ -104,10 +59,9 @@ def cells_in(polygon: shapely.Geometry, shape: tuple[int, ...]) -> tuple[Ints, I
 
 
 class Floor:
-    """The map, and how far each point of it is from a wall.
+    """The map, and about so many planning ``cells`` over its floor.
 
-    The search for zones works in planning cells: its points are (row, col), and its lengths count
-    cells.
+    The cells are centred on the floor, so that a mirror image has the same ones.
 
     Attributes:
         pixel: the side of a pixel, in metres.
@@ -117,37 +71,32 @@ class Floor:
         clearance: the same for each planning cell, in cells.
     """
 
-    def __init__(self, plan: Map, radius: float) -> None:
+    def __init__(self, plan: Map, radius: float, cells: int) -> None:
         self.map, self.frame, self.radius = plan, plan.frame, radius
         self.pixel = plan.frame.resolution
         self.walls = (distance_to(~np.pad(plan.free, 1))[1:-1, 1:-1] - 0.5) * self.pixel
-        wanted = np.sqrt(plan.free.sum() / _CELLS) * self.pixel
-        side = np.clip(wanted, _FINEST * radius, _COARSEST * radius)
-        self.step = max(1, round(side / self.pixel))
-        self.cell = self.step * self.pixel
-        self.clearance = self.coarse(self.walls) / self.cell
-        # Cell (i, j) is centred on pixel (i·step, j·step).
-        shift = (self.cell - self.pixel) / 2
-        left, top = self.frame.extent[0] - shift, self.frame.extent[3] + shift
-        rows, columns = self.clearance.shape
-        self.cells = Frame((rows, columns), self.cell, (left, top - rows * self.cell, 0.0))
+        side = np.sqrt(plan.free.sum() / cells) * self.pixel
+        # Coarser cells would close doors, and finer ones change no way. The ratio is irrational so
+        # that round coordinates do not fall on the border of two cells.
+        self.cell = float(np.clip(side, radius / np.e, radius))
+        corners = self.frame.metres(
+            np.array([f(np.nonzero(plan.free), axis=1) for f in (np.min, np.max)])
+        )
+        size = np.ceil(np.ptp(corners, axis=0) / self.cell).astype(int) + 3
+        x, y = corners.mean(0) - size * self.cell / 2
+        self.cells = Frame((int(size[1]), int(size[0])), self.cell, (x, y, 0.0))
+        self.clearance = self.coarse(self.walls, -self.pixel) / self.cell
 
-    def coarse(self, pixels: Any) -> Any:
+    def coarse(self, pixels: Any, outside: float = 0.0) -> Floats:
         """An image at the planning cells."""
-        return pixels[:: self.step, :: self.step].copy()
+        centres = self.frame.pixels(self.cells.metres(np.argwhere(np.ones(self.cells.shape))))
+        values = ndimage.map_coordinates(pixels, centres.T, float, order=1, cval=outside)
+        return np.asarray(values.reshape(self.cells.shape))
 
     def line(self, points: Floats) -> Floats:
         """A route in metres as points a cell apart."""
-        return paths.spaced(self.cells.pixels(points), 1.0)
-
-    def wall_angle(self) -> float:
-        """The direction, modulo 90°, that most walls run in."""
-        free = (self.clearance > 0).astype(np.float32)
-        down, across = (ndimage.gaussian_filter(free, 2.0, order=o) for o in ((1, 0), (0, 1)))
-        degrees = np.rint(np.degrees(np.arctan2(across, down))).astype(int) % 90
-        votes = np.bincount(degrees.ravel(), (down**2 + across**2).ravel(), 90)
-        return float(np.radians(ndimage.gaussian_filter1d(votes, 1.0, mode="wrap").argmax()))
+        return paths.resample(self.cells.pixels(points), 1.0)
 
     def lanes(self, lines: Iterable[Floats]) -> Bools:
         """The cells of floor along routes: known to be drivable, however narrow."""
-        return traced(self.cells.shape, lines) & (self.clearance > 0)
+        return trace(self.cells.shape, lines) & (self.clearance > 0)

@@ -1,70 +1,65 @@
 """Floor on which the log says nothing, and the few trips that would say most about it."""
 
+from collections.abc import Iterator
+from itertools import islice
 from typing import Any
 
 import numpy as np
 
 from nogo.mdp.arrays import Bools, Floats
 from nogo.traffic import paths
-from nogo.traffic.floor import Floor, distance_to, grown, opened, traced
+from nogo.traffic.floor import Floor, dilation, distance_to, opening, trace
+from nogo.traffic.traffic import Traffic
 
-_SUGGESTED = 5
-_PLACES = 15  # spots looked at for suggestions
-_APART = 1.5  # metres between one spot's unknown floor and the next spot
 _ACROSS = np.radians([0, 45, 90, 135])  # the directions in which a trip may cross a spot
-_SEEN = 0.75  # metres on each side of a trip that it is taken to inform about
-_SETTING_OUT = 10.0  # metres that any trip is taken to cost beyond its length
-_WORTH_A_TRIP = 1.0  # m²
 
 
-def unknown_floor(floor: Floor, trace: Bools, explained: Bools) -> Bools:
+def unknown_floor(floor: Floor, swept: Bools, explained: Bools) -> Bools:
     """Floor that is neither swept nor explained, without gaps too narrow for the vehicle."""
     radius = floor.radius / floor.pixel
-    return opened(floor.map.free & ~grown(trace, radius) & ~explained, radius)
+    return opening(floor.map.free & ~dilation(swept, radius) & ~explained, radius)
 
 
 def _trips_to_try(
-    floor: Floor, left: Bools, free: Bools, lanes: Bools
-) -> list[tuple[Floats, bool]]:
-    """Pairs of ends in cells, each with whether it ends on the unknown floor."""
+    left: Bools, free: Bools, lanes: Bools, sight: float
+) -> Iterator[tuple[Floats, bool]]:
+    """Pairs of ends for the widest spots in turn, each with whether it ends on the spot."""
     driven, cells = np.argwhere(lanes).astype(float), np.indices(left.shape)
     depth = np.where(left & free, np.minimum(distance_to(~left), max(left.shape)), 0)
 
     def nearest(point: Floats) -> Floats:
-        return driven[np.hypot(*(driven - point).T).argmin()]
+        return np.asarray(driven[np.hypot(*(driven - point).T).argmin()])
 
-    trips = []
-    for _ in range(_PLACES):
-        if not (driven.size and depth.any()):
-            break
+    while driven.size and depth.any():
         spot = np.array(np.unravel_index(depth.argmax(), depth.shape), float)
-        reach = depth.max() + _APART / floor.cell
+        reach = depth.max() + sight
         depth[np.hypot(*(cells - spot[:, None, None])) < reach] = 0
-        trips.append((np.array([nearest(spot), spot]), True))
+        yield np.array([nearest(spot), spot]), True
         for way in 2 * reach * np.column_stack([np.cos(_ACROSS), np.sin(_ACROSS)]):
-            trips.append((np.array([nearest(spot + way), nearest(spot - way)]), False))
-    return trips
+            yield np.array([nearest(spot + way), nearest(spot - way)]), False
 
 
-def suggest_trips(floor: Floor, lanes: Bools, room: Bools, unknown: Bools) -> list[dict[str, Any]]:
-    """Trips whose shortest way over the planning cells of ``room`` crosses most unknown floor.
+def suggest_trips(traffic: Traffic, unknown: Bools, closed: Bools) -> list[dict[str, Any]]:
+    """Trips whose shortest way crosses most ``unknown`` pixels, round the ``closed`` ones.
 
-    Most begin and end on ``lanes``: a driver who then goes round reveals a zone. A corner that no
-    such way crosses needs a trip that ends in it.
+    Most begin and end where others drove: a driver who then goes round reveals a zone. A corner
+    that no such way crosses needs a trip that ends in it.
     """
-    left, free = floor.coarse(unknown), room | lanes
-    tried, options = _trips_to_try(floor, left, free, lanes & room), []
+    floor, listed = traffic.floor, traffic.settings.listed
+    left, free = floor.coarse(unknown) > 0.5, traffic.room & (floor.coarse(closed) == 0)
+    sight = traffic.settings.docking * traffic.radius  # to each side, what a trip tells about
+    trying = _trips_to_try(left, free, traffic.lanes & free, sight)
+    tried, options = list(islice(trying, 2 * listed * (1 + _ACROSS.size))), []
     ways = paths.between_ends(free, [ends for ends, _ in tried])
     for (ends, inside), way in zip(tried, ways, strict=True):
-        if way is not None and ((line := traced(free.shape, [way])) & left).any():
-            cost = paths.length(way) * floor.cell + _SETTING_OUT
+        if way is not None and paths.enters(left, way):
             options.append(
-                (floor.cells.metres(ends), inside, cost, grown(line, _SEEN / floor.cell))
+                (floor.cells.metres(ends), inside, dilation(trace(free.shape, [way]), sight))
             )
     trips: list[dict[str, Any]] = []
-    while options and len(trips) < _SUGGESTED:
-        (start, goal), inside, _, seen = max(options, key=lambda o: (o[3] & left).sum() / o[2])
-        if (area := float((seen & left).sum() * floor.cell**2)) < _WORTH_A_TRIP:
+    while options and len(trips) < listed:
+        (start, goal), inside, seen = max(options, key=lambda option: (option[2] & left).sum())
+        if (revealed := int((seen & left).sum())) < sight**2:
             break
         left &= ~seen
         trips.append(
@@ -72,7 +67,7 @@ def suggest_trips(floor: Floor, lanes: Bools, room: Bools, unknown: Bools) -> li
                 "from": start.round(2).tolist(),
                 "to": goal.round(2).tolist(),
                 "ends_on_unknown_floor": inside,
-                "reveals_m2": round(area, 1),
+                "reveals_m2": round(revealed * floor.cell**2, 1),
             }
         )
     return trips

@@ -1,28 +1,29 @@
 """Shortest paths at any angle on a raster: A* over 16 directions, then pulled taut."""
 
 import heapq
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple, TypeVar
 
 import numpy as np
 from scipy import ndimage
 
-from nogo.mdp.arrays import Bools, Floats, Ints, kernel, offsets
+from nogo.mdp.arrays import Bools, Floats, Ints, inline, kernel, offsets
 
 _ROWS = np.array([0, 0, 1, -1, 1, 1, -1, -1, 1, 1, -1, -1, 2, 2, -2, -2])
 _COLUMNS = np.array([1, -1, 0, 0, 1, -1, 1, -1, 2, -2, 2, -2, 1, -1, 1, -1])
 _BORDER = 2  # cells: the longest of those moves
 _THREADS = 2
+# Of equally short paths the one nearest the straight line wins, as it does in a mirror image.
+_TIE = 1e-10
 
-_Job = TypeVar("_Job")
 _Done = TypeVar("_Done")
 
 
-def in_threads(work: Callable[[_Job], _Done], jobs: Iterable[_Job]) -> list[_Done]:
-    """``work`` on each job, in order. Compiled loops release the interpreter, so they overlap."""
+def in_threads(work: Callable[[range], _Done], count: int) -> list[_Done]:
+    """``work`` on each share of so many jobs. Compiled loops release the interpreter."""
     with ThreadPoolExecutor(_THREADS) as pool:
-        return list(pool.map(work, jobs))
+        return list(pool.map(work, (range(k, count, _THREADS) for k in range(_THREADS))))
 
 
 @kernel
@@ -30,6 +31,7 @@ def _search(free: Bools, start: int, goal: int, cost: Floats, parent: Ints) -> I
     """The cells of a path, goal first. ``cost`` is infinite before and after."""
     width, cells = free.shape[1], free.ravel()
     goal_row, goal_col = divmod(goal, width)
+    down, across = start // width - goal_row, start % width - goal_col
     lengths = np.hypot(_ROWS, _COLUMNS)
     cost[start] = 0.0
     heap, touched = [(0.0, start)], [start]
@@ -45,12 +47,14 @@ def _search(free: Bools, start: int, goal: int, cost: Floats, parent: Ints) -> I
         for k in range(16):
             dr, dc = _ROWS[k], _COLUMNS[k]
             there = here + dr * width + dc
-            if not cells[there] or spent + lengths[k] >= cost[there] - 1e-9:
+            aside = abs((row + dr - goal_row) * across - (col + dc - goal_col) * down)
+            via = spent + lengths[k] + _TIE * aside
+            if not cells[there] or via >= cost[there]:
                 continue
             between = int(dr / 2) * width + int(dc / 2)
             if k >= 8 and not (cells[here + between] and cells[there - between]):
                 continue
-            cost[there], parent[there] = spent + lengths[k], here
+            cost[there], parent[there] = via, here
             touched.append(there)
             far = max(abs(row + dr - goal_row), abs(col + dc - goal_col))
             near = min(abs(row + dr - goal_row), abs(col + dc - goal_col))
@@ -65,67 +69,42 @@ def _search(free: Bools, start: int, goal: int, cost: Floats, parent: Ints) -> I
     return np.array(path)
 
 
-@kernel
-def _line(width: int, a: int, b: int) -> Ints:
-    """The cells from ``a`` up to, and without, ``b``."""
-    row, col = divmod(a, width)
-    dr, dc = b // width - row, b % width - col
-    n = max(abs(dr), abs(dc))
-    cells = np.empty(n, np.int64)
-    for i in range(n):
-        cells[i] = int(row + dr * i / n + 0.5) * width + int(col + dc * i / n + 0.5)
-    return cells
-
-
-@kernel
-def _sees(free: Bools, a: int, b: int) -> bool:
-    row, col = divmod(a, free.shape[1])
-    dr, dc = b // free.shape[1] - row, b % free.shape[1] - col
-    n = max(abs(dr), abs(dc))
-    for i in range(1, n):  # noqa: SIM110  (Numba compiles no generator)
-        if not free[int(row + dr * i / n + 0.5), int(col + dc * i / n + 0.5)]:
+@inline
+def _sees(free: Bools, a: Floats, b: Floats) -> bool:
+    steps = 2 * int(max(abs(b[0] - a[0]), abs(b[1] - a[1]))) + 1
+    for i in range(1, steps):
+        if not free[
+            round(a[0] + (b[0] - a[0]) * i / steps), round(a[1] + (b[1] - a[1]) * i / steps)
+        ]:
             return False
     return True
 
 
 @kernel
-def _corners(free: Bools, path: Ints) -> Ints:
-    """The corners of a path of neighbouring cells, pulled straight from its first cell."""
-    corners = [path[0]]
-    for i in range(2, path.size):
-        if not _sees(free, corners[-1], path[i]):
-            corners.append(path[i - 1])
-    corners.append(path[-1])
-    return np.array(corners)
+def _pull(free: Bools, path: Floats) -> Floats:
+    """The corners of a path, pulled straight from its first point, in reverse."""
+    corners = [0]
+    for i in range(2, len(path)):
+        if not _sees(free, path[corners[-1]], path[i]):
+            corners.append(i - 1)
+    corners.append(len(path) - 1)
+    return path[np.array(corners[::-1])]
 
 
 @kernel
-def _shortest(free: Bools, start: int, goal: int, cost: Floats, parent: Ints) -> Ints:
+def _shortest(free: Bools, start: int, goal: int, cost: Floats, parent: Ints) -> Floats:
     """The corners of the shortest path between two cells that are connected."""
-    if _sees(free, start, goal):
-        return np.array([start, goal])
+    width = free.shape[1]
+    ends = np.array([[start // width, start % width], [goal // width, goal % width]], np.float64)
+    if _sees(free, ends[0], ends[1]):
+        return ends
+    cells = _search(free, start, goal, cost, parent)
+    path = np.empty((cells.size, 2))
+    for k in range(cells.size):
+        path[k, 0], path[k, 1] = cells[k] // width, cells[k] % width
     # A pull overshoots each corner, and a second pull from the other end takes that back.
-    corners = _corners(free, _search(free, start, goal, cost, parent))
-    back = [corners[0]][:0]
-    for k in range(corners.size - 1, 0, -1):
-        back.extend(_line(free.shape[1], corners[k], corners[k - 1]))
-    back.append(goal)
-    return _corners(free, np.array(back))
-
-
-@kernel
-def _nearest_free(free: Bools, cells: Ints) -> Ints:
-    """For each (row, col) the nearest free cell, sought in ever larger squares."""
-    found = cells.copy()
-    for k in range(len(cells)):
-        row, col, best, reach = cells[k, 0], cells[k, 1], np.inf, 0
-        while best > (reach // 2) ** 2:
-            for i in range(max(row - reach, 0), min(row + reach + 1, free.shape[0])):
-                for j in range(max(col - reach, 0), min(col + reach + 1, free.shape[1])):
-                    if free[i, j] and (i - row) ** 2 + (j - col) ** 2 < best:
-                        best, found[k, 0], found[k, 1] = (i - row) ** 2 + (j - col) ** 2, i, j
-            reach = 2 * reach + 1
-    return found
+    corners = _pull(free, path)
+    return _pull(free, evenly(corners, int(length(corners)) + 2))[::-1].copy()
 
 
 def shortest_paths(free: Bools, ends: Floats) -> list[Floats | None]:
@@ -138,24 +117,22 @@ def shortest_paths(free: Bools, ends: Floats) -> list[Floats | None]:
     padded = np.pad(free, _BORDER)
     width = padded.shape[1]
     cells = np.clip(np.rint(ends).astype(int), 0, np.array(free.shape) - 1)
-    row, col = np.moveaxis(_nearest_free(free, cells.reshape(-1, 2)).reshape(-1, 2, 2), -1, 0)
+    nearest = ndimage.distance_transform_edt(~free, return_distances=False, return_indices=True)
+    row, col = nearest[:, cells[..., 0], cells[..., 1]].astype(np.int64)
     part = ndimage.label(free, np.ones((3, 3)))[0][row, col]
     flat = (row + _BORDER) * width + col + _BORDER
 
-    def solve(which: Ints) -> list[Floats | None]:
-        cost, parent = np.full(padded.size, np.inf), np.empty(padded.size, np.int64)
-        found: list[Floats | None] = []
-        for i in which:
-            if part[i, 0] != part[i, 1]:
-                found.append(None)
-                continue
-            cells = _shortest(padded, flat[i, 0], flat[i, 1], cost, parent)[1:-1]
-            corners = np.column_stack(np.divmod(cells, width)) - _BORDER
-            found.append(np.vstack([ends[i, 0], corners, ends[i, 1]]))
-        return found
+    found: list[Floats | None] = [None] * len(ends)
 
-    batches = np.array_split(np.arange(len(ends)), 2 * _THREADS)
-    return [path for batch in in_threads(solve, batches) for path in batch]
+    def solve(which: range) -> None:
+        cost, parent = np.full(padded.size, np.inf), np.empty(padded.size, np.int64)
+        for i in which:
+            if part[i, 0] == part[i, 1]:
+                corners = _shortest(padded, flat[i, 0], flat[i, 1], cost, parent)[1:-1] - _BORDER
+                found[i] = np.concatenate([ends[i, :1], corners, ends[i, 1:]])
+
+    in_threads(solve, len(ends))
+    return found
 
 
 def between_ends(free: Bools, lines: Sequence[Floats]) -> list[Floats | None]:
@@ -169,15 +146,55 @@ class Lines(NamedTuple):
     points: Floats
     starts: Ints
 
-    def owners(self, marked: Bools) -> Ints:
-        """The lines that have a marked point."""
-        return np.unique(np.searchsorted(self.starts, np.flatnonzero(marked), "right") - 1)
 
-
-def joined(lines: Sequence[Floats]) -> Lines:
+def join(lines: Sequence[Floats]) -> Lines:
     """``lines`` in one array."""
     sizes = np.array([len(line) for line in lines], int)
     return Lines(np.concatenate([np.zeros((0, 2)), *lines]), offsets(sizes))
+
+
+@kernel
+def mark(image: Bools, points: Floats) -> None:
+    """Set the cell of each point that lies on the image."""
+    for k in range(len(points)):
+        row, col = round(points[k, 0]), round(points[k, 1])
+        if 0 <= row < image.shape[0] and 0 <= col < image.shape[1]:
+            image[row, col] = True
+
+
+@kernel
+def enters(marked: Bools, line: Floats) -> bool:
+    """Whether a line passes over a marked cell."""
+    points = evenly(line, int(2 * length(line)) + 2)
+    for k in range(len(points)):
+        row, col = round(points[k, 0]), round(points[k, 1])
+        if 0 <= row < marked.shape[0] and 0 <= col < marked.shape[1] and marked[row, col]:
+            return True
+    return False
+
+
+@inline
+def project(way: Floats, row: float, col: float) -> tuple[float, float]:
+    """A point's distance from a way, negative on its right, and how far along the way that is."""
+    least, side, along, before = np.inf, 0.0, 0.0, 0.0
+    for k in range(len(way) - 1):
+        u, v = way[k + 1, 0] - way[k, 0], way[k + 1, 1] - way[k, 1]
+        x, y, square = row - way[k, 0], col - way[k, 1], u * u + v * v + 1e-12
+        share, span = min(1.0, max(0.0, (x * u + y * v) / square)), np.sqrt(square)
+        apart = (x - share * u) ** 2 + (y - share * v) ** 2
+        if apart < least:
+            least, side, along = apart, u * y - v * x, before + share * span
+        before += span
+    return np.copysign(np.sqrt(least), side), along
+
+
+@kernel
+def offsets_from(way: Floats, points: Floats) -> tuple[Floats, Floats]:
+    """`project` for each point."""
+    apart, along = np.empty(len(points)), np.empty(len(points))
+    for k in range(len(points)):
+        apart[k], along[k] = project(way, points[k, 0], points[k, 1])
+    return apart, along
 
 
 @kernel
@@ -187,6 +204,11 @@ def length(line: Floats) -> float:
     for i in range(1, len(line)):
         total += np.sqrt((line[i, 0] - line[i - 1, 0]) ** 2 + (line[i, 1] - line[i - 1, 1]) ** 2)
     return total
+
+
+def lengths(lines: Sequence[Floats]) -> Floats:
+    """Of each line."""
+    return np.array([length(line) for line in lines])
 
 
 @kernel
@@ -207,7 +229,7 @@ def evenly(line: Floats, count: int) -> Floats:
     return points
 
 
-def spaced(line: Floats, spacing: float) -> Floats:
+def resample(line: Floats, spacing: float) -> Floats:
     """A line's points, at most ``spacing`` apart."""
     line = np.ascontiguousarray(line, float)
     return evenly(line, int(length(line) / spacing) + 2)

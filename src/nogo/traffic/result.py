@@ -16,17 +16,19 @@ from nogo.storage.records import Arrays, Data, attributes, deserialise, serialis
 from nogo.storage.stored import Files, StoredResult
 from nogo.traffic.drawing import Drawing, Ways
 from nogo.traffic.exports.formats import geojson, nav2_parameters
-from nogo.traffic.floor import grown
+from nogo.traffic.floor import dilation
 from nogo.traffic.outlines import Polygon
 from nogo.traffic.review.decisions import Review
 from nogo.traffic.review.updates import NAME, review_text
 from nogo.traffic.scene import Vehicle
+from nogo.traffic.sources import Sources
+from nogo.traffic.validation import HeldOut
 from nogo.traffic.zone import Zone
 
 GROUPS = "zones rejected candidates temporary"
 FIGURES = (
     "suggested_trips comparison trips connected radius legs berth berth_source threshold why_none "
-    "footprint read"
+    "footprint read distinct_routes held_out"
 )
 FILES = [
     *(f"keepout{part}.{suffix}" for part in ("", "_centre") for suffix in ("yaml", "pgm")),
@@ -73,6 +75,12 @@ class Zones(StoredResult):
         footprint: the vehicle's corners, if they were given.
         read: for each log, the rows, trips, vehicles, period and units that were read, and the
             rows that were set aside.
+        distinct_routes: among the legs. Each counts once, however often it was driven.
+        held_out: the cross-validation of nogo's own zones: how many ``trips`` were held out, the
+            share of them that was ``blocked`` since an end was covered, and the share that was
+            ``diverted``, which includes those. This and the one above are None in an older result.
+        last_id: the highest id that the folder has used.
+        sources: the map, the logs' rows and the options, for nogo's own modules.
 
     >>> nogo.zones(None, {"x": np.arange(40) / 4, "y": np.zeros(40)}, radius=0.3)
     Zones(0 zones, 0.0 m², from 1 trips)
@@ -99,12 +107,16 @@ class Zones(StoredResult):
     why_none: str | None
     footprint: Polygon | None
     read: list[LogSummary] | None
+    distinct_routes: int | None = None
+    held_out: HeldOut | None = None
+    last_id: int | None = None
+    sources: Sources | None = None
     _KIND = "zones"
 
     @property
     def centre_mask(self) -> Bools:
         """``mask`` grown by the radius or the furthest corner, which bounds the centre."""
-        return grown(self.mask, self._reach / self.drawing.frame.resolution)
+        return dilation(self.mask, self._reach / self.drawing.frame.resolution)
 
     @property
     def _reach(self) -> float:
@@ -136,17 +148,21 @@ class Zones(StoredResult):
         return {} if text is None else {NAME: partial(write_text, text=text, encoding=encoding)}
 
     def _serialise(self) -> tuple[Data, Arrays]:
-        data, arrays = serialise(self, "review", "drawing")
+        data, arrays = serialise(self, "review", "drawing", "sources")
         drawn, layers = serialise(self.drawing, "ways")
         data |= to_json(attributes(self.review, "rejections acceptances"))
         arrays |= layers | serialise(self.drawing.ways, prefix="ways.")[1]
+        if self.sources is not None:
+            data["sources"], rows = self.sources.serialise()
+            arrays |= rows
         return data | drawn | {"review_text": self.review.text}, arrays
 
     @classmethod
     def _deserialise(cls, data: Data, arrays: Arrays) -> Self:
         drawing = deserialise(Drawing, data, arrays, ways=deserialise(Ways, {}, arrays, "ways."))
         review = deserialise(Review, data, {}, text=data["review_text"])
-        return deserialise(cls, data, arrays, review=review, drawing=drawing)
+        sources = Sources.deserialise(data["sources"], arrays) if "sources" in data else None
+        return deserialise(cls, data, arrays, review=review, drawing=drawing, sources=sources)
 
     def __repr__(self) -> str:
         area = float(np.sum([zone.area_m2 for zone in self.zones]))

@@ -1,171 +1,154 @@
-"""Look for kept-out floor in discs of every size, against a threshold from simulated logs."""
+"""The spatial scan statistic (Kulldorff, 1997): how surprising it is that routes avoid a disc.
 
-from collections.abc import Iterable, Sequence
+On free floor a route is its shortest way plus a Gaussian bridge to either side, cut off at the
+walls. If it then enters a disc with chance p, staying out gives the log-likelihood ratio
+
+    -ln(1 - obedience × p) + p × min(gain / usual excess, max_surprise),
+
+where the gain is the length that the shortest way would have saved. The second term is that of
+maximum-entropy routes, whose odds fall exponentially with their length. A disc's evidence is the
+sum over the routes, plus the log of its area, since there are so many fewer large discs to try.
+"""
+
+import math
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
-import shapely
-from scipy import stats
 
-from nogo.mdp.arrays import Bools, Floats, Ints
+from nogo.mdp.arrays import Bools, Floats, Ints, inline, kernel
 from nogo.traffic import paths
-from nogo.traffic.discs import LOGS, add_leg, discs_on, term_at, terms_of
-from nogo.traffic.floor import share_through, under
-from nogo.traffic.settings import Settings
-from nogo.traffic.traffic import Room, Traffic
-from nogo.traffic.wander import Wander
+from nogo.traffic.paths import Lines, project
+from nogo.traffic.traffic import Traffic
 
-_LADDER = np.sqrt(2)  # from one radius to the next
-_LEAST_RADIUS = 3.0  # cells: the lattice of centres is no finer than the floor's
-_STALE = 0.15  # of a leg's routes may cross closed floor before they add evidence beside it
-_LARGEST = 1 / 6  # of the floor's shorter side
+_SIGMAS = 2  # the bridge is cut off here too, since its tails are the least true part of the model
 
 
-class Seed(NamedTuple):
-    """A disc that is short of traffic."""
+class Discs(NamedTuple):
+    """``centres`` are (N, 2) cells."""
 
-    centre: Floats
-    radius: float
-    evidence: float
-    seen: int
+    centres: Floats
+    radii: Floats
 
-
-def threshold_from(maxima: Floats, settings: Settings) -> float:
-    """The evidence that a share ``false_alarms`` of logs pass, from the most in each of a few.
-
-    Maxima follow Gumbel's law. Its scale is at least 1, as for any log-likelihood ratio.
-    """
-    scale = max(1.0, float(maxima.std()) / stats.gumbel_r.std())
-    above = stats.gumbel_r.isf(settings.false_alarms) - stats.gumbel_r.mean()
-    return max(float(maxima.mean() + scale * above), settings.least_evidence)
+    @classmethod
+    def at(cls, cells: Bools, radii: Floats | float) -> "Discs":
+        """One on each marked cell, with the radius that an image has there."""
+        return cls(np.argwhere(cells).astype(float), np.broadcast_to(radii, cells.shape)[cells])
 
 
-class Scan:
-    """The sums for discs of every size, kept up to date as legs get new ways.
+@inline
+def _normal(z: float) -> float:
+    return 0.5 + 0.5 * math.erf(z / math.sqrt(2))
 
-    Args:
-        traffic: the legs.
-        ways: the way of each leg that counts, in order of time.
-        room: where those ways were planned.
-        rng: for the simulated routes.
-        settings: the method's.
+
+@kernel
+def chances(way: Floats, room: Bools, discs: Discs, wander: float) -> tuple[Floats, Bools]:
+    """For each disc, the chance that a route enters it and whether the way itself does."""
+    total = paths.length(way)
+    points = paths.evenly(way, int(total) + 2)
+    last = len(points) - 1
+    sigma, sides = np.empty(last + 1), np.empty((last + 1, 2))
+    for k in range(last + 1):
+        sigma[k] = wander * total * np.sqrt(k * (last - k)) / last + 0.5  # and half a cell
+        u = points[min(k + 1, last), 0] - points[max(k - 1, 0), 0]
+        v = points[min(k + 1, last), 1] - points[max(k - 1, 0), 1]
+        for side in range(2):
+            step, far = (2 * side - 1) / (np.hypot(u, v) + 1e-12), 1
+            while far < _SIGMAS * sigma[k]:
+                row, col = (
+                    round(points[k, 0] - v * step * far),
+                    round(points[k, 1] + u * step * far),
+                )
+                if not (0 <= row < room.shape[0] and 0 <= col < room.shape[1] and room[row, col]):
+                    break
+                far += 1
+            sides[k, side] = far - 0.5
+    chance, inside = np.zeros(discs.radii.size), np.empty(discs.radii.size, np.bool_)
+    for i in range(chance.size):
+        offset, along = project(way, discs.centres[i, 0], discs.centres[i, 1])
+        k, inside[i] = round(along / (total + 1e-9) * last), abs(offset) < discs.radii[i]
+        right, left, s = -sides[k, 0], sides[k, 1], sigma[k]
+        low, high = max(offset - discs.radii[i], right), min(offset + discs.radii[i], left)
+        if low < high:
+            whole = _normal(left / s) - _normal(right / s)
+            chance[i] = min(1.0, (_normal(high / s) - _normal(low / s)) / whole)
+    return chance, inside
+
+
+class Model(NamedTuple):
+    """What routes would do if only some cells were closed.
 
     Attributes:
-        wander: how the legs strayed from those ways.
-        maxima: the most evidence anywhere in each simulated log.
+        ways: each route's shortest way in ``room``.
+        known: for each route, a length that the drivers are known to manage.
     """
 
-    def __init__(
-        self,
-        traffic: Traffic,
-        ways: dict[int, Floats],
-        room: Room,
-        rng: np.random.Generator,
-        settings: Settings,
-    ) -> None:
-        self._traffic, self._rng, self._settings = traffic, rng, settings
-        self._terms, self._in_time = terms_of(settings), list(ways)
-        legs, shape = sorted(ways), traffic.floor.cells.shape
-        lines = [traffic.lines[i] for i in legs]
-        self.wander = Wander(lines, [ways[i] for i in legs], traffic.berth, settings)
-        radii = [max(settings.smallest_disc * traffic.berth.tight, _LEAST_RADIUS)]
-        while radii[-1] < _LARGEST * min(shape):
-            radii.append(radii[-1] * _LADDER)
-        self._discs = [discs_on(shape, radius) for radius in radii]
-        self._centres = [discs.centres() for discs in self._discs]
-        self._credits = settings.size_credit * np.log(np.divide(radii, radii[0]))
-        self._twins: dict[int, tuple[Floats, Floats]] = {}
-        self._simulate(ways, room)
-        self._count(self._in_time, 1, first=True)
-        self.maxima = self._most([discs.by_log for discs in self._discs], room)
+    traffic: Traffic
+    room: Bools
+    ways: Sequence[Floats]
+    known: Floats
+    wander: float
 
-    def _simulate(self, ways: dict[int, Floats], room: Room) -> None:
-        for i in sorted(ways):
-            line = self._traffic.lines[i]
-            self._twins[i] = self.wander.twins(room, line, ways[i], LOGS - 1, self._rng)
+    @classmethod
+    def as_driven(
+        cls, traffic: Traffic, room: Bools, legs: Ints, ways: Sequence[Floats]
+    ) -> "Model":
+        """For floor that some have swept. A gain is then over the leg itself, less the usual."""
+        wander = traffic.wander(legs, ways)
+        known = traffic.lengths[legs] / (1 + traffic.settings.excess * wander**2)
+        return cls(traffic, room, ways, known, wander)
 
-    def _count(self, legs: Iterable[int], sign: int, first: bool = False) -> None:
-        items = [(self._traffic.lines[i], *self._twins[i]) for i in legs]
+    def terms(self, discs: Discs, routes: range) -> Iterator[tuple[Ints, Floats]]:
+        """For each route, the discs near it and (3, N) of its chance, evidence and detour there."""
+        settings, radius = self.traffic.settings, self.traffic.radius
+        for k in routes:
+            chance, inside = chances(self.ways[k], self.room, discs, self.wander)
+            near, length = np.flatnonzero(chance), paths.length(self.ways[k])
+            p, gain = chance[near], max(self.known[k] - length, 0.0)
+            usual = settings.excess * self.wander**2 * length + radius / 2
+            evidence = p * min(gain / usual, settings.max_surprise) - np.log1p(
+                -settings.obedience * p
+            )
+            yield near, np.array([p, evidence, inside[near] * min(gain / radius, 1.0)])
 
-        def count(size: int) -> None:
-            for item in items:
-                add_leg(self._discs[size], *item, self._terms, sign, first)
+    def scan(self, discs: Discs) -> Floats:
+        """(3, N): each disc's expected routes, evidence, and routes that lose by going round."""
 
-        paths.in_threads(count, range(len(self._discs)))
+        def total(routes: range) -> Floats:
+            sums = np.zeros((3, discs.radii.size))
+            for near, values in self.terms(discs, routes):
+                sums[:, near] += values
+            return sums
 
-    def _allowed(self, size: int, room: Room) -> Bools:
-        """The discs that hold floor beyond the berth from walls and zones."""
-        berth, clearance = self._traffic.berth, under(room.clearance, self._centres[size])
-        reach = clearance + self._discs[size].radius
-        return (clearance >= berth.tight) & (reach >= self._settings.beyond_walls * berth.wide)
+        sums = np.sum(paths.in_threads(total, len(self.ways)), axis=0)
+        sums[1] += 2 * np.log(discs.radii / self.traffic.usual_berth)
+        return np.asarray(sums)
 
-    def _most(self, sums: Sequence[np.ndarray], room: Room) -> Floats:
-        most = [
-            values[self._allowed(size, room), 1:].max(0, initial=0) + self._credits[size]
-            for size, values in enumerate(sums)
-        ]
-        return np.asarray(np.max(most, axis=0), float)
 
-    def drop(self, legs: Iterable[int]) -> None:
-        """Stop counting these legs."""
-        self._count(legs := [i for i in legs if i in self._twins], -1)
-        for i in legs:
-            del self._twins[i]
+@kernel
+def depth_in(discs: Discs, shape: tuple[int, int]) -> Floats:
+    """How far each cell lies inside the disc that it is deepest in, down to -1 outside them."""
+    depth = np.full(shape, -1.0)
+    for i in np.argsort(-discs.radii):
+        y, x, r = discs.centres[i, 0], discs.centres[i, 1], discs.radii[i]
+        if depth[int(y), int(x)] >= r - 0.05:  # it lies within a larger one
+            continue
+        for row in range(max(int(y - r - 1), 0), min(int(y + r) + 2, shape[0])):
+            for col in range(max(int(x - r - 1), 0), min(int(x + r) + 2, shape[1])):
+                depth[row, col] = max(depth[row, col], r - np.sqrt((row - y) ** 2 + (col - x) ** 2))
+    return depth
 
-    def update(self, ways: dict[int, Floats], changed: Iterable[int], room: Room) -> None:
-        """Simulate anew the legs whose way has changed, or whose routes ``room`` has closed."""
-        closed = self._traffic.open.possible & ~room.possible
-        stale = set(changed) | {
-            i for i, (routes, _) in self._twins.items() if share_through(closed, routes) > _STALE
-        }
-        self.drop(sorted(stale))
-        self._simulate({i: ways[i] for i in stale}, room)
-        self._count(sorted(stale), 1)
 
-    def strongest(
-        self, room: Room, least: float, spent: Sequence[Seed], outlined: shapely.Geometry
-    ) -> Seed | None:
-        """The best disc with this much evidence, away from those tried and the floor outlined."""
-        settings, best, seed = self._settings, -np.inf, None
-        for size, discs in enumerate(self._discs):
-            evidence, centres = discs.evidence + self._credits[size], self._centres[size]
-            shunned = (evidence >= least) & (discs.seen <= settings.most_seen * discs.expected)
-            at = np.flatnonzero(shunned & self._allowed(size, room))
-            at = at[~shapely.dwithin(outlined, shapely.points(centres[at]), discs.radius)]
-            for old in spent:
-                at = at[np.hypot(*(centres[at] - old.centre).T) > min(old.radius, discs.radius)]
-            rank = evidence[at] - settings.crossing_price * discs.seen[at]
-            if at.size and rank.max() > best:
-                best, k = rank.max(), at[rank.argmax()]
-                seed = Seed(centres[k], discs.radius, float(evidence[k]), int(discs.seen[k]))
-        return seed
-
-    def lapses(self, room: Room) -> list[Seed]:
-        """Discs in use that were kept out of for a while, the strongest first and none touching."""
-        maxima = self._most([discs.runs[:, 1] for discs in self._discs], room)
-        least = self._settings.lapse_margin * threshold_from(maxima, self._settings)
-        found = []
-        for size, discs in enumerate(self._discs):
-            evidence = discs.runs[:, 1, 0] + self._credits[size]
-            used = discs.seen > self._settings.most_seen * discs.expected
-            found += [
-                Seed(self._centres[size][k], discs.radius, float(evidence[k]), int(discs.seen[k]))
-                for k in np.flatnonzero((evidence >= least) & used & self._allowed(size, room))
-            ]
-        apart: list[Seed] = []
-        for seed in sorted(found, key=lambda seed: -seed.evidence):
-            if all(np.hypot(*(seed.centre - s.centre)) > seed.radius + s.radius for s in apart):
-                apart.append(seed)
-        return apart
-
-    def period(self, seed: Seed) -> Ints:
-        """The run of legs, in order of time, that kept out of a disc most clearly."""
-        legs = np.array([i for i in self._in_time if i in self._twins])
-        lines = self._traffic.lines
-        terms = [
-            term_at(seed.centre, seed.radius, lines[i], self._twins[i][0], self._terms)
-            for i in legs
-        ]
-        total = np.append(0, np.cumsum(terms))
-        last = int((total - np.minimum.accumulate(total)).argmax())
-        return legs[int(total[: last + 1].argmin()) : last]
+@kernel
+def passes(lines: Lines, reach: float, shape: tuple[int, int]) -> Ints:
+    """For each cell, how many of the lines come within ``reach``. Their points are a cell apart."""
+    count, last = np.zeros(shape, np.int64), np.full(shape, -1)
+    for i in range(len(lines.starts) - 1):
+        for k in range(lines.starts[i], lines.starts[i + 1]):
+            y, x = lines.points[k, 0], lines.points[k, 1]
+            for row in range(max(int(y - reach), 0), min(int(y + reach) + 1, shape[0])):
+                for col in range(max(int(x - reach), 0), min(int(x + reach) + 1, shape[1])):
+                    if last[row, col] != i and (row - y) ** 2 + (col - x) ** 2 < reach**2:
+                        last[row, col] = i
+                        count[row, col] += 1
+    return count

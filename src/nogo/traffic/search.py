@@ -1,160 +1,124 @@
-"""Find the floor that is most short of traffic, outline it, close it, and look again."""
+"""Close the empty discs that routes should have entered, plan again, and repeat.
 
-from collections.abc import Callable
-from typing import NamedTuple
+Each unswept cell is the centre of a largest empty disc. When no more of those have evidence, a few
+routes that run where many should have are set aside as rule breakers, which frees further discs.
+"""
 
 import numpy as np
-import shapely
+from scipy import ndimage
 
-from nogo.mdp.arrays import Floats, Ints
-from nogo.traffic import anneal, paths
-from nogo.traffic.fitting import Scene, fit
-from nogo.traffic.floor import cells_in
-from nogo.traffic.scan import Scan, Seed, threshold_from
-from nogo.traffic.settings import Settings
-from nogo.traffic.traffic import Driven, Room, Traffic
-from nogo.traffic.wander import Wander
-
-_CORE = 0.9  # of a disc's radius: the lattice rounds its edge, so only legs within this cross it
-_BESIDE = 2.0  # cells beyond the berth within which a leg has held an outline back
+from nogo.mdp.arrays import Bools, Floats, Ints
+from nogo.traffic import paths, scan
+from nogo.traffic.floor import distance_to
+from nogo.traffic.legs import swept_floor
+from nogo.traffic.nearest import nearest_routes
+from nogo.traffic.scan import Discs, Model
+from nogo.traffic.traffic import Traffic
 
 
-class Piece(NamedTuple):
-    """An outline in (row, col), and the disc that it grew from. A zone is one or more."""
-
-    outline: shapely.Geometry
-    seed: Seed
+def _is_maximal(radii: Floats) -> Bools:
+    """The cells whose disc lies within no neighbour's, to a tenth of a cell: the medial axis."""
+    step = np.hypot(*np.mgrid[-1:2, -1:2])
+    return np.asarray(
+        ndimage.grey_dilation(radii, footprint=step > 0, structure=-step) < radii - 0.1
+    )
 
 
 class Search:
-    """The pieces that some legs bear out.
-
-    Args:
-        traffic: the floor and its legs.
-        legs: those to read, in order of time.
-        settings: the method's.
-        tick: called after each step of the work.
+    """The floor that some ``legs`` of the traffic keep out of.
 
     Attributes:
-        pieces: those that passed the threshold.
-        threshold: the evidence that one needs.
+        legs: those that keep the rules.
+        nearest: (rows, columns, k), each cell's distances to the nearest of their routes.
+        routes: one leg of each route that is planned.
+        ways: their shortest ways round the closed discs.
+        known: the lengths of their shortest ways over swept floor.
+        lanes: the cells that they drove.
+        closed: the cells of the closed discs.
+        evidence: that of the disc on each cell when it was closed; 0 where none was.
     """
 
-    def __init__(
-        self, traffic: Traffic, legs: Ints, settings: Settings, tick: Callable[[], object]
-    ) -> None:
-        self._traffic, self._settings, self._tick = traffic, settings, tick
-        self._rng = np.random.default_rng(settings.seed)
-        self._prior = anneal.Prior(
-            traffic.floor.wall_angle(),
-            *(getattr(settings, name) for name in anneal.Prior._fields[1:]),
-        )
-        self._ways: dict[int, Floats] = {i: traffic.direct[i] for i in legs.tolist()}
-        self._driven, self._room = Driven(traffic, np.sort(legs)), traffic.open
-        self._spent: list[Seed] = []
-        self._doubtful: list[Piece] = []
-        self.pieces: list[Piece] = []
-        maxima = []
-        for _ in range(settings.passes):
-            self._scan = Scan(traffic, self._ways, self._room, self._rng, settings)
-            maxima.append(self._scan.maxima)
-            self.threshold = threshold_from(np.concatenate(maxima), settings)
-            tick()
-            before = self.pieces
-            while seed := self._strongest(self.threshold):
-                self._grow(seed)
-            if self.pieces is before or not self._has_calmed():
+    def __init__(self, traffic: Traffic, legs: Ints, threshold: float) -> None:
+        self.traffic, self.evidence = traffic, np.zeros(traffic.room.shape)
+        self._read(legs)
+        self.ways = traffic.direct(self.routes)
+        for _ in range(traffic.settings.rounds):
+            if self.close(threshold, traffic.settings.min_detours):
+                continue
+            if not (breakers := self._breakers(threshold)).size:
                 break
+            ways = dict(zip(self.routes.tolist(), self.ways, strict=True))
+            self._read(self.legs[~np.isin(traffic.route[self.legs], breakers)])
+            direct = zip(self.routes.tolist(), traffic.direct(self.routes), strict=True)
+            self.ways = traffic.replan(self.routes, [ways.get(*d) for d in direct], self.closed)
 
-    def _has_calmed(self) -> bool:
-        """Whether so much of the wander was detours that a new scan may see more."""
-        lines = [self._traffic.lines[i] for i in self._ways]
-        now = Wander(lines, list(self._ways.values()), self._traffic.berth, self._settings)
-        return now.amount < (1 - self._settings.calming) * self._scan.wander.amount
-
-    def _strongest(self, least: float) -> Seed | None:
-        doubtful = [piece.outline for piece in self._doubtful]
-        return self._scan.strongest(self._room, least, self._spent, shapely.union_all(doubtful))
-
-    def _keep_only(self, driven: Driven) -> None:
-        breakers = np.setdiff1d(self._driven.legs, driven.legs).tolist()
-        self._scan.drop(breakers)
-        self._driven = driven
-        for i in breakers:
-            del self._ways[i]
-
-    def _adopt(self, room: Room, ways: dict[int, Floats]) -> None:
-        ways = {i: ways.get(i, way) for i, way in self._ways.items()}
-        self._scan.update(ways, [i for i in ways if ways[i] is not self._ways[i]], room)
-        self._room, self._ways = room, ways
-
-    def _overrule(self, seed: Seed) -> None:
-        """Set aside the legs through a seed, and undo the pieces that stopped short at them."""
-        driven, berth = self._driven, self._traffic.berth.tight
-        through = driven.owners(
-            np.hypot(*(driven.lines.points - seed.centre).T) < _CORE * seed.radius
+    def _read(self, legs: Ints) -> None:
+        traffic, floor, settings = self.traffic, self.traffic.floor, self.traffic.settings
+        lines, route = [traffic.lines[i] for i in legs], traffic.route[legs]
+        self.legs, self.lanes = legs, floor.lanes(lines)
+        self.nearest = nearest_routes(floor.cells.shape, lines, route, settings.edge_routes)
+        self.routes = traffic.sample(
+            legs[np.unique(route, return_index=True)[1]], settings.max_routes
         )
-        if not through.size:
-            return
-        self._keep_only(Driven(self._traffic, np.setdiff1d(driven.legs, through)))
-        crossing = shapely.multipoints(
-            paths.joined([self._traffic.lines[i] for i in through]).points
+        self.known = paths.lengths(traffic.plan(swept_floor(floor, self.lanes), self.routes))
+        self.closed = self._cover(self.evidence > 0)
+
+    def _cover(self, centres: Bools) -> Bools:
+        discs = Discs.at(centres, self.nearest[..., 0])
+        return np.asarray((scan.depth_in(discs, self.traffic.floor.cells.shape) >= 0) & ~self.lanes)
+
+    def close(self, threshold: float, min_detours: float) -> bool:
+        """Close the discs with this evidence, and those beside them that routes still gain by."""
+        traffic, depth = self.traffic, self.nearest[..., 0]
+        tried = (traffic.floor.clearance > traffic.radius) & (depth > traffic.usual_berth)
+        tried &= (self.evidence == 0) & _is_maximal(np.where(tried, depth, 0))
+        evidence, detours = np.zeros((2, *depth.shape))
+        wander = traffic.wander(self.routes, self.ways)
+        model = Model(traffic, traffic.room & ~self.closed, self.ways, self.known, wander)
+        _, evidence[tried], detours[tried] = model.scan(Discs.at(tried, depth))
+        wanted = detours >= min_detours
+        found = (evidence >= threshold) & wanted & traffic.off_walls
+        found |= wanted & (distance_to(self.closed | self._cover(found)) <= depth / 2)
+        if not found.any():
+            return False
+        self.evidence = np.where(found, evidence, self.evidence)
+        self.closed = self.closed | self._cover(found)
+        self.ways = traffic.replan(self.routes, self.ways, self.closed)
+        return True
+
+    def _broken(self, model: Model, radius: float, threshold: float) -> Bools:
+        """The centres of the discs of this radius that have the evidence despite a few routes."""
+        traffic, settings = self.traffic, self.traffic.settings
+        seen, planned = (
+            scan.passes(
+                paths.join([paths.resample(line, radius / 2) for line in lines]),
+                radius,
+                traffic.floor.cells.shape,
+            )
+            for lines in ([traffic.lines[i] for i in self.routes], self.ways)
         )
-        standing = [
-            piece
-            for piece in self.pieces
-            if piece.outline.distance(crossing) > berth + _BESIDE
-            or piece.outline.distance(shapely.Point(seed.centre)) > 2 * seed.radius
-        ]
-        if len(standing) < len(self.pieces):
-            self.pieces, self._spent = standing, []
-            traffic = self._traffic
-            room = traffic.room([piece.outline for piece in standing])
-            direct = {i: traffic.direct[i] for i in self._ways}
-            self._adopt(room, direct | traffic.replanned(direct, traffic.open, room))
+        tried = self.lanes & (seen <= settings.breaking * planned) & (planned > 0)
+        tried &= traffic.floor.clearance >= 2 * traffic.usual_berth
+        expected, evidence, detours = model.scan(Discs.at(tried, radius))
+        tried[tried] = (
+            (evidence + seen[tried] * np.log(settings.breaking) >= threshold)
+            & (seen[tried] <= settings.breaking * expected)
+            & (detours >= settings.min_detours)
+        )
+        return np.asarray(tried)
 
-    def _explained(self, outline: shapely.Geometry, ways: dict[int, Floats]) -> float:
-        """How much of the legs' excess length new ways explain, in multiples of the usual."""
-        traffic, saving, settings = self._traffic, self._scan.wander.saving, self._settings
-        walls = traffic.floor.clearance[cells_in(outline, traffic.floor.cells.shape)]
-        allowance = settings.wall_allowance if (walls < traffic.berth.wide).any() else 0.0
-        lines = traffic.lines
-        less = [saving(lines[i], self._ways[i]) - saving(lines[i], way) for i, way in ways.items()]
-        return float(np.clip(np.array(less) - allowance, 0, settings.most_explained).sum())
-
-    def _outline(self, seed: Seed) -> tuple[shapely.Geometry, Driven]:
-        self._spent.append(seed)
-        scene = Scene(self._traffic, self._driven, self._ways, self._room, self._scan.wander)
-        self._tick()
-        return fit(scene, seed, self._prior, self._rng, self._settings)
-
-    def _grow(self, seed: Seed) -> None:
-        """Outline a seed, and close the piece if it explains enough or extends one that does."""
-        if seed.seen:
-            self._overrule(seed)
-        outline, driven = self._outline(seed)
-        if not outline.area:
-            return
-        room = self._traffic.room([outline, *(piece.outline for piece in self.pieces)])
-        ways = {i: self._ways[i] for i in driven.legs.tolist()}
-        ways = self._traffic.replanned(ways, self._room, room)
-        extends = any(outline.intersects(piece.outline) for piece in self.pieces)
-        needed = self._settings.least_explained * self.threshold / seed.evidence
-        if not extends and self._explained(outline, ways) < needed:
-            self._doubtful.append(Piece(outline, seed))
-            return
-        self.pieces = [*self.pieces, Piece(outline, seed)]
-        self._keep_only(driven)
-        self._adopt(room, ways)
-
-    def periods(self) -> list[tuple[Seed, Ints]]:
-        """Discs in use that were kept out of for a while, each with the legs of that while."""
-        return [(seed, self._scan.period(seed)) for seed in self._scan.lapses(self._room)]
-
-    def near_misses(self) -> list[Piece]:
-        """The pieces that explained too little, and the strongest below the threshold."""
-        least = self._settings.candidate_share * self.threshold
-        for _ in range(self._settings.most_candidates - len(self._doubtful)):
-            if (seed := self._strongest(least)) and (outline := self._outline(seed)[0]).area:
-                self._doubtful.append(Piece(outline, seed))
-        return self._doubtful
+    def _breakers(self, threshold: float) -> Ints:
+        """The few routes that run where many should have. Narrow discs are tried first."""
+        traffic, berth = self.traffic, self.traffic.usual_berth
+        model = Model.as_driven(traffic, traffic.room & ~self.closed, self.routes, self.ways)
+        lines = [traffic.lines[i] for i in self.legs]
+        for radius in (berth, 2 * berth, 4 * berth):
+            if (broken := self._broken(model, radius, threshold)).any():
+                # The route that passes a zone most closely is no breaker: it must run in the zone.
+                others = [line for line in lines if not paths.enters(broken, line)]
+                broken &= distance_to(traffic.floor.lanes(others)) >= 2 * berth
+            if broken.any():
+                return np.unique(
+                    traffic.route[self.legs[[paths.enters(broken, line) for line in lines]]]
+                )
+        return np.zeros(0, int)

@@ -1,143 +1,134 @@
 """What the routes say of a floor before any review: zones, candidates and temporary zones."""
 
+import copy
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import shapely
-from scipy import special
+from scipy.spatial import KDTree
 
-from nogo.mdp.arrays import Floats, Ints
-from nogo.readers.routes.read import Routes
-from nogo.traffic import outlines
-from nogo.traffic.floor import traced
-from nogo.traffic.search import Piece, Search
-from nogo.traffic.settings import Settings
+from nogo.mdp.arrays import Ints
+from nogo.traffic.fitting import Outline, outlines
+from nogo.traffic.floor import cells_in
+from nogo.traffic.outlines import solid_parts
+from nogo.traffic.periods import lapses
+from nogo.traffic.search import Search
 from nogo.traffic.traffic import Traffic
-
-_ROUGHLY = 0.1  # of its size: what is left of a finding beside a zone is a sliver below this width
+from nogo.traffic.validation import HeldOut, Validation, cross_validate
 
 
 class Finding(NamedTuple):
-    """An outline in metres with its strongest disc's evidence, and the only legs that kept out."""
+    """An outline in metres, with the only legs that kept out or the reason not to mask it."""
 
     polygon: shapely.Polygon
     evidence: float | None
     period: Ints | None = None
+    doubt: str | None = None
 
 
 class Survey(NamedTuple):
-    """The three kinds of finding, and the evidence that a zone needed."""
+    """The three kinds of finding, and what the zones did to routes that were held out."""
 
     zones: list[Finding]
     candidates: list[Finding]
     temporary: list[Finding]
-    threshold: float
+    held_out: HeldOut
 
 
-def lapsed(began: Floats, passing: Ints, crossing: Ints, settings: Settings) -> Ints | None:
-    """The legs of the only period in which a zone held, if the crossings keep clear of one.
+def _union(found: Sequence[Outline]) -> Any:
+    return shapely.union_all([outline.polygon for outline in found])
 
-    Args:
-        began: when each leg did.
-        passing: the legs whose direct way enters the zone.
-        crossing: the legs that drove through it.
-        settings: the method's.
+
+def _by_time(
+    traffic: Traffic, zones: list[Outline], tick: Callable[[], object]
+) -> tuple[list[Outline], list[tuple[Outline, Ints]]]:
+    """The ``zones`` that last, and the temporary ones with the legs of their periods."""
+    settings, temporary = traffic.settings, list[tuple[Outline, Ints]]()
+    tried: list[Any] = []
+    for centre, period in lapses(traffic, _union(zones)):
+        if len(tried) == settings.listed:
+            break
+        if shapely.dwithin(centre, tried, settings.docking * traffic.berth).any():
+            continue
+        found = outlines(Search(traffic, period, settings.threshold))
+        zone = next((z for z in found if z.polygon.dwithin(centre, traffic.berth)), None)
+        tried.append(centre if zone is None else zone.polygon)
+        tick()
+        if zone is None:
+            continue
+        # A zone within it lasts only if the other legs bear it out.
+        if within := [z for z in zones if (z.polygon & zone.polygon).area > z.polygon.area / 2]:
+            others = np.setdiff1d(np.arange(len(traffic.legs)), period)
+            lasting = _union(outlines(Search(traffic, others, settings.threshold)))
+            zones = [z for z in zones if z not in within or z.polygon.intersects(lasting)]
+        rest = zone.polygon - _union(zones + [outline for outline, _ in temporary])
+        if rest.area > settings.breaking * zone.polygon.area:
+            temporary.append((zone._replace(polygon=rest), period))
+    return zones, temporary
+
+
+def _doubts(search: Search, zones: Sequence[Outline], held: Validation) -> list[str | None]:
+    """For each zone, any reason to leave it to the user.
+
+    The outermost route, or end, falls in a zone beside the traffic whenever it is held out, however
+    true the zone is. So crossings count only against a zone that routes surround, and covered ends
+    only against one that lies among the ends, within twice their usual spacing.
     """
-    detours = began[np.setdiff1d(passing, crossing)]
-    during = (began >= detours.min(initial=np.inf)) & (began <= detours.max(initial=-np.inf))
-    # If times were unrelated to behaviour, the detours would be one unbroken run this rarely.
-    chance = (crossing.size + 1) / special.comb(detours.size + crossing.size, crossing.size)
-    clear = crossing.size >= settings.fewest_crossings and not during[crossing].any()
-    return np.flatnonzero(during) if clear and chance < settings.lapse_by_chance else None
+    traffic, most = search.traffic, search.traffic.settings.max_blocked
+    legs = shapely.STRtree(list(map(shapely.LineString, traffic.lines)))
+    ways = shapely.STRtree(list(map(shapely.LineString, traffic.direct(search.routes))))
+    trips, doubts = np.bincount(traffic.route)[traffic.route[search.routes]], []
+    ends = np.vstack([traffic.lines[i][[0, -1]] for i in np.unique(traffic.route)])
+    tree = KDTree(ends)
+    margin = 2 * np.median(tree.query(ends, [2])[0])
+    for k, (polygon, _, is_surrounded) in enumerate(zones):
+        wanting = ways.query(polygon, "dwithin", traffic.berth)
+        wanted, by_trips = wanting.size / trips.size, trips[wanting].sum() / trips.sum()
+        crossed = legs.query(polygon, "intersects").size / len(traffic.lines)
+        among = tree.query(np.column_stack(cells_in(polygon, traffic.room.shape)))[0] < margin
+        reasons = {
+            "crossed often": crossed > by_trips / 2,
+            "few routes": held.is_found[k].mean() < 1 / 2
+            or (is_surrounded and held.crosses[k].mean() > wanted / 2),
+            "blocks routes": held.blocks[k].mean() > most
+            and among.mean() > traffic.settings.among_ends,
+        }
+        doubts.append(next((reason for reason, holds in reasons.items() if holds), None))
+    return doubts
 
 
-def _beside(found: Sequence[Finding], taken: Sequence[Finding], traffic: Traffic) -> list[Finding]:
-    """What ``found`` adds to ``taken``, without slivers along its edge."""
-    floor, others = traffic.floor, shapely.union_all([item.polygon for item in taken])
-    return [
-        item._replace(polygon=part)
-        for item in found
-        for part in outlines.tidied(item.polygon - others, floor)
-        if not part.buffer(-_ROUGHLY * np.sqrt(item.polygon.area)).is_empty
-        or part.area > item.polygon.area / 2
+def _near_misses(search: Search, taken: Any) -> list[Outline]:
+    settings, further = search.traffic.settings, copy.copy(search)
+    least = settings.near_miss * settings.threshold, settings.near_miss * settings.min_detours
+    found = outlines(further) if further.close(*least) else []
+    return [outline for outline in found if not outline.polygon.intersects(taken)][
+        : settings.listed
     ]
 
 
-class _Surveyor:
-    """Searches of one floor, over all of the time or a part of it."""
+def survey(traffic: Traffic, reach: float, is_timed: bool, tick: Callable[[], object]) -> Survey:
+    """Search the floor. The mask will be grown by ``reach`` metres."""
+    floor = traffic.floor
 
-    def __init__(
-        self, traffic: Traffic, routes: Routes, settings: Settings, tick: Callable[[], object]
-    ) -> None:
-        self._traffic, self._settings, self._tick = traffic, settings, tick
-        self._wanted = traced(traffic.floor.cells.shape, traffic.direct)
-        self._began = began = np.array([leg.times[0] for leg in routes.legs])
-        read = np.unique(np.linspace(0, began.size - 1, settings.most_legs).round().astype(int))
-        self._read = read[np.argsort(began[read], kind="stable")]
-        self.search = Search(traffic, self._read, settings, tick)
+    def findings(outline: Outline, **more: Any) -> list[Finding]:
+        parts = solid_parts(shapely.transform(outline.polygon, floor.cells.metres), floor)
+        return [Finding(part, outline.evidence, **more) for part in parts]
 
-    def findings(self, pieces: Sequence[Piece], period: Ints | None = None) -> list[Finding]:
-        floor = self._traffic.floor
-        shapes = [outlines.on_floor(piece.outline, floor, self._wanted) for piece in pieces]
-        evidence = np.array([piece.seed.evidence for piece in pieces])
-        return [
-            Finding(zone, float(evidence[zone.intersects(shapes)].max(initial=0)), period)
-            for zone in outlines.merged(shapes, floor, self._traffic.berth.tight * floor.cell)
-        ]
-
-    def _from(self, legs: Ints) -> list[Finding]:
-        search = Search(self._traffic, legs, self._settings, self._tick)
-        return self.findings(search.pieces, legs)
-
-    def _dated(self, zones: Sequence[Finding]) -> list[Finding]:
-        """``zones``, with a period for those whose rule breakers all came before or after it."""
-        traffic, dated = self._traffic, []
-        lines, ways = (
-            shapely.STRtree(list(map(shapely.LineString, group)))
-            for group in (traffic.lines, traffic.direct)
-        )
-        for zone in zones:
-            cells = shapely.transform(zone.polygon, traffic.floor.cells.pixels)
-            passing, crossing = ways.query(cells, "intersects"), lines.query(cells, "intersects")
-            period = lapsed(self._began, passing, crossing, self._settings)
-            dated.append(zone._replace(period=period))
-        return dated
-
-    def _outlasting(self, zones: list[Finding], passing: Finding, period: Ints) -> list[Finding]:
-        """``zones``, less those within a temporary one that only its period bears out."""
-        within = [z for z in zones if (z.polygon & passing.polygon).area > z.polygon.area / 2]
-        if not within or period.size == self._read.size:
-            return zones
-        others = self._read[~np.isin(self._read, period)]
-        lasting = shapely.union_all([item.polygon for item in self._from(others)])
-        return [zone for zone in zones if zone not in within or zone.polygon.intersects(lasting)]
-
-    def by_time(self, found: Sequence[Finding]) -> tuple[list[Finding], list[Finding]]:
-        """The zones of ``found`` that last, and the temporary zones of the floor."""
-        floor, found = self._traffic.floor, self._dated(found)
-        zones = [zone for zone in found if zone.period is None]
-        temporary = [zone for zone in found if zone.period is not None]
-        for seed, period in self.search.periods()[: self._settings.most_periods]:
-            centre = shapely.Point(floor.cells.metres(seed.centre[None])[0])
-            disc = centre.buffer(seed.radius * floor.cell)
-            if not period.size or any(disc.intersects(item.polygon) for item in temporary):
-                continue
-            for item in self._from(period):
-                if disc.intersects(item.polygon):
-                    zones = self._outlasting(zones, item, period)
-                    temporary += _beside([item], zones + temporary, self._traffic)
-        return zones, temporary
-
-
-def survey(
-    traffic: Traffic, routes: Routes, settings: Settings, tick: Callable[[], object]
-) -> Survey:
-    """Search the floor. ``routes`` holds the legs of ``traffic``, in the same order."""
-    surveyor = _Surveyor(traffic, routes, settings, tick)
-    zones, temporary = surveyor.findings(surveyor.search.pieces), list[Finding]()
-    if routes.one_clock:
-        zones, temporary = surveyor.by_time(zones)
-    near_misses = surveyor.findings(surveyor.search.near_misses())
-    candidates = _beside(near_misses, zones + temporary, traffic)
-    return Survey(zones, candidates, temporary, surveyor.search.threshold)
+    search = Search(traffic, np.arange(len(traffic.legs)), traffic.settings.threshold)
+    zones = [outline for outline in outlines(search) if findings(outline)]
+    tick()
+    zones, temporary = _by_time(traffic, zones, tick) if is_timed else (zones, [])
+    held = cross_validate(search, zones, reach / floor.cell, tick)
+    doubts = _doubts(search, zones, held)
+    judged = [
+        f for zone, doubt in zip(zones, doubts, strict=True) for f in findings(zone, doubt=doubt)
+    ]
+    for outline in _near_misses(search, _union(zones + [outline for outline, _ in temporary])):
+        judged += findings(outline, doubt="weak evidence")
+    return Survey(
+        [finding for finding in judged if not finding.doubt],
+        [finding for finding in judged if finding.doubt],
+        [finding for outline, period in temporary for finding in findings(outline, period=period)],
+        held.summary([doubt is None for doubt in doubts]),
+    )

@@ -1,103 +1,110 @@
-"""The legs on a floor, and the ways that they would take with some of it closed."""
+"""The legs on a floor: their distinct routes, the berth that they keep, and their shortest ways.
 
-from collections.abc import Sequence
-from typing import NamedTuple
+From here on points are (row, col) in planning cells, and lengths count cells.
+"""
+
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import shapely
-from scipy import ndimage, spatial
+from scipy import ndimage
 
 from nogo.mdp.arrays import Bools, Floats, Ints
+from nogo.readers.routes.legs import Track
 from nogo.traffic import paths
-from nogo.traffic.berth import Berth
-from nogo.traffic.floor import Floor, cells_in, distance_to, under
-
-_RIDGE = -0.3  # the clearance's second difference, below which a cell lies midway between walls
-_HALF_CELL = 0.7  # the most by which a point and its cell's centre differ
-_ROUGH = 0.02  # the relative error allowed in the distance to the nearest route
-_NO_WAY = 1.1  # a plan that much longer than the leg itself has missed a gap that the leg found
-
-
-class Room(NamedTuple):
-    """The floor with some of it closed.
-
-    Attributes:
-        clearance: each cell's distance from the walls and the closed floor.
-        possible: the cells that a route may pass.
-        preferred: those that keep the usual berth, or lie midway where there is no room for it.
-    """
-
-    clearance: Floats
-    possible: Bools
-    preferred: Bools
+from nogo.traffic.floor import Floor, cells_in
+from nogo.traffic.legs import routes_of
+from nogo.traffic.settings import ZoneSettings
 
 
 class Traffic:
-    """Legs as lines of (row, col) in planning cells, a cell apart.
+    """Legs, the longest first. ``berth`` is in metres, or None to measure it.
 
     Attributes:
-        open: the room with nothing closed.
-        direct: each leg's way in it.
+        lines: each leg's points, a cell apart.
+        route: for each leg, the first leg of its route.
+        radius: the vehicle's.
+        berth: how near its centre comes to what it avoids.
+        usual_berth: a wider one, which most routes keep. A hole no larger is no evidence.
+        berth_source: "measured", "given" or "assumed".
+        lanes: the cells that were driven.
+        off_walls: the cells that are clear of the walls.
+        room: the cells that a way may use: both of those.
     """
 
-    def __init__(self, floor: Floor, lines: Sequence[Floats], berth: Berth) -> None:
-        self.floor, self.lines, self.berth = floor, lines, berth
-        self._lanes = floor.lanes(lines)
-        self._near_lanes = ndimage.binary_dilation(self._lanes)
-        self.open = self.room([])
-        self.direct = self.plan(self.open.preferred, np.arange(len(lines)))
+    def __init__(
+        self, floor: Floor, legs: Sequence[Track], berth: float | None, settings: ZoneSettings
+    ) -> None:
+        self.floor, self.settings, self.radius = floor, settings, floor.radius / floor.cell
+        # In an order of their own, so that the order of logs and trips cannot change the result.
+        self.legs = sorted(legs, key=lambda leg: (-round(leg.length, 6), leg.times[0]))
+        self.lines = [floor.line(leg.points) for leg in self.legs]
+        self.lengths = np.array([paths.length(line) for line in self.lines])
+        self.route = routes_of(floor, self.lines, settings.same_route)
+        self.lanes = lanes = floor.lanes(self.lines)
+        passes = self._wall_passes(lanes)
+        is_measured = passes.size >= settings.min_sample
+        levels = settings.berth_quantile, settings.usual_quantile
+        least, usual = (
+            np.quantile(passes if is_measured else [0], levels).clip(self.radius).tolist()
+        )
+        self.berth = least if berth is None else berth / floor.cell
+        self.berth_source = "given" if berth else "measured" if is_measured else "assumed"
+        self.usual_berth = max(usual, self.berth)
+        self.off_walls = floor.clearance >= settings.wall_berths * self.usual_berth
+        self.room = self.off_walls | lanes
+        self._direct: dict[int, Floats] = {}
 
-    def gaps(self, closed: Sequence[shapely.Geometry]) -> Floats:
-        """Each cell's distance from the nearest of some polygons."""
-        inside = np.zeros(self.floor.cells.shape, bool)
-        for polygon in closed:
-            inside[cells_in(polygon.buffer(_HALF_CELL), inside.shape)] = True
-        return np.where(inside, 0, distance_to(inside) + _HALF_CELL / 2)
-
-    def room(self, closed: Sequence[shapely.Geometry]) -> Room:
-        """The floor without some polygons."""
-        berth, walls, gaps = self.berth, self.floor.clearance, self.gaps(closed)
-        clearance = np.minimum(walls, gaps)
-        passable = (clearance >= berth.tight) | self._near_lanes & (clearance > 0)
-        return Room(
-            clearance,
-            ((walls >= berth.tight) | self._lanes) & (gaps >= berth.tight - _HALF_CELL),
-            (clearance >= berth.usual) | (ndimage.laplace(clearance) < _RIDGE) & passable,
+    def _wall_passes(self, lanes: Bools) -> Floats:
+        """How far from the walls the routes are, where their shortest ways bend round one."""
+        routes = self.sample(np.unique(self.route), self.settings.held_out)
+        docking, points = self.settings.docking * self.radius, [np.zeros((0, 2))]
+        ways = self.plan((self.floor.clearance >= self.radius) | lanes, routes)
+        for line, way in zip((self.lines[i] for i in routes), ways, strict=True):
+            if way is not line:
+                at = np.linalg.norm(line[:, None] - way[1:-1], axis=2).argmin(0)
+                points.append(line[at[(at > docking) & (at < len(line) - docking)]])
+        return np.asarray(
+            ndimage.map_coordinates(self.floor.clearance, np.vstack(points).T, order=1)
         )
 
+    def sample(self, legs: Ints, most: int) -> Ints:
+        """At most so many of ``legs``, evenly spread, and none too short to show a detour."""
+        legs = legs[self.lengths[legs] >= self.settings.docking * self.radius]
+        return legs[np.linspace(0, legs.size - 1, min(legs.size, most)).astype(int)]
+
     def plan(self, free: Bools, legs: Ints) -> list[Floats]:
-        """The shortest way of each of ``legs``; the leg itself where there is none."""
+        """The corners of each leg's shortest way; the leg itself where there is none."""
         lines = [self.lines[i] for i in legs]
-        return [
-            line
-            if way is None or paths.length(way) > _NO_WAY * paths.length(line)
-            else paths.spaced(way, 1.0)
-            for line, way in zip(lines, paths.between_ends(free, lines), strict=True)
-        ]
+        ways = paths.between_ends(free, lines)
+        return [line if way is None else way for line, way in zip(lines, ways, strict=True)]
 
-    def replanned(self, ways: dict[int, Floats], before: Room, room: Room) -> dict[int, Floats]:
-        """New ways for those that were planned in ``before`` over floor that ``room`` has lost."""
-        lost = before.preferred & ~room.preferred
-        cut = sorted(i for i, way in ways.items() if under(lost, way).any())
-        return dict(zip(cut, self.plan(room.preferred, np.array(cut, int)), strict=True))
+    def direct(self, legs: Ints) -> list[Floats]:
+        """The shortest ways with nothing closed."""
+        new = np.setdiff1d(legs, list(self._direct))
+        self._direct.update(zip(new.tolist(), self.plan(self.room, new), strict=True))
+        return [self._direct[i] for i in legs.tolist()]
 
+    def replan(self, legs: Ints, ways: Sequence[Floats], closed: Bools) -> list[Floats]:
+        """``ways``, with a new one for each that enters the ``closed`` cells."""
+        cut = np.flatnonzero([paths.enters(closed, way) for way in ways])
+        new = dict(zip(cut.tolist(), self.plan(self.room & ~closed, legs[cut]), strict=True))
+        return [new.get(k, way) for k, way in enumerate(ways)]
 
-class Driven:
-    """Where some of the legs really went.
+    def within_berth(self, outlines: Iterable[shapely.Geometry]) -> Bools:
+        """The cells that a vehicle's centre stays off, to keep its berth from ``outlines``."""
+        closed = np.zeros_like(self.room)
+        for outline in outlines:
+            closed[cells_in(outline.buffer(self.berth), closed.shape)] = True
+        return closed
 
-    Attributes:
-        legs: their numbers.
-        lines: their points.
-        depth: each cell's distance from the nearest of them.
-    """
-
-    def __init__(self, traffic: Traffic, legs: Ints) -> None:
-        self.legs, self.lines = legs, paths.joined([traffic.lines[i] for i in legs])
-        shape = traffic.floor.cells.shape
-        tree = spatial.KDTree(self.lines.points, balanced_tree=False)
-        cells = np.argwhere(np.ones(shape, bool))
-        self.depth: Floats = tree.query(cells, eps=_ROUGH, workers=-1)[0].reshape(shape)
-
-    def owners(self, marked: Bools) -> Ints:
-        """The legs of the marked points."""
-        return self.legs[self.lines.owners(marked)]
+    def wander(self, legs: Ints, ways: Sequence[Floats]) -> float:
+        """The w for which a route strays by w √(s (L - s)), at s along a way of length L."""
+        ratios, settings = list[float](), self.settings
+        for i, way in zip(legs, ways, strict=True):
+            apart, along = paths.offsets_from(way, self.lines[i])
+            ratios.append(
+                float(apart @ apart) / max(float(along @ (paths.length(way) - along)), 1.0)
+            )
+        measured = np.sqrt(np.quantile(ratios or [0], settings.wander_quantile))
+        return float(min(measured, settings.max_wander))

@@ -13,21 +13,24 @@ class Zone:
     A result that was stored without the attributes from ``legs_expected`` on has their defaults.
 
     Attributes:
-        id: its number in this result.
+        id: its number, which it keeps in later runs into the same folder.
         polygon: its outline, anticlockwise, with ``holes`` where there is driven floor inside.
         centre: a point on it.
         area_m2: the floor that it covers.
         trips_detoured: the trips that would have been shorter without it.
-        metres_lost: what those trips lost in all.
+        metres_lost: what those trips lost in all. Zones in the way of one leg share its loss.
         trips_crossed: the trips that drove through it all the same.
         first_evidence: when the first detour began, in the log's seconds; None without times.
         last_evidence: when the last one ended.
-        legs_expected: the legs that would have entered it, had it been free floor.
+        legs_expected: the legs whose shortest way would have entered it, had it been free floor.
         legs_seen: the legs that did. For a temporary zone, both are of its period.
         evidence: its log-likelihood ratio, to hold against `Zones.threshold`.
         detours: for each leg that went round it, the longest first: the ``trip`` as the log names
             it, the ``time`` at which the leg began, ``from``, ``to`` and ``metres_lost``.
         accepted: whether it is masked only because the review accepts it.
+        routes_detoured: the distinct routes among ``trips_detoured``.
+        doubt: why a candidate is not masked: "weak evidence", "few routes", "blocks routes" or
+            "crossed often".
     """
 
     id: int
@@ -45,3 +48,5 @@ class Zone:
     evidence: float | None = None
     detours: list[dict[str, Any]] = field(default_factory=list, repr=False)
     accepted: bool = False
+    routes_detoured: int | None = None
+    doubt: str | None = None

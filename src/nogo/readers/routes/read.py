@@ -1,8 +1,7 @@
 """Recorded routes: read all the logs, and cut them into legs."""
 
-import os
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -19,18 +18,23 @@ from nogo.readers.routes.frames import check_floors, check_frames, floors_of_log
 from nogo.readers.routes.legs import SHORTEST, Track, legs_of
 from nogo.readers.routes.positions import read_positions
 from nogo.readers.routes.rows import Positions
+from nogo.readers.routes.stored import not_among
 from nogo.storage.metadata import LogSummary
 
 _WIDEST = 5_000.0  # metres that routes with no map may span; more is another unit, or a wild fix
 
 
 class Routes(NamedTuple):
-    """The legs of all the logs, the name of each trip, whether they gave times, and their sizes."""
+    """The legs of all the logs, the name of each trip, whether they gave times, and their sizes.
+
+    ``logs`` are the rows that were read, from which `read_routes` can make the same legs again.
+    """
 
     legs: list[Track]
     names: dict[int, str]
     timed: bool
     read: list[LogSummary]
+    logs: list[Positions]
 
     @property
     def one_clock(self) -> bool:
@@ -138,23 +142,32 @@ def read_routes(
     stop: float,
     frame: str | None = None,
     map_id: str | None = None,
+    earlier: Sequence[Positions] = (),
     **options: Any,
 ) -> Routes:
-    """The legs of all the logs within the window. ``options`` are those of a bag."""
+    """The legs of all the logs within the window, after the ``earlier`` ones.
+
+    ``options`` are those of a bag.
+    """
     sources = list(sources) if isinstance(sources, list | tuple) else [sources]
-    if not sources:
+    if not sources and not earlier:
         raise InputError("The list of logs is empty. Give a bag, a file or a data frame.")
     whole = [read_positions(source, columns, frame, map_id, **options) for source in sources]
+    whole = not_among(earlier, whole) + whole
     span = [(read.clock.min(), read.clock.max()) for read in whole if read.clock.size]
     logs = floors_of_logs(_within(whole, window), map_id)
     del whole
     check_floors(logs, map_id)
     check_frames(logs, frame, has_map=floor is not None)
+    kept = [replace(read, aside=read.aside.copy()) for read in logs if read.clock.size]
     logs = [_checked(read, floor) if read.clock.size else read for read in logs]
-    routes = Routes([], {}, all(read.timed for read in logs), [])
+    routes = Routes([], {}, all(read.timed for read in logs), [], kept)
     for number, (read, tracks) in enumerate(zip(logs, _tracks(logs), strict=True), 1):
-        is_file = isinstance(sources[number - 1], str | os.PathLike)
-        prefix = f"{read.log.name if is_file else f'log {number}'}: " * (len(sources) > 1)
+        has_own_name = sum(other.log.name == read.log.name for other in logs) == 1
+        is_file = read.log.table.name != "The log"
+        prefix = f"{read.log.name if is_file and has_own_name else f'log {number}'}: " * (
+            len(logs) > 1
+        )
         before = len(routes.names)
         for name, legs in _trips(read, tracks, stop):
             routes.names[trip := len(routes.legs)] = prefix + name

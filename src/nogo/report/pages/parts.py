@@ -18,6 +18,7 @@ TERMS = {
     "certified": "said of a run in which every move is settled",
     "mistake": "a move that gains, but leads to where the expert goes too. It is not banned",
     "leg": "a stretch of a trip that is driven towards one destination",
+    "route": "legs that follow one another closely. It counts once, however often it is driven",
     "berth": "the distance that the vehicle's centre keeps from what it avoids",
     "challenger": "a policy that was trained to beat the expert",
     "price": "what breaking a rule earns, beyond the best policy that keeps it",

@@ -1,7 +1,6 @@
 """The page on which zones are judged, and their review is written."""
 
 import shlex
-from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +13,6 @@ from nogo.readers import times
 from nogo.report import zone_sentences
 from nogo.report.pages.parts import Page, image_url, terms
 from nogo.storage.records import attributes
-from nogo.traffic.exports.command import relative_path
 from nogo.traffic.result import GROUPS, Zones
 from nogo.traffic.review.form import Form, Item, form_of
 from nogo.traffic.review.updates import NAME
@@ -117,17 +115,12 @@ def zones(result: Zones, folder: Path | None) -> Page:
     merged, compared = drawing.merged, drawing.painted
     if result.comparison is None:
         merged, compared = compared, None
-    # The second release stored whole paths. A topic may begin with a slash too.
-    words = [
-        relative_path(word, folder) if Path(word).is_absolute() and flag != "--topic" else word
-        for flag, word in pairwise(["", *(drawing.arguments or [])])
-    ]
-    command = words and ["nogo", "zones", *words, "--out", "."]
+    command = drawing.arguments and ["nogo", "zones", *drawing.arguments, "--out", "."]
     return {
         "title": result.about["map"],
         "sentences": (said := zone_sentences.zones_sentences(result, each=False))[:1],
         "remarks": said[1:],
-        "terms": terms("leg berth")
+        "terms": terms("leg route berth")
         | {"evidence": "how unlikely it is that so few legs crossed by chance, as a log ratio"},
         "layers": {
             "floor": _layer(drawing.image(result.no_evidence)),
@@ -136,7 +129,7 @@ def zones(result: Zones, folder: Path | None) -> Page:
         },
         "routes": list(zip(_lines(list(lines)), broke, strict=True)),
         "review": home / NAME,
-        "command": command and shlex.join([*command, "--force"]),
+        "command": command and shlex.join(command),
         "report": shlex.join(["nogo", "report", "."]),
         "floor": {
             "extent": drawing.frame.extent,

@@ -94,7 +94,7 @@ def reviewed(found: Survey, review: Review, usage: Usage, floor: Floor) -> dict[
     def remains(zone: shapely.Geometry) -> list[shapely.Polygon]:
         if any(d.replaces(zone) or (d.covers(zone) and not d.is_exact) for d in review.rejections):
             return []
-        return outlines.tidied(zone - refused, floor) if zone.intersects(refused) else [zone]
+        return outlines.solid_parts(zone - refused, floor) if zone.intersects(refused) else [zone]
 
     def undecided(items: list[Finding]) -> list[Finding]:
         decisions = [*review.rejections, *review.acceptances, *review.confirmed]

@@ -25,8 +25,8 @@ from nogo.traffic.review.decisions import Decision, Review, shape_of
 SECTIONS = {"zones": True, "candidates": False}  # with the `keep` that nogo gives their entries
 OWN_KEYS = {"id", "keep", "centre", "area_m2", "drawn", "polygon", "found", "from"}
 EMPTY = """\
-# This file is yours: comments, notes and edits outlive every rerun. After a change, run the
-# same command again with --force.
+# This file is yours: comments, notes and edits outlive every rerun. After a change, run
+# nogo zones --resume --out . in this folder.
 # To reject a zone, set its keep to false. To mask a candidate, set its keep to true.
 # A zone with a note or a comment stays masked, whatever later logs say.
 # To reshape one, edit its polygon. To add one, list it under zones as - polygon: [[x, y], ...]

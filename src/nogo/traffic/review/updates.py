@@ -132,7 +132,7 @@ def review_text(home: Path, groups: Mapping[str, Sequence[Zone]], review: Review
     if before.polygons != review.polygons:
         warn(
             f"{home / NAME} is kept, but this result was made with other decisions. Run zones "
-            "again with --force (force=True) to apply them."
+            "again with --resume (resume=True) to apply them."
         )
     _update(document, groups)
     text = document.text()

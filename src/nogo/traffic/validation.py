@@ -1,0 +1,79 @@
+"""Cross-validation: find the zones without some routes, and see what they do to those routes."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, TypedDict
+
+import numpy as np
+import shapely
+
+from nogo.mdp.arrays import Bools, Ints
+from nogo.traffic.fitting import Outline, outlines
+from nogo.traffic.search import Search
+
+
+class HeldOut(TypedDict):
+    """The trips that were held out, and the shares with an end covered or with their way closed."""
+
+    trips: int
+    blocked: float
+    diverted: float
+
+
+class Validation(NamedTuple):
+    """For each zone and each route that was held out, what the zone as found without it did.
+
+    Attributes:
+        is_found: (zones, routes), whether any of the zone was found.
+        blocks: whether it covers an end of the route.
+        diverts: whether the route could not be driven as it was.
+        crosses: whether the route's centre runs through it.
+        trips: (routes,), how often each was driven.
+    """
+
+    is_found: Bools
+    blocks: Bools
+    diverts: Bools
+    crosses: Bools
+    trips: Ints
+
+    def summary(self, is_masked: Sequence[bool]) -> HeldOut:
+        """For the zones that are masked."""
+        total, masked = int(self.trips.sum()), np.array(is_masked, bool)
+        blocked, diverted = (
+            round(int(self.trips[by_zone[masked].any(0)].sum()) / max(total, 1), 4)
+            for by_zone in (self.blocks, self.diverts)
+        )
+        return {"trips": total, "blocked": blocked, "diverted": diverted}
+
+
+def cross_validate(
+    search: Search, zones: Sequence[Outline], reach: float, tick: Callable[[], object]
+) -> Validation:
+    """Hold out whole routes, in folds. ``reach`` is the cells by which the mask will be grown."""
+    traffic, settings = search.traffic, search.traffic.settings
+    routes, rank, trips = np.unique(traffic.route, return_inverse=True, return_counts=True)
+    polygons, columns, counts = [zone.polygon for zone in zones], [], []
+    for fold in range(min(settings.folds, routes.size)):
+        training = np.flatnonzero(rank % settings.folds != fold)
+        share = 1 - 1 / settings.folds  # of the routes, and so of the evidence
+        found = outlines(Search(traffic, training, share * settings.threshold)) if zones else []
+        others = np.array([outline.polygon for outline in found], object)
+        unions = [shapely.union_all(others[shapely.intersects(others, p)]) for p in polygons]
+        twins = np.array(unions, object)[:, None]
+        shapely.prepare(twins)
+        held = np.arange(fold, routes.size, settings.folds)
+        held = held[np.isin(routes[held], search.legs)]  # a rule breaker is meant to be stopped
+        lines = [shapely.LineString(traffic.lines[i]) for i in routes[held]]
+        ends = [shapely.MultiPoint(traffic.lines[i][[0, -1]]) for i in routes[held]]
+        columns.append([
+            np.repeat(~shapely.is_empty(twins), held.size, axis=1),
+            shapely.dwithin(twins, ends, reach),
+            shapely.dwithin(twins, lines, reach),
+            shapely.intersects(twins, lines),
+        ])  # fmt: skip
+        counts += trips[held].tolist()
+        tick()
+        if len(counts) >= settings.held_out:
+            break
+    is_found, blocks, diverts, crosses = np.concatenate(columns, axis=2)
+    return Validation(is_found, blocks, diverts, crosses, np.array(counts, int))
