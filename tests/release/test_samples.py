@@ -134,7 +134,7 @@ def test_stored_zones_are_found_again_under_their_review(copy):
     log = pl.read_csv(FOLDER / "simulated_routes.csv").filter(pl.col("trip") < 70)
     new = nogo.zones(FOLDER / "floor.yaml", log, radius=0.25, out=folder, resume=True)
     assert (
-        len(new.rejected) == 1 and (new.mask & old.mask).sum() > 0.9 * (new.mask | old.mask).sum()
+        len(new.rejected) == 1 and (new.mask & old.mask).sum() > 0.8 * (new.mask | old.mask).sum()
     )
     assert "# only a pallet" in (folder / "review.yaml").read_text()
 

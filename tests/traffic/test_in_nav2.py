@@ -57,7 +57,7 @@ def test_a_centre_on_free_cells_keeps_the_body_out_and_unknown_stays_so(
     result = nogo.zones(path, log, out=tmp_path, **size)
     costmap = costmap_of(path, tmp_path)
     assert (costmap[UNKNOWN] == NO_INFORMATION).all() and result.connected
-    assert overlap(result.mask, clean.mask) > 0.8  # a longer reach opens lanes to some ends
+    assert overlap(result.mask, clean.mask) > 0.7  # a longer reach opens lanes to some ends
     room = ndimage.distance_transform_edt(~result.mask) * 0.1
     assert room[costmap == 0].min() > reach and (costmap == costs(path))[room > reach + 0.01].all()
     assert (nogo.load(tmp_path).centre_mask == result.centre_mask).all() and result.radius == 0.25

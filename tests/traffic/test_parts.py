@@ -49,12 +49,13 @@ def test_the_nearest_routes_are_shapelys_and_a_repeated_one_counts_once():
 def test_the_chance_of_entering_is_the_bridges_and_walls_concentrate_it():
     way, room = np.array([[50.0, 0], [50, 100]]), np.ones((101, 101), bool)
     discs = scan.Discs(np.array([[53.0, 50], [50, 50], [95, 50]]), np.array([4.0, 2, 4]))
-    chance, inside = scan.chances(way, room, discs, 0.2)
+    chance, inside = scan.chances(way, room, room, discs, 0.2)
     bridge = stats.truncnorm(-2, 2, scale=0.2 * 50 + 0.5)
     assert chance == pytest.approx([*np.diff(bridge.cdf([[-1, 7], [-2, 2]])).ravel(), 0], abs=0.01)
     assert inside.tolist() == [True, True, False]
     room[:49] = room[52:] = False
-    assert scan.chances(way, room, discs, 0.2)[0][1] == 1
+    assert scan.chances(way, room, room, discs, 0.2)[0][1] == 1
+    assert scan.chances(way, room, room, discs, 0.2)[1].tolist() == [False, True, False]
 
 
 def test_a_route_is_the_same_backwards_with_noise_and_in_part(floor):

@@ -78,3 +78,13 @@ def test_a_zone_keeps_its_id_and_an_id_is_not_used_again(site, tmp_path):
     both = ids(log)
     assert first == {"east": 1} and both["east"] == 1 and both["west"] > 1
     assert ids(east) == first and ids(log)["west"] > both["west"]
+
+
+def test_a_stored_period_hides_rows_and_deletes_none(site, tmp_path):
+    path, log, _ = site
+    month, week = log.filter(pl.col("trip") < 9), log.filter(pl.col("trip").is_between(9, 11))
+    end = log.filter(trip=4)["t"].max() + 1
+    assert nogo.zones(path, month, radius=0.25, until=end, out=tmp_path).trips == 5
+    with pytest.warns(nogo.NogoWarning, match="is not used.*--until"):
+        assert nogo.zones(None, week, out=tmp_path, resume=True).trips == 5
+    assert nogo.zones(None, [], until=1e6, out=tmp_path, resume=True).trips == 12

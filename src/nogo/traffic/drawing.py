@@ -33,7 +33,10 @@ class Ways(NamedTuple):
         """From each zone's, in the order of its detours."""
         most = 2 * max(1, min(_OF_A_ZONE, _DETOURS // max(len(ways), 1)))
         kept = [(zone, line) for zone, lines in ways.items() for line in lines[:most]]
-        lines = [shapely.LineString(line).simplify(_STRAIGHTENED) for _, line in kept]
+        lines = [
+            shapely.LineString(line).simplify(_STRAIGHTENED, preserve_topology=False)
+            for _, line in kept
+        ]
         points, sizes = shapely.get_coordinates(lines), shapely.get_num_coordinates(lines)
         return cls(points.astype(np.float32), sizes, np.array([zone for zone, _ in kept], int))
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from scipy.spatial import KDTree
 
-from nogo.errors import InputError, number_in
+from nogo.errors import InputError, number_in, warn
 from nogo.readers.nav2 import read_nav2
 from nogo.readers.routes.copies import SAME_PLACE
 from nogo.readers.routes.read import Routes, read_routes
@@ -121,7 +121,7 @@ def zones(
     given = {
         "radius": radius, "footprint": footprint, "resolution": resolution, "topic": topic,
         "berth": berth, "min_stop": min_stop, "frame": frame, "map_id": map_id,
-        "columns": columns and dict(columns),
+        "since": since, "until": until, "columns": columns and dict(columns),
         "settings": settings and dict(sorted(asdict(settings).items() - _USUAL.items())),
     }  # fmt: skip
     cure = "pass --resume (resume=True) to add to them, or --force (force=True) to replace them"
@@ -143,10 +143,14 @@ def zones(
             )
         plan = plan_of(map_yaml, options.get("resolution"), origin) or stored.plan
         decisions = read_review(out, review)
+        window = options.get("since"), options.get("until")
         read = read_routes(
-            routes, plan, options.get("columns"), (since, until), stop, options.get("frame"),
+            routes, plan, options.get("columns"), window, stop, options.get("frame"),
             options.get("map_id"), stored.logs, topic=options.get("topic"), progress=tick,
         )  # fmt: skip
+        if stored.logs and until is None and "until" in options and not read.read[-1]["rows"]:
+            name = read.read[-1]["log"]
+            warn(f"{name} is not used, since {out} was made with --until. Give a later one.")
         if earlier is not None and earlier.sources is None:
             _check_included(earlier, read, out)
         old, base = (
@@ -155,12 +159,13 @@ def zones(
         )
         names = {"map": map_yaml, "merged": merge}
         options |= {key: Path(path).name for key, path in names.items() if path is not None}
+        options |= {key: str(options[key]) for key in ("since", "until") if key in options}
         if vehicle.footprint:
             options["footprint"] = vehicle.footprint
         about: Inputs = {
             "map": options.get("map", "no map"),
-            "since": None if since is None else str(since),
-            "until": None if until is None else str(until),
+            "since": options.get("since"),
+            "until": options.get("until"),
             "min_stop": stop,
             "merged": options.get("merged"),
         }

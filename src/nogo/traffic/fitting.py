@@ -90,7 +90,7 @@ def _is_needed(search: Search, parts: list[Any], fitted: list[Any]) -> list[bool
 def _behind_walls(traffic: Traffic, covered: Bools, centres: Bools) -> Bools:
     """The rooms that discs reach into through a wall, up to its middle."""
     clearance = traffic.floor.clearance
-    rooms, count = ndimage.label(covered & (clearance > 1 / 2))
+    rooms, count = ndimage.label(covered & traffic.floor.is_free)
     is_other = np.bincount(rooms[clearance > traffic.radius], minlength=count + 1) > 0
     is_other[0] = is_other[rooms[centres]] = False
     nearest = ndimage.distance_transform_edt(

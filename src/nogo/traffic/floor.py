@@ -69,6 +69,7 @@ class Floor:
         cells: where the planning cells lie.
         walls: each pixel's distance from all that is not floor, in metres.
         clearance: the same for each planning cell, in cells.
+        is_free: the planning cells that no wall runs through.
     """
 
     def __init__(self, plan: Map, radius: float, cells: int) -> None:
@@ -86,6 +87,7 @@ class Floor:
         x, y = corners.mean(0) - size * self.cell / 2
         self.cells = Frame((int(size[1]), int(size[0])), self.cell, (x, y, 0.0))
         self.clearance = self.coarse(self.walls, -self.pixel) / self.cell
+        self.is_free = self.clearance > 1 / 2
 
     def coarse(self, pixels: Any, outside: float = 0.0) -> Floats:
         """An image at the planning cells."""

@@ -71,13 +71,23 @@ class Usage:
             )
         return not legs
 
-    def spared(self, zones: Sequence[shapely.Polygon]) -> list[shapely.Polygon]:
-        """``zones`` with a lane left for each leg that had to go in, as to a dock."""
+    def _opening(self, zones: Sequence[shapely.Polygon]) -> shapely.Geometry:
+        """The floor round the ends that ``zones`` cut off, and along the legs that need more."""
         floor = self._floor
-        needed = self._cut_off(mask_of(zones, floor))
-        width = self._reach + 2 * _LANE * floor.pixel + floor.cell / 2
-        lines = (shapely.LineString(leg.points).simplify(floor.pixel) for leg in needed)
-        lanes = shapely.union_all([line.buffer(width, 4) for line in lines])
+        width = self._reach + _LANE * floor.pixel + floor.cell / 2
+        legs = self._cut_off(mask_of(zones, floor))
+        ends = shapely.union_all(
+            [shapely.MultiPoint(leg.points[[0, -1]]).buffer(width, 4) for leg in legs]
+        )
+        legs = legs and self._cut_off(mask_of([zone - ends for zone in zones], floor))
+        lanes = (
+            shapely.LineString(leg.points).buffer(width + _LANE * floor.pixel, 4) for leg in legs
+        )
+        return shapely.union_all([ends, *lanes])
+
+    def spared(self, zones: Sequence[shapely.Polygon]) -> list[shapely.Polygon]:
+        """``zones`` with a way left for each leg that had to go in, as to a dock."""
+        floor, lanes = self._floor, self._opening(zones)
         for zone in zones:
             whole = shapely.Polygon(zone.exterior)
             if (docked := np.flatnonzero(shapely.contains_xy(whole, self._points))).size:

@@ -70,7 +70,8 @@ def _search(free: Bools, start: int, goal: int, cost: Floats, parent: Ints) -> I
 
 
 @inline
-def _sees(free: Bools, a: Floats, b: Floats) -> bool:
+def sees(free: Bools, a: Floats, b: Floats) -> bool:
+    """Whether the cells between two points of the raster are free."""
     steps = 2 * int(max(abs(b[0] - a[0]), abs(b[1] - a[1]))) + 1
     for i in range(1, steps):
         if not free[
@@ -85,7 +86,7 @@ def _pull(free: Bools, path: Floats) -> Floats:
     """The corners of a path, pulled straight from its first point, in reverse."""
     corners = [0]
     for i in range(2, len(path)):
-        if not _sees(free, path[corners[-1]], path[i]):
+        if not sees(free, path[corners[-1]], path[i]):
             corners.append(i - 1)
     corners.append(len(path) - 1)
     return path[np.array(corners[::-1])]
@@ -96,7 +97,7 @@ def _shortest(free: Bools, start: int, goal: int, cost: Floats, parent: Ints) ->
     """The corners of the shortest path between two cells that are connected."""
     width = free.shape[1]
     ends = np.array([[start // width, start % width], [goal // width, goal % width]], np.float64)
-    if _sees(free, ends[0], ends[1]):
+    if sees(free, ends[0], ends[1]):
         return ends
     cells = _search(free, start, goal, cost, parent)
     path = np.empty((cells.size, 2))

@@ -18,7 +18,7 @@ import numpy as np
 
 from nogo.mdp.arrays import Bools, Floats, Ints, inline, kernel
 from nogo.traffic import paths
-from nogo.traffic.paths import Lines, project
+from nogo.traffic.paths import Lines, project, sees
 from nogo.traffic.traffic import Traffic
 
 _SIGMAS = 2  # the bridge is cut off here too, since its tails are the least true part of the model
@@ -42,11 +42,16 @@ def _normal(z: float) -> float:
 
 
 @kernel
-def chances(way: Floats, room: Bools, discs: Discs, wander: float) -> tuple[Floats, Bools]:
-    """For each disc, the chance that a route enters it and whether the way itself does."""
+def chances(
+    way: Floats, room: Bools, floor: Bools, discs: Discs, wander: float
+) -> tuple[Floats, Bools]:
+    """For each disc, the chance that a route enters it and whether the way itself does.
+
+    The way enters no disc whose centre it cannot see over the ``floor``.
+    """
     total = paths.length(way)
     points = paths.evenly(way, int(total) + 2)
-    last = len(points) - 1
+    last, on_grid = len(points) - 1, np.minimum(np.maximum(points, 0), np.array(floor.shape) - 1)
     sigma, sides = np.empty(last + 1), np.empty((last + 1, 2))
     for k in range(last + 1):
         sigma[k] = wander * total * np.sqrt(k * (last - k)) / last + 0.5  # and half a cell
@@ -67,6 +72,8 @@ def chances(way: Floats, room: Bools, discs: Discs, wander: float) -> tuple[Floa
     for i in range(chance.size):
         offset, along = project(way, discs.centres[i, 0], discs.centres[i, 1])
         k, inside[i] = round(along / (total + 1e-9) * last), abs(offset) < discs.radii[i]
+        if inside[i]:
+            inside[i] = sees(floor, on_grid[k], discs.centres[i])
         right, left, s = -sides[k, 0], sides[k, 1], sigma[k]
         low, high = max(offset - discs.radii[i], right), min(offset + discs.radii[i], left)
         if low < high:
@@ -102,7 +109,9 @@ class Model(NamedTuple):
         """For each route, the discs near it and (3, N) of its chance, evidence and detour there."""
         settings, radius = self.traffic.settings, self.traffic.radius
         for k in routes:
-            chance, inside = chances(self.ways[k], self.room, discs, self.wander)
+            chance, inside = chances(
+                self.ways[k], self.room, self.traffic.floor.is_free, discs, self.wander
+            )
             near, length = np.flatnonzero(chance), paths.length(self.ways[k])
             p, gain = chance[near], max(self.known[k] - length, 0.0)
             usual = settings.excess * self.wander**2 * length + radius / 2

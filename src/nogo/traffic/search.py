@@ -43,7 +43,7 @@ class Search:
         self._read(legs)
         self.ways = traffic.direct(self.routes)
         for _ in range(traffic.settings.rounds):
-            if self.close(threshold, traffic.settings.min_detours):
+            if self.close(threshold):
                 continue
             if not (breakers := self._breakers(threshold)).size:
                 break
@@ -67,7 +67,7 @@ class Search:
         discs = Discs.at(centres, self.nearest[..., 0])
         return np.asarray((scan.depth_in(discs, self.traffic.floor.cells.shape) >= 0) & ~self.lanes)
 
-    def close(self, threshold: float, min_detours: float) -> bool:
+    def close(self, threshold: float) -> bool:
         """Close the discs with this evidence, and those beside them that routes still gain by."""
         traffic, depth = self.traffic, self.nearest[..., 0]
         tried = (traffic.floor.clearance > traffic.radius) & (depth > traffic.usual_berth)
@@ -76,7 +76,7 @@ class Search:
         wander = traffic.wander(self.routes, self.ways)
         model = Model(traffic, traffic.room & ~self.closed, self.ways, self.known, wander)
         _, evidence[tried], detours[tried] = model.scan(Discs.at(tried, depth))
-        wanted = detours >= min_detours
+        wanted = detours >= traffic.settings.min_detours
         found = (evidence >= threshold) & wanted & traffic.off_walls
         found |= wanted & (distance_to(self.closed | self._cover(found)) <= depth / 2)
         if not found.any():

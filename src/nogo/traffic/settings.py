@@ -49,7 +49,7 @@ class ZoneSettings:
         held_out: the routes after which it stops. The share is then known to a few percent.
         max_blocked: a zone that covers an end of a larger share of them is only a candidate.
         among_ends: the share of a zone that must lie among the ends of routes, for that to count.
-        near_miss: the share of the threshold and of the detours that makes a candidate.
+        near_miss: the share of the threshold that makes a candidate.
         lapse: a zone is temporary if chance would so rarely put all its crossings at other times.
         listed: the most near misses, temporary zones and suggested trips that are reported.
 

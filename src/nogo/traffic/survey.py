@@ -100,8 +100,8 @@ def _doubts(search: Search, zones: Sequence[Outline], held: Validation) -> list[
 
 def _near_misses(search: Search, taken: Any) -> list[Outline]:
     settings, further = search.traffic.settings, copy.copy(search)
-    least = settings.near_miss * settings.threshold, settings.near_miss * settings.min_detours
-    found = outlines(further) if further.close(*least) else []
+    least = settings.near_miss * settings.threshold
+    found = outlines(further) if further.close(least) else []
     return [outline for outline in found if not outline.polygon.intersects(taken)][
         : settings.listed
     ]

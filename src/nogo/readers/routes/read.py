@@ -154,12 +154,12 @@ def read_routes(
         raise InputError("The list of logs is empty. Give a bag, a file or a data frame.")
     whole = [read_positions(source, columns, frame, map_id, **options) for source in sources]
     whole = not_among(earlier, whole) + whole
+    kept = [replace(read, aside=read.aside.copy()) for read in whole if read.clock.size]
     span = [(read.clock.min(), read.clock.max()) for read in whole if read.clock.size]
     logs = floors_of_logs(_within(whole, window), map_id)
     del whole
     check_floors(logs, map_id)
     check_frames(logs, frame, has_map=floor is not None)
-    kept = [replace(read, aside=read.aside.copy()) for read in logs if read.clock.size]
     logs = [_checked(read, floor) if read.clock.size else read for read in logs]
     routes = Routes([], {}, all(read.timed for read in logs), [], kept)
     for number, (read, tracks) in enumerate(zip(logs, _tracks(logs), strict=True), 1):

@@ -119,7 +119,12 @@ def reviewed(found: Survey, review: Review, usage: Usage, floor: Floor) -> dict[
             for part in shapely.get_parts(whole)
             if outlines.floor_in(part, floor)[0].size
         ],
-        "rejected": [zone for zone, parts in zip(own, left, strict=True) if not parts],
+        "rejected": [zone for zone, parts in zip(own, left, strict=True) if not parts]
+        + [
+            c
+            for c in found.candidates
+            if any(d.covers(c.polygon) and not d.is_exact for d in review.rejections)
+        ],
         "candidates": undecided(found.candidates),
         "temporary": undecided(found.temporary),
     }
