@@ -63,7 +63,14 @@ def test_a_route_is_the_same_backwards_with_noise_and_in_part(floor):
     arc = np.column_stack([1 + 10 * along, 4 + np.sin(np.pi * along)])
     noisy = arc + rng.normal(0, 0.03, arc.shape)
     lines = [arc, arc[::-1], noisy, arc[20:70], arc + np.array([0, 0.5]), arc[[0, -1]]]
-    assert routes_of(floor, list(map(floor.line, lines)), 0.3).tolist() == [0, 0, 0, 0, 4, 5]
+    assert routes_of(floor, list(map(floor.line, lines)), nogo.ZoneSettings()).tolist() == [
+        0,
+        0,
+        0,
+        0,
+        4,
+        5,
+    ]
 
 
 def test_the_wander_of_brownian_like_bows_is_measured(floor):

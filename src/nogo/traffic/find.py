@@ -132,6 +132,10 @@ def zones(
             else None
         )
         stored = (earlier and earlier.sources) or Sources(None, None, None, [], {})
+        if not stored.logs and isinstance(routes, list) and not routes and resume:
+            raise InputError(
+                f"{out} holds no logs to resume from. Give the logs and the vehicle's size."
+            )
         options = _options(given, stored.options, map_yaml is not None)
         vehicle = vehicle_of(options.get("radius"), options.get("footprint"))
         if "berth" in options:

@@ -14,6 +14,7 @@ from scipy import ndimage
 
 from nogo.mdp.arrays import Bools, Floats
 from nogo.traffic import paths, scan
+from nogo.traffic.floor import under
 from nogo.traffic.scan import Discs
 from nogo.traffic.search import Search
 from nogo.traffic.settings import ZoneSettings
@@ -35,7 +36,9 @@ def positive_parts(field: Floats) -> Any:
     """The polygons within which an image is positive, to a fraction of a cell."""
     lines: Any = contourpy.contour_generator(z=np.pad(field, 1, constant_values=-1)).lines(0)
     rings = shapely.MultiLineString([line[:, ::-1] - 1 for line in lines])
-    return shapely.get_parts(shapely.build_area(shapely.node(rings)))
+    return shapely.get_parts(
+        shapely.build_area(shapely.node(rings)).simplify(1 / 10, preserve_topology=False)
+    )
 
 
 def _bends(search: Search) -> tuple[Any, Floats]:
@@ -49,6 +52,25 @@ def _bends(search: Search) -> tuple[Any, Floats]:
     angle = np.linalg.norm(turn := np.vstack(turns), axis=1)
     inward = turn / (angle[:, None] + 1e-12) * search.traffic.berth
     return shapely.points(np.vstack(points) + inward), angle
+
+
+def _least_berth(search: Search) -> float:
+    """How far the zones lie from the nearest route of all.
+
+    A measured berth is a quantile of the passes, so it holds for that quantile of the routes that
+    go round a zone. The nearest route comes closer by as much as they differ.
+    """
+    traffic, settings, gaps = search.traffic, search.traffic.settings, list[float]()
+    beside = ndimage.binary_dilation(search.closed, np.ones((3, 3)))
+    for i, way in zip(search.routes, search.ways, strict=True):
+        if (corners := way[1:-1][under(beside, way[1:-1])]).size:
+            nearest = ndimage.map_coordinates(search.nearest[..., 0], corners.T, order=1)
+            gaps += (np.abs(paths.offsets_from(traffic.lines[i], corners)[0]) - nearest).tolist()
+    if traffic.berth_source != "measured" or not gaps:
+        return traffic.berth
+    return max(
+        traffic.berth - max(float(np.quantile(gaps, settings.berth_quantile)), 0), traffic.radius
+    )
 
 
 def smallest_rectangle(reach: Floats) -> shapely.Polygon:
@@ -102,25 +124,27 @@ def _behind_walls(traffic: Traffic, covered: Bools, centres: Bools) -> Bools:
 def outlines(search: Search) -> list[Outline]:
     """The floor that the vehicle's body stays off, the strongest zone first."""
     traffic, first, last = search.traffic, search.nearest[..., 0], search.nearest[..., -1]
-    settings = traffic.settings
-    radii = first - (last - first) / (settings.edge_routes - 1) - traffic.berth
+    settings, berth = traffic.settings, _least_berth(search)
+    radii = first - (last - first) / (settings.edge_routes - 1) - berth
     if not (closed := (search.evidence > 0) & (radii > 0)).any():
         return []
     discs, evidence = Discs.at(closed, radii), search.evidence[closed]
     inside = scan.depth_in(discs, traffic.floor.cells.shape)
     beyond = _behind_walls(traffic, inside > 0, closed)
-    pieces, holes = (
-        positive_parts(np.where(beyond, -1, f)) for f in (inside, first - traffic.berth)
-    )
-    tree, centres, (corners, turns) = (
-        shapely.STRtree(holes),
-        shapely.points(discs.centres),
-        _bends(search),
-    )
-    hole_of, piece_of = tree.nearest(centres), shapely.STRtree(pieces).nearest(centres)
-    corner, owner = tree.query_nearest(corners, traffic.berth, all_matches=False)
+    empty = np.where(beyond, -1, first - berth)
+    labels, _ = ndimage.label(empty > 0)
     is_surrounded = ndimage.binary_fill_holes(first < traffic.berth)[closed]
-    zone_of = np.where(is_surrounded, hole_of, len(holes) + piece_of)
+    holes = positive_parts(
+        np.where((empty > 0) & ~np.isin(labels, labels[closed][is_surrounded]), -1, empty)
+    )
+    pieces = positive_parts(np.where(beyond, -1, inside))
+    tree, centres = shapely.STRtree(holes), shapely.points(discs.centres)
+    corners, turns = _bends(search)
+    corner, owner = tree.query_nearest(corners, traffic.berth, all_matches=False)
+    piece_of = shapely.STRtree(pieces).nearest(centres)
+    zone_of = len(holes) + piece_of  # the pieces in one hole are one zone
+    if len(holes):
+        zone_of[is_surrounded] = tree.nearest(centres[is_surrounded])
     found, fitted = [], []
     for zone in np.unique(zone_of):
         own = np.flatnonzero(zone_of == zone)

@@ -54,6 +54,7 @@ def cells_in(polygon: shapely.Geometry, shape: tuple[int, ...]) -> tuple[Ints, I
     top, left, bottom, right = (0, 0, -1, -1) if polygon.is_empty else polygon.bounds
     rows = np.arange(max(int(top), 0), min(int(bottom) + 1, shape[0]))
     columns = np.arange(max(int(left), 0), min(int(right) + 1, shape[1]))
+    shapely.prepare(polygon)
     row, col = np.nonzero(shapely.contains_xy(polygon, rows[:, None], columns))
     return rows[row], columns[col]
 
@@ -77,9 +78,9 @@ class Floor:
         self.pixel = plan.frame.resolution
         self.walls = (distance_to(~np.pad(plan.free, 1))[1:-1, 1:-1] - 0.5) * self.pixel
         side = np.sqrt(plan.free.sum() / cells) * self.pixel
-        # Coarser cells would close doors, and finer ones change no way. The ratio is irrational so
+        # Coarser cells would miss walls, and finer ones change no way. The ratio is irrational so
         # that round coordinates do not fall on the border of two cells.
-        self.cell = float(np.clip(side, radius / np.e, radius))
+        self.cell = float(np.clip(side, radius / np.e, 2 * radius))
         corners = self.frame.metres(
             np.array([f(np.nonzero(plan.free), axis=1) for f in (np.min, np.max)])
         )

@@ -50,7 +50,7 @@ def cut_at_errands(floor: Floor, legs: Sequence[Track], settings: ZoneSettings) 
 
 
 @kernel
-def _leaders(cells: Ints, starts: Ints, disc: Ints, size: int) -> Ints:
+def _leaders(cells: Ints, starts: Ints, disc: Ints, size: int, overlap: float) -> Ints:
     """Each leader marks the cells near it, and tries only the lines that begin in one of them."""
     leader, tube = np.full(len(starts) - 1, -1), np.full(size, -1)
     head, following = np.full(size, -1), np.full(leader.size, -1)
@@ -70,24 +70,22 @@ def _leaders(cells: Ints, starts: Ints, disc: Ints, size: int) -> Ints:
                         other = following[other]
         for other in near:
             if leader[other] < 0:
-                k = starts[other + 1] - 1
-                while k > starts[other] and tube[cells[k]] == i:
-                    k -= 1
-                if k == starts[other]:
+                inside = tube[cells[starts[other] : starts[other + 1]]] == i
+                if inside.mean() >= overlap:
                     leader[other] = i
     return leader
 
 
-def routes_of(floor: Floor, lines: Sequence[Floats], within: float) -> Ints:
-    """For each line, the first line that it follows within the vehicle's radius.
+def routes_of(floor: Floor, lines: Sequence[Floats], settings: ZoneSettings) -> Ints:
+    """For each line, the first line that it follows closely.
 
     This is leader clustering (Hartigan, 1975). With the longest lines first, a route that is
     driven again, backwards or only in part is the same route.
     """
-    reach = min(within, floor.radius) / floor.cell + 0.5
+    reach = min(settings.same_route, floor.radius) / floor.cell + 0.5
     pad, (points, starts) = int(reach), paths.join(lines)
     rows, columns = np.add(floor.cells.shape, 2 * pad)
     disc = np.argwhere(np.ones((2 * pad + 1,) * 2)) - pad
     disc = disc[np.hypot(*disc.T) <= reach] @ [columns, 1]
     cells = np.rint(points).astype(int).clip(0, np.subtract(floor.cells.shape, 1)) + pad
-    return _leaders(cells @ [columns, 1], starts, disc, rows * columns)
+    return _leaders(cells @ [columns, 1], starts, disc, rows * columns, settings.overlap)

@@ -36,13 +36,13 @@ def mask_of(polygons: Sequence[shapely.Geometry], floor: Floor) -> Bools:
 def solid_parts(polygon: shapely.Geometry, floor: Floor) -> list[shapely.Polygon]:
     """Its connected parts with few corners, without slivers.
 
-    A sliver is thinner than the vehicle's radius, or has less floor than the vehicle stands on.
+    A sliver is on average thinner than a third of the vehicle, or has less floor than the vehicle stands on.
     """
     parts = shapely.get_parts(shapely.set_precision(polygon.simplify(floor.cell / 3), 1e-3))
     return [
         part
         for part in parts
-        if not part.buffer(-floor.radius / 2).is_empty
+        if part.area >= part.length * floor.radius / 3
         and floor_in(part, floor)[0].size >= np.pi * (floor.radius / floor.pixel) ** 2
     ]
 

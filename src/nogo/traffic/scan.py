@@ -130,7 +130,7 @@ class Model(NamedTuple):
             return sums
 
         sums = np.sum(paths.in_threads(total, len(self.ways)), axis=0)
-        sums[1] += 2 * np.log(discs.radii / self.traffic.usual_berth)
+        sums[1] += 2 * np.log(discs.radii / self.traffic.berth)
         return np.asarray(sums)
 
 

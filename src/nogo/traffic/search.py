@@ -70,7 +70,7 @@ class Search:
     def close(self, threshold: float) -> bool:
         """Close the discs with this evidence, and those beside them that routes still gain by."""
         traffic, depth = self.traffic, self.nearest[..., 0]
-        tried = (traffic.floor.clearance > traffic.radius) & (depth > traffic.usual_berth)
+        tried = (traffic.floor.clearance > traffic.radius) & (depth > traffic.berth)
         tried &= (self.evidence == 0) & _is_maximal(np.where(tried, depth, 0))
         evidence, detours = np.zeros((2, *depth.shape))
         wander = traffic.wander(self.routes, self.ways)
@@ -98,7 +98,7 @@ class Search:
             for lines in ([traffic.lines[i] for i in self.routes], self.ways)
         )
         tried = self.lanes & (seen <= settings.breaking * planned) & (planned > 0)
-        tried &= traffic.floor.clearance >= 2 * traffic.usual_berth
+        tried &= traffic.floor.clearance >= 2 * traffic.berth
         expected, evidence, detours = model.scan(Discs.at(tried, radius))
         tried[tried] = (
             (evidence + seen[tried] * np.log(settings.breaking) >= threshold)
@@ -109,7 +109,7 @@ class Search:
 
     def _breakers(self, threshold: float) -> Ints:
         """The few routes that run where many should have. Narrow discs are tried first."""
-        traffic, berth = self.traffic, self.traffic.usual_berth
+        traffic, berth = self.traffic, self.traffic.berth
         model = Model.as_driven(traffic, traffic.room & ~self.closed, self.routes, self.ways)
         lines = [traffic.lines[i] for i in self.legs]
         for radius in (berth, 2 * berth, 4 * berth):

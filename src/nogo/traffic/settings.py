@@ -5,8 +5,8 @@ from dataclasses import dataclass, fields
 from nogo.errors import InputError, number_in
 
 _SHARES = (
-    "berth_quantile usual_quantile wander_quantile obedience breaking core max_blocked among_ends "
-    "near_miss lapse"
+    "berth_quantile wander_quantile obedience breaking core max_blocked among_ends "
+    "near_miss lapse overlap"
 )
 
 
@@ -15,20 +15,20 @@ class ZoneSettings:
     """The settings of `nogo.zones`. One set serves every floor: lengths scale with the vehicle.
 
     Attributes:
-        cells: the size of the planning grid. A cell is never wider than the vehicle's radius.
+        cells: the size of the planning grid. A cell is never wider than the vehicle.
         max_routes: the routes that are planned, evenly spread. More add time and little evidence.
             All routes bound the zones and count in their figures.
         min_sample: the routes, or the passes of a wall, below which their spread is not known.
         same_route: the metres, or the radius if that is less, within which a leg repeats another.
             Localisation and path following vary by about so much.
+        overlap: the share of its length for which it must do so.
         errand: a leg is cut if it is this many times as long as a way over swept floor. People's
             curves stay below it, and a call at a right angle costs 1.41.
         docking: the radii from its end within which a route goes where it must. A shorter leg is
             no evidence, and a wall that is passed so near an end says nothing of the berth.
-        berth_quantile: of the distances at which walls are passed, the one taken as the berth. It
-            is low, because a zone's edge is measured from the nearest route.
-        usual_quantile: the one taken as the usual berth. Higher ones include other reasons.
-        wall_berths: the usual berths from a wall within which empty floor is only a wider berth.
+        berth_quantile: of the distances at which walls are passed, the one taken as the berth.
+            Lower ones are localisation error, and higher ones have other reasons.
+        wall_berths: the berths from a wall within which empty floor is only a wider berth.
         wander_quantile: of the routes' distances from their shortest ways, the one taken as the
             wander. It is above the median, since some routes stray far more than others.
         max_wander: routes that stray further than this are all going round something.
@@ -58,13 +58,13 @@ class ZoneSettings:
     """
 
     cells: int = 60_000
-    max_routes: int = 4_000
+    max_routes: int = 2_000
     min_sample: int = 20
     same_route: float = 0.3
+    overlap: float = 0.9
     errand: float = 1.35
     docking: float = 4.0
-    berth_quantile: float = 0.03
-    usual_quantile: float = 0.15
+    berth_quantile: float = 0.15
     wall_berths: float = 1.3
     wander_quantile: float = 0.6
     max_wander: float = 0.3

@@ -46,7 +46,7 @@ def _by_time(
     """The ``zones`` that last, and the temporary ones with the legs of their periods."""
     settings, temporary = traffic.settings, list[tuple[Outline, Ints]]()
     tried: list[Any] = []
-    for centre, period in lapses(traffic, _union(zones)):
+    for centre, period in lapses(traffic, [zone.polygon for zone in zones]):
         if len(tried) == settings.listed:
             break
         if shapely.dwithin(centre, tried, settings.docking * traffic.berth).any():
@@ -130,5 +130,5 @@ def survey(traffic: Traffic, reach: float, is_timed: bool, tick: Callable[[], ob
         [finding for finding in judged if not finding.doubt],
         [finding for finding in judged if finding.doubt],
         [finding for outline, period in temporary for finding in findings(outline, period=period)],
-        held.summary([doubt is None for doubt in doubts]),
+        held.summary(traffic, [doubt is None for doubt in doubts]),
     )

@@ -25,7 +25,6 @@ class Traffic:
         route: for each leg, the first leg of its route.
         radius: the vehicle's.
         berth: how near its centre comes to what it avoids.
-        usual_berth: a wider one, which most routes keep. A hole no larger is no evidence.
         berth_source: "measured", "given" or "assumed".
         lanes: the cells that were driven.
         off_walls: the cells that are clear of the walls.
@@ -40,18 +39,15 @@ class Traffic:
         self.legs = sorted(legs, key=lambda leg: (-round(leg.length, 6), leg.times[0]))
         self.lines = [floor.line(leg.points) for leg in self.legs]
         self.lengths = np.array([paths.length(line) for line in self.lines])
-        self.route = routes_of(floor, self.lines, settings.same_route)
+        self.route = routes_of(floor, self.lines, settings)
         self.lanes = lanes = floor.lanes(self.lines)
-        passes = self._wall_passes(lanes)
-        is_measured = passes.size >= settings.min_sample
-        levels = settings.berth_quantile, settings.usual_quantile
-        least, usual = (
-            np.quantile(passes if is_measured else [0], levels).clip(self.radius).tolist()
-        )
-        self.berth = least if berth is None else berth / floor.cell
-        self.berth_source = "given" if berth else "measured" if is_measured else "assumed"
-        self.usual_berth = max(usual, self.berth)
-        self.off_walls = floor.clearance >= settings.wall_berths * self.usual_berth
+        self.berth, self.berth_source = self.radius, "assumed"
+        if berth is not None:
+            self.berth, self.berth_source = berth / floor.cell, "given"
+        elif (passes := self._wall_passes(lanes)).size >= settings.min_sample:
+            measured = float(np.quantile(passes, settings.berth_quantile))
+            self.berth, self.berth_source = max(measured, self.radius), "measured"
+        self.off_walls = floor.clearance >= settings.wall_berths * self.berth
         self.room = self.off_walls | lanes
         self._direct: dict[int, Floats] = {}
 

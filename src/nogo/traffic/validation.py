@@ -9,6 +9,7 @@ import shapely
 from nogo.mdp.arrays import Bools, Ints
 from nogo.traffic.fitting import Outline, outlines
 from nogo.traffic.search import Search
+from nogo.traffic.traffic import Traffic
 
 
 class HeldOut(TypedDict):
@@ -27,23 +28,24 @@ class Validation(NamedTuple):
         blocks: whether it covers an end of the route.
         diverts: whether the route could not be driven as it was.
         crosses: whether the route's centre runs through it.
-        trips: (routes,), how often each was driven.
+        routes: the first leg of each.
     """
 
     is_found: Bools
     blocks: Bools
     diverts: Bools
     crosses: Bools
-    trips: Ints
+    routes: Ints
 
-    def summary(self, is_masked: Sequence[bool]) -> HeldOut:
+    def summary(self, traffic: Traffic, is_masked: Sequence[bool]) -> HeldOut:
         """For the zones that are masked."""
-        total, masked = int(self.trips.sum()), np.array(is_masked, bool)
-        blocked, diverted = (
-            round(int(self.trips[by_zone[masked].any(0)].sum()) / max(total, 1), 4)
-            for by_zone in (self.blocks, self.diverts)
+        trip, masked = np.array([leg.trip for leg in traffic.legs]), np.array(is_masked, bool)
+        total, blocked, diverted = (
+            np.unique(trip[np.isin(traffic.route, self.routes[which])]).size
+            for which in (slice(None), self.blocks[masked].any(0), self.diverts[masked].any(0))
         )
-        return {"trips": total, "blocked": blocked, "diverted": diverted}
+        blocked_share, diverted_share = (round(n / max(total, 1), 4) for n in (blocked, diverted))
+        return {"trips": total, "blocked": blocked_share, "diverted": diverted_share}
 
 
 def cross_validate(
@@ -51,8 +53,8 @@ def cross_validate(
 ) -> Validation:
     """Hold out whole routes, in folds. ``reach`` is the cells by which the mask will be grown."""
     traffic, settings = search.traffic, search.traffic.settings
-    routes, rank, trips = np.unique(traffic.route, return_inverse=True, return_counts=True)
-    polygons, columns, counts = [zone.polygon for zone in zones], [], []
+    routes, rank = np.unique(traffic.route, return_inverse=True)
+    polygons, columns, tested = [zone.polygon for zone in zones], [], []
     for fold in range(min(settings.folds, routes.size)):
         training = np.flatnonzero(rank % settings.folds != fold)
         share = 1 - 1 / settings.folds  # of the routes, and so of the evidence
@@ -71,9 +73,9 @@ def cross_validate(
             shapely.dwithin(twins, lines, reach),
             shapely.intersects(twins, lines),
         ])  # fmt: skip
-        counts += trips[held].tolist()
+        tested += routes[held].tolist()
         tick()
-        if len(counts) >= settings.held_out:
+        if len(tested) >= settings.held_out:
             break
     is_found, blocks, diverts, crosses = np.concatenate(columns, axis=2)
-    return Validation(is_found, blocks, diverts, crosses, np.array(counts, int))
+    return Validation(is_found, blocks, diverts, crosses, np.array(tested, int))
