@@ -36,7 +36,7 @@ class Frame:
 
     def pixels(self, points: Floats) -> Floats:
         """(N, 2) of (row, col), whole at pixel centres, from (N, 2) of (x, y) in metres."""
-        right, up = ((points - self.origin[:2]) / self.resolution).T
+        right, up = ((points[:, k] - self.origin[k]) / self.resolution for k in (0, 1))
         return np.column_stack([self.shape[0] - up - 0.5, right - 0.5])
 
     def metres(self, pixels: Floats | Ints) -> Floats:

@@ -126,25 +126,18 @@ def zones(
     }  # fmt: skip
     cure = "pass --resume (resume=True) to add to them, or --force (force=True) to replace them"
     with lock_folder(out, FILES, force=force or resume, cure=cure):
-        earlier = (
-            Zones.load(out)
-            if out is not None and resume and not force and holds_files(out)
-            else None
-        )
+        is_resumed = resume and not force and out is not None and holds_files(out)
+        earlier = Zones.load(out) if out and is_resumed else None
         stored = (earlier and earlier.sources) or Sources(None, None, None, [], {})
         if not stored.logs and isinstance(routes, list) and not routes and resume:
-            raise InputError(
-                f"{out} holds no logs to resume from. Give the logs and the vehicle's size."
-            )
+            raise InputError(f"{out} holds no logs to resume from. Give the map and the logs.")
         options = _options(given, stored.options, map_yaml is not None)
         vehicle = vehicle_of(options.get("radius"), options.get("footprint"))
         if "berth" in options:
             number_in("berth, from the vehicle's centre,", options["berth"], vehicle.radius, 30)
         stop = number_in("min_stop", options.get("min_stop", USUAL_STOP), 0, np.inf, "()")
         if map_yaml is None and stored.plan is not None and resolution is not None:
-            raise InputError(
-                f"The map in {out} has a resolution of its own. Leave that option out."
-            )
+            raise InputError(f"The map in {out} has its own resolution. Leave that option out.")
         plan = plan_of(map_yaml, options.get("resolution"), origin) or stored.plan
         decisions = read_review(out, review)
         window = options.get("since"), options.get("until")

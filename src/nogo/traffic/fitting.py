@@ -20,6 +20,7 @@ from nogo.traffic.search import Search
 from nogo.traffic.settings import ZoneSettings
 from nogo.traffic.traffic import Traffic
 
+_FINE = 0.1  # cells: the contours are no more exact than this
 _ANGLES = np.radians(np.arange(360))
 _DIRECTIONS = np.array([np.cos(_ANGLES), np.sin(_ANGLES)])
 
@@ -36,9 +37,8 @@ def positive_parts(field: Floats) -> Any:
     """The polygons within which an image is positive, to a fraction of a cell."""
     lines: Any = contourpy.contour_generator(z=np.pad(field, 1, constant_values=-1)).lines(0)
     rings = shapely.MultiLineString([line[:, ::-1] - 1 for line in lines])
-    return shapely.get_parts(
-        shapely.build_area(shapely.node(rings)).simplify(1 / 10, preserve_topology=False)
-    )
+    area = shapely.build_area(shapely.node(rings))
+    return shapely.get_parts(area.simplify(_FINE, preserve_topology=False))
 
 
 def _bends(search: Search) -> tuple[Any, Floats]:
@@ -68,9 +68,8 @@ def _least_berth(search: Search) -> float:
             gaps += (np.abs(paths.offsets_from(traffic.lines[i], corners)[0]) - nearest).tolist()
     if traffic.berth_source != "measured" or not gaps:
         return traffic.berth
-    return max(
-        traffic.berth - max(float(np.quantile(gaps, settings.berth_quantile)), 0), traffic.radius
-    )
+    closer = max(float(np.quantile(gaps, settings.berth_quantile)), 0)
+    return max(traffic.berth - closer, traffic.radius)
 
 
 def smallest_rectangle(reach: Floats) -> shapely.Polygon:
@@ -115,9 +114,7 @@ def _behind_walls(traffic: Traffic, covered: Bools, centres: Bools) -> Bools:
     rooms, count = ndimage.label(covered & traffic.floor.is_free)
     is_other = np.bincount(rooms[clearance > traffic.radius], minlength=count + 1) > 0
     is_other[0] = is_other[rooms[centres]] = False
-    nearest = ndimage.distance_transform_edt(
-        rooms == 0, return_distances=False, return_indices=True
-    )
+    _, nearest = ndimage.distance_transform_edt(rooms == 0, return_indices=True)
     return np.asarray(is_other[rooms[tuple(nearest)]] & covered)
 
 
@@ -126,7 +123,7 @@ def outlines(search: Search) -> list[Outline]:
     traffic, first, last = search.traffic, search.nearest[..., 0], search.nearest[..., -1]
     settings, berth = traffic.settings, _least_berth(search)
     radii = first - (last - first) / (settings.edge_routes - 1) - berth
-    if not (closed := (search.evidence > 0) & (radii > 0)).any():
+    if not (closed := (search.evidence > 0) & (radii > 1 / 2)).any():
         return []
     discs, evidence = Discs.at(closed, radii), search.evidence[closed]
     inside = scan.depth_in(discs, traffic.floor.cells.shape)
@@ -134,9 +131,8 @@ def outlines(search: Search) -> list[Outline]:
     empty = np.where(beyond, -1, first - berth)
     labels, _ = ndimage.label(empty > 0)
     is_surrounded = ndimage.binary_fill_holes(first < traffic.berth)[closed]
-    holes = positive_parts(
-        np.where((empty > 0) & ~np.isin(labels, labels[closed][is_surrounded]), -1, empty)
-    )
+    is_unused = (empty > 0) & ~np.isin(labels, labels[closed][is_surrounded])
+    holes = positive_parts(np.where(is_unused, -1, empty))
     pieces = positive_parts(np.where(beyond, -1, inside))
     tree, centres = shapely.STRtree(holes), shapely.points(discs.centres)
     corners, turns = _bends(search)

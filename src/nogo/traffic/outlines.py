@@ -36,7 +36,7 @@ def mask_of(polygons: Sequence[shapely.Geometry], floor: Floor) -> Bools:
 def solid_parts(polygon: shapely.Geometry, floor: Floor) -> list[shapely.Polygon]:
     """Its connected parts with few corners, without slivers.
 
-    A sliver is on average thinner than a third of the vehicle, or has less floor than the vehicle stands on.
+    A sliver has less floor than the vehicle stands on, or is thinner than a third of its width.
     """
     parts = shapely.get_parts(shapely.set_precision(polygon.simplify(floor.cell / 3), 1e-3))
     return [

@@ -71,9 +71,10 @@ def lapses(traffic: Traffic, zones: Sequence[shapely.Geometry]) -> Iterator[Laps
         best[:, better] = gap[:, better]
     chance = gap_chance(entries, best[0] / chances.clip(1e-9))
     near_zones = under(dilation(traffic.within_berth(zones), traffic.berth), discs.centres)
-    is_lapse = chance * np.where(near_zones, 1, chance.size) < settings.lapse
-    is_lapse &= (entries > settings.min_detours) & (best[2] < best[3])
+    is_lapse = (entries > settings.min_detours) & (best[2] < best[3])
     is_lapse &= best[1] + 2 * np.log(discs.radii / traffic.berth) >= settings.threshold
+    tries = np.where(near_zones, (is_lapse & near_zones).sum(), chance.size)
+    is_lapse &= chance * tries < settings.lapse
     for i in np.flatnonzero(is_lapse)[np.argsort(chance[is_lapse], kind="stable")]:
         first, last = began[legs[best[2:, i].astype(int)]]
         during = np.flatnonzero((began >= first) & (began <= last))

@@ -11,7 +11,7 @@ from itertools import pairwise
 from typing import Self
 
 import numpy as np
-from scipy import interpolate, ndimage, signal
+from scipy import ndimage
 
 from nogo.mdp.arrays import Bools, Floats, Ints, kernel
 
@@ -19,7 +19,7 @@ SPACING = 0.05  # metres between the points of a leg
 SHORTEST = 0.5  # metres
 _STILL = 0.15  # metres within which a vehicle counts as standing
 _DENSE = 0.25  # metres between samples, below which their jitter matters more than their gaps
-_SMOOTHING = signal.savgol_coeffs(5, 2)  # a parabola through five points does not cut corners
+_SMOOTHING = np.array([-3, 12, 17, 12, -3]) / 35  # Savitzky-Golay: a parabola cuts no corners
 _TURN_AROUND, _TURN_WITHIN = np.radians(110), 0.3  # more than any corner, within these metres
 _JITTER, _MOVING = 0.1, 0.1  # metres that noise can make, and the share of steps that must be more
 _SPIKE, _SPIKE_STEPS, _WINDOW = 0.4, 2.5, 7  # metres, and steps, off the median of so many points
@@ -63,16 +63,24 @@ def thinned(points: Floats, least: float) -> Ints:
     return kept[:count]
 
 
+def _median(values: Floats) -> float:
+    """NumPy's takes five times as long on the few values of one trip."""
+    ordered, size = np.sort(values), values.size
+    return float(ordered[(size - 1) // 2] + ordered[size // 2]) / 2
+
+
 def usual_step(track: Track) -> float:
     """The distance between two samples while the vehicle moves."""
-    steps, moving = track.steps, track.steps > _JITTER
-    return float(np.median(steps[moving])) if moving.mean() > _MOVING else _JITTER
+    moving = track.steps[track.steps > _JITTER]
+    return _median(moving) if moving.size > _MOVING * track.steps.size else _JITTER
 
 
 def _without_spikes(track: Track) -> Track:
-    smooth = ndimage.median_filter(track.points, size=(_WINDOW, 1), mode="nearest")
+    window = np.arange(len(track.points))[:, None] + np.arange(_WINDOW) - _WINDOW // 2
+    smooth = np.sort(track.points.T.take(window, axis=1, mode="clip"))[..., _WINDOW // 2].T
     most = max(_SPIKE, _SPIKE_STEPS * usual_step(track))
-    return track.part(np.hypot(*(track.points - smooth).T) < most)
+    kept = np.hypot(*(track.points - smooth).T) < most
+    return track if kept.all() else track.part(kept)
 
 
 def _standing(track: Track, stop: float) -> Bools:
@@ -91,12 +99,12 @@ def _standing(track: Track, stop: float) -> Bools:
 
 def _unbroken(track: Track, stop: float) -> Iterator[Track]:
     steps, pauses, step = track.steps, np.diff(track.times), usual_step(track)
-    tick = float(np.median(pauses))
+    tick = _median(pauses)
     jump = (steps > max(_JUMP, _JUMP_STEPS * step)) & (pauses <= 2 * tick)
     gap = (steps > max(_GAP, _JUMP_STEPS * step)) | (pauses > max(stop, _GAP_TICKS * tick))
     standing = _standing(track, stop)
     cuts = np.flatnonzero(jump | gap | standing[1:] | standing[:-1])
-    jumped = np.pad(jump, 1)
+    jumped = np.concatenate([[False], jump, [False]])
     for first, last in pairwise([0, *(cuts + 1), len(track.points)]):
         if last - first > 1:
             piece = track.part(slice(first, last))
@@ -111,23 +119,26 @@ def _resampled(track: Track) -> Track | None:
         return None
     along = np.append(0, np.cumsum(track.steps))
     at = np.linspace(0, along[-1], int(along[-1] / SPACING) + 2)
-    if len(along) >= _SMOOTHING.size and np.median(track.steps) < _DENSE:
+    if len(along) >= _SMOOTHING.size and _median(track.steps) < _DENSE:
         points = track.points.copy()
         points[2:-2] = ndimage.convolve1d(points, _SMOOTHING, 0)[2:-2]
         points = np.column_stack([np.interp(at, along, axis) for axis in points.T])
     else:  # straight lines between few points would cut corners
-        points = interpolate.PchipInterpolator(along, track.points)(at)
+        from scipy.interpolate import PchipInterpolator
+
+        points = PchipInterpolator(along, track.points)(at)
     return Track(points, np.interp(at, along, track.times), track.trip)
 
 
-def _turns(track: Track, reach: float) -> Floats:
-    """At each point, the angle turned between ``reach`` before and after."""
-    index, k = np.arange(len(track.points)), round(reach / SPACING)
-    back = track.points[np.maximum(index - k, 0)] - track.points
-    ahead = track.points[np.minimum(index + k, index[-1])] - track.points
-    back, ahead = (v / np.maximum(np.hypot(*v.T), 1e-9)[:, None] for v in (back, ahead))
-    whole = (index >= k) & (index <= index[-1] - k)
-    return np.asarray(np.arccos(np.clip(-(back * ahead).sum(1), -1, 1)) * whole)
+@kernel
+def _turns(points: Floats, reach: int) -> Floats:
+    """At each point, the angle turned between ``reach`` points before and after."""
+    turns = np.zeros(len(points))
+    for i in range(reach, len(points) - reach):
+        u, v = points[i, 0] - points[i - reach, 0], points[i, 1] - points[i - reach, 1]
+        x, y = points[i + reach, 0] - points[i, 0], points[i + reach, 1] - points[i, 1]
+        turns[i] = abs(np.arctan2(u * y - v * x, u * x + v * y))
+    return turns
 
 
 def _peaks(values: Floats, least: float, reach: float) -> Ints:
@@ -141,7 +152,9 @@ def legs_of(track: Track, stop: float) -> list[Track]:
     legs = []
     if len(track.points) > 1 and len((track := _without_spikes(track)).points) > 1:
         for piece in filter(None, map(_resampled, _unbroken(track, stop))):
-            turns = _peaks(_turns(piece, _TURN_WITHIN), _TURN_AROUND, SHORTEST)
+            turns = _peaks(
+                _turns(piece.points, round(_TURN_WITHIN / SPACING)), _TURN_AROUND, SHORTEST
+            )
             cuts = [0, *turns, len(piece.points) - 1]
             legs += [piece.part(slice(first, last + 1)) for first, last in pairwise(cuts)]
     return [leg for leg in legs if leg.length >= SHORTEST]
