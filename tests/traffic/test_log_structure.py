@@ -3,7 +3,10 @@
 import numpy as np
 import polars as pl
 import pytest
+import shapely
+from floor_plans import drawn
 from PIL import Image
+from simulated_routes import as_log
 
 import nogo
 from nogo.readers import text
@@ -260,3 +263,11 @@ def test_every_real_scene_is_read_though_a_flip_may_fit_it_a_little_better(data)
     for scene in (data / "scenes").glob("*/routes.csv"):
         read = read_routes(scene, read_nav2(scene.with_name("map.yaml")), None, (None, None), 2.0)
         assert read.read[0]["set_aside"].get("in routes that do not fit the map", 0) < 50
+
+
+def test_one_route_through_a_wall_is_no_sign_of_a_flip_however_often_it_is_driven(tmp_path):
+    path, _ = drawn(tmp_path / "yard.yaml", (20, 20), 0.1, [shapely.box(9, 0, 11, 5)])
+    trips = [np.linspace([2, y], [18, y], 80) for y in (2, 8, 10)] * 40
+    with pytest.warns(nogo.NogoWarning, match="cross walls"):
+        read = read_routes(as_log(trips), read_nav2(path), None, (None, None), 2.0)
+    assert len(read.names) >= 80

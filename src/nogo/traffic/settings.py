@@ -32,19 +32,23 @@ class ZoneSettings:
         wander_quantile: of the routes' distances from their shortest ways, the one taken as the
             wander. It is above the median, since some routes stray far more than others.
         max_wander: routes that stray further than this are all going round something.
-        obedience: the highest chance that the model gives any route of entering a disc.
-        excess: a route's usual excess over its shortest way, in units of wander² × length.
+        obedience: the highest chance that the model gives any route of entering a disc. It
+            bounds what one route can prove.
+        excess: a route's usual excess over its shortest way, in units of wander² × length. A
+            smooth bow has about 1, and real routes also weave.
         max_surprise: the most that one route's detour adds to the evidence, so that no errand
             outweighs the other routes.
-        threshold: the evidence that a zone needs. Of the 60 simulated logs with nothing to avoid
-            on which it was chosen, none reaches it.
+        threshold: the evidence that a zone needs. It was chosen so that at most 1 in 60 simulated
+            logs with nothing to avoid gets a zone.
         min_detours: the routes that must lose a radius each by going round, for floor to be closed.
-        rounds: of closing floor and planning again. A search usually ends by itself in half.
+        rounds: of closing floor and planning again. It bounds the time of a search.
         breaking: the largest share of the expected routes that may cross a zone all the same.
         edge_routes: an edge moves in by the mean gap between so many nearest routes.
             That is about where the next route would come.
         min_turn: the radians that routes must turn in all at a corner, for the outline to reach it.
-        core: the share of the strongest disc's radius that every outline keeps.
+            One route that swerves turns by less.
+        core: the share of the strongest disc's radius that every outline keeps, so that two
+            opposite corners do not make a sliver.
         folds: of the cross-validation.
         held_out: the routes after which it stops. The share is then known to a few percent.
         max_blocked: a zone that covers an end of a larger share of them is only a candidate.
@@ -88,10 +92,8 @@ class ZoneSettings:
 
     def __post_init__(self) -> None:
         for field in fields(self):
-            value, least = (
-                getattr(self, field.name),
-                field.name in ("errand", "edge_routes", "folds"),
-            )
+            value = getattr(self, field.name)
+            least = int(field.name in ("errand", "edge_routes", "folds"))
             most = 1 if field.name in _SHARES.split() else float("inf")
             number_in(f"The setting {field.name}", value, least, most, "()")
             if field.type is int and not isinstance(value, int):

@@ -100,6 +100,10 @@ def _cure(floor: Map, points: Floats, misfit: float) -> str | None:
     is_clear = fits[best] < min(misfit / 4, _FITS) and misfit * len(points) > 1.5 * _STRETCH
     if misfit <= _MOSTLY:  # on a map with few walls, some flip fits a little better by chance
         before, after = np.round(np.array([misfit, fits[best]]) * len(points) / _STRETCH)
+        # A route that is driven again misfits at the same place, which is no further evidence.
+        hits = np.flatnonzero(_blocked(floor, points))
+        entries = points[hits[np.diff(hits, prepend=-_STRETCH) >= _STRETCH / 2]]
+        before = min(before, len(np.unique(entries // (2 * _GRAZE), axis=0)))
         is_clear &= bdtr(after, int(before + after), 0.5) < _BY_CHANCE
     return best if is_clear else None
 
