@@ -25,7 +25,7 @@ from simulated_routes import (
 )
 
 import nogo
-from nogo.readers.nav2 import read_nav2
+from nogo.readers.nav2 import read_nav2, write_mask
 
 warnings.filterwarnings("ignore", ".*unknown pixels")
 
@@ -66,6 +66,36 @@ def real():
             cells = ["-", "-", *(f"{mask.sum() * scene.pixel**2:.1f} m²" for mask in masks)]
         row(*first, *cells, f"{seconds:.0f} s")
     row("mean", *[""] * 4, *(f"{mean:.2f}" for mean in np.mean(both, axis=0)), "")
+
+
+def overlap(one, other):
+    return f"{(one & other).sum() / (one | other).sum():.2f}" if (one | other).any() else "-"
+
+
+def stable():
+    header("scene", "routes", "blocked", "diverted", "mirrored", "logged twice", "two halves")
+    for scene in map(Scene, sorted((DATA / "scenes").iterdir())):
+        plan, log = read_nav2(scene.map), pl.read_csv(scene.log)
+
+        def zones(log, path=scene.map, radius=scene.radius):
+            return nogo.zones(path, log, radius=radius)
+
+        result, trips = zones(log), log["trip"].unique(maintain_order=True).shuffle(seed=0)
+        with tempfile.TemporaryDirectory() as folder:
+            path, flip = Path(folder) / "mirror.yaml", sum(plan.frame.extent[:2]) - pl.col("x")
+            unknown = ~(plan.free | plan.occupied)[:, ::-1]
+            write_mask(path, plan.occupied[:, ::-1], plan.frame, "A mirror image.", unknown)
+            mirror = zones(log.with_columns(x=flip), path).mask[:, ::-1]
+        later = log.with_columns(pl.col(c) + pl.col(c).max() + 60 for c in ("trip", "t"))
+        halves = (log.filter(pl.col("trip").is_in(trips[k::2].implode())) for k in (0, 1))
+        row(
+            scene.name,
+            result.distinct_routes,
+            *(f"{result.held_out[key]:.0%}" for key in ("blocked", "diverted")),
+            overlap(result.mask, mirror),
+            overlap(result.mask, zones(pl.concat([log, later])).mask),
+            overlap(*(zones(half).mask for half in halves)),
+        )
 
 
 def site(name):
@@ -153,7 +183,7 @@ def short():
     rng, far = np.random.default_rng(0), ndimage.distance_transform_edt(~truth)
     far = far * floor.frame.resolution > 0.5
     ends = floor.frame.locate(np.vstack([trip[[0, -1]] for trip in trips]))[0]
-    for count, times in ((30, 5), (30, 1), (50, 1), (100, 1)):
+    for count, times in ((30, 5), (30, 1), (50, 1), (60, 1), (75, 1), (100, 1)):
         rows = []
         for own in rng.permutation(len(trips)).reshape(-1, count):
             again = [
@@ -212,12 +242,18 @@ def scale():
 if __name__ == "__main__":
     parts = {
         "real": real,
+        "stable": stable,
         "simulated": simulated,
         "short": short,
         "nothing": nothing,
         "scale": scale,
     }
-    for name, needed in (("real", "scenes"), ("simulated", "routes"), ("short", "routes")):
+    for name, needed in (
+        ("real", "scenes"),
+        ("stable", "scenes"),
+        ("simulated", "routes"),
+        ("short", "routes"),
+    ):
         if not (DATA / needed).is_dir():
             parts[name] = lambda needed=needed: print(f"Skipped: no {needed}/ in NOGO_DATA.")
     nogo.zones(EXAMPLE, EXAMPLE.with_name("simulated_routes.csv"), radius=0.25)  # compiles

@@ -20,7 +20,7 @@ _WHY_NONE = {
 _DOUBTS = {
     "weak evidence": "The evidence is too weak to rule out chance or habit.",
     "few routes": "It rests on a few routes: without them it is lost, or lies in their way.",
-    "blocks routes": "It would have blocked the ends of routes that were held out.",
+    "blocks routes": "It lies among the ends of routes, and may block those of new ones.",
     "crossed often": "Few routes cross it, but they are driven often.",
 }
 _BERTH = {

@@ -51,7 +51,7 @@ class ZoneSettings:
             opposite corners do not make a sliver.
         folds: of the cross-validation.
         held_out: the routes after which it stops. The share is then known to a few percent.
-        max_blocked: a zone that covers an end of a larger share of them is only a candidate.
+        max_blocked: a zone that covers an end of this share of them is only a candidate.
         among_ends: the share of a zone that must lie among the ends of routes, for that to count.
         near_miss: the share of the threshold that makes a candidate.
         lapse: a zone is temporary if chance would so rarely put all its crossings at other times.
