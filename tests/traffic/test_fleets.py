@@ -9,6 +9,9 @@ pytestmark = pytest.mark.slow
 
 TRIP = pl.col("trip")
 
+# Routes that end beside a block would make it a candidate, which is not what these tests are about.
+LENIENT = nogo.ZoneSettings(max_blocked=0.1)
+
 
 def fleet(log, lag=0.08):
     """Three vehicles at once, each with a third of the trips."""
@@ -41,7 +44,7 @@ def test_a_fleet_gives_the_mask_of_its_trips(site, change, source):
 def test_vehicles_with_no_column_are_told_apart_by_their_motion(site, lag):
     path, log, clean = site
     with pytest.warns(nogo.NogoWarning, match="told apart by their motion"):
-        result = nogo.zones(path, fleet(log, lag)["t", "x", "y"], radius=0.25)
+        result = nogo.zones(path, fleet(log, lag)["t", "x", "y"], radius=0.25, settings=LENIENT)
     assert overlap(result.mask, clean.mask) > 0.8
 
 
@@ -75,4 +78,4 @@ def test_a_short_trip_inside_a_zone_is_named(site):
     dock = {"trip": 99, "t": np.arange(8) / 4, "x": np.linspace(3.1, 3.9, 8), "y": 4.0}
     both = pl.concat([log, pl.DataFrame(dock)], how="diagonal_relaxed")
     with pytest.warns(nogo.NogoWarning, match="is left open.*trip 99"):
-        assert len(nogo.zones(path, both, radius=0.25).zones) == 2
+        assert len(nogo.zones(path, both, radius=0.25, settings=LENIENT).zones) == 2

@@ -92,7 +92,7 @@ def _doubts(search: Search, zones: Sequence[Outline], held: Validation) -> list[
             "few routes": held.is_found[k].mean() < 1 / 2
             or (is_surrounded and held.crosses[k].mean() > wanted / 2),
             # Where a single covered end would be too many, none does not clear the zone.
-            "blocks routes": max(held.blocks[k].sum(), 1) >= most * held.routes.size
+            "blocks routes": max(held.touches[k].sum(), 1) >= most * held.routes.size
             and among.mean() > traffic.settings.among_ends,
         }
         doubts.append(next((reason for reason, holds in reasons.items() if holds), None))

@@ -26,6 +26,7 @@ class Validation(NamedTuple):
     Attributes:
         is_found: (zones, routes), whether any of the zone was found.
         blocks: whether it covers an end of the route.
+        touches: the same for the vehicle's radius alone, for which the zones are found.
         diverts: whether the route could not be driven as it was.
         crosses: whether the route's centre runs through it.
         routes: the first leg of each.
@@ -33,6 +34,7 @@ class Validation(NamedTuple):
 
     is_found: Bools
     blocks: Bools
+    touches: Bools
     diverts: Bools
     crosses: Bools
     routes: Ints
@@ -70,6 +72,7 @@ def cross_validate(
         columns.append([
             np.repeat(~shapely.is_empty(twins), held.size, axis=1),
             shapely.dwithin(twins, ends, reach),
+            shapely.dwithin(twins, ends, traffic.radius),
             shapely.dwithin(twins, lines, reach),
             shapely.intersects(twins, lines),
         ])  # fmt: skip
@@ -77,5 +80,5 @@ def cross_validate(
         tick()
         if len(tested) >= settings.held_out:
             break
-    is_found, blocks, diverts, crosses = np.concatenate(columns, axis=2)
-    return Validation(is_found, blocks, diverts, crosses, np.array(tested, int))
+    is_found, blocks, touches, diverts, crosses = np.concatenate(columns, axis=2)
+    return Validation(is_found, blocks, touches, diverts, crosses, np.array(tested, int))
