@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import shapely
 
-from nogo.mdp.arrays import Floats, Ints, row_of_entries
+from nogo.mdp.arrays import Floats, Ints
 from nogo.readers.routes.read import Routes
 from nogo.traffic import paths
 from nogo.traffic.outlines import floor_in, middle, rings
@@ -22,16 +22,11 @@ class Record(NamedTuple):
     ways: list[Floats]
 
 
-def _tree(lines: Sequence[Floats]) -> shapely.STRtree:
-    points, starts = paths.join(lines)
-    return shapely.STRtree(shapely.linestrings(points, indices=row_of_entries(starts)))
-
-
 def _record(
-    traffic: Traffic, routes: Routes, finding: Finding, expected: Ints, crossing: Ints,
-    lost: Floats, ways: Sequence[Floats],
+    traffic: Traffic, routes: Routes, timed: bool, finding: Finding, expected: Ints,
+    crossing: Ints, lost: Floats, ways: Sequence[Floats],
 ) -> Record:  # fmt: skip
-    floor, legs, timed = traffic.floor, traffic.legs, routes.one_clock
+    floor, legs = traffic.floor, traffic.legs
     order = np.setdiff1d(expected[lost[expected] > 0], crossing)
     order = order[np.argsort(-lost[order], kind="stable")]
     times = [time for i in order for time in legs[i].times[[0, -1]].round(3).tolist()]
@@ -78,23 +73,24 @@ def records(traffic: Traffic, routes: Routes, *stages: Sequence[Finding]) -> lis
     floor, everyone = traffic.floor, np.arange(len(traffic.legs))
     if not any(stages):
         return [[] for _ in stages]
-    ways, driven = traffic.direct(everyone), _tree(traffic.lines)
-    closed, found = np.zeros_like(traffic.room), []
+    ways, driven = traffic.direct(everyone), paths.tree_of(traffic.lines)
+    closed, found, timed = np.zeros_like(traffic.room), [], routes.one_clock
     for findings in stages:
         shapes = [shapely.transform(finding.polygon, floor.cells.pixels) for finding in findings]
         closed = closed | traffic.within_berth(shapes)
         after = traffic.replan(everyone, ways, closed) if findings else ways
         lost = np.minimum(paths.lengths(after), traffic.lengths) - paths.lengths(ways)
-        old, new, expected = _tree(ways), _tree(after), []
+        old, new, expected = paths.tree_of(ways), paths.tree_of(after), []
         for finding, shape in zip(findings, shapes, strict=True):
             bent = new.query(shape, "dwithin", traffic.berth + 1)
             own = np.union1d(old.query(shape, "dwithin", traffic.berth), bent[lost[bent] > 0])
             expected.append(own if finding.period is None else np.intersect1d(own, finding.period))
         shares = np.bincount(np.concatenate([everyone[:0], *expected]), minlength=everyone.size)
         metres = (lost * floor.cell / shares.clip(1)).round(2)
+        crossings = [driven.query(shape, "intersects") for shape in shapes]
         found.append([
-            _record(traffic, routes, finding, own, driven.query(shape, "intersects"), metres, ways)
-            for finding, own, shape in zip(findings, expected, shapes, strict=True)
+            _record(traffic, routes, timed, finding, own, crossing, metres, ways)
+            for finding, own, crossing in zip(findings, expected, crossings, strict=True)
         ])  # fmt: skip
         ways = after
     return found

@@ -6,9 +6,10 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple, TypeVar
 
 import numpy as np
+import shapely
 from scipy import ndimage
 
-from nogo.mdp.arrays import Bools, Floats, Ints, inline, kernel, offsets
+from nogo.mdp.arrays import Bools, Floats, Ints, inline, kernel, offsets, row_of_entries
 
 _ROWS = np.array([0, 0, 1, -1, 1, 1, -1, -1, 1, 1, -1, -1, 2, 2, -2, -2])
 _COLUMNS = np.array([1, -1, 0, 0, 1, -1, 1, -1, 2, -2, 2, -2, 1, -1, 1, -1])
@@ -152,6 +153,12 @@ def join(lines: Sequence[Floats]) -> Lines:
     """``lines`` in one array."""
     sizes = np.array([len(line) for line in lines], int)
     return Lines(np.concatenate([np.zeros((0, 2)), *lines]), offsets(sizes))
+
+
+def tree_of(lines: Sequence[Floats]) -> shapely.STRtree:
+    """An index for finding the lines that meet a shape."""
+    points, starts = join(lines)
+    return shapely.STRtree(shapely.linestrings(points, indices=row_of_entries(starts)))
 
 
 @kernel

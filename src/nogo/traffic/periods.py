@@ -72,7 +72,7 @@ def lapses(traffic: Traffic, zones: Sequence[shapely.Geometry]) -> Iterator[Laps
     chance = gap_chance(entries, best[0] / chances.clip(1e-9))
     near_zones = under(dilation(traffic.within_berth(zones), traffic.berth), discs.centres)
     is_lapse = (entries > settings.min_detours) & (best[2] < best[3])
-    is_lapse &= best[1] + 2 * np.log(discs.radii / traffic.berth) >= settings.threshold
+    is_lapse &= best[1] + discs.log_area(traffic.berth) >= settings.threshold
     tries = np.where(near_zones, (is_lapse & near_zones).sum(), chance.size)
     is_lapse &= chance * tries < settings.lapse
     for i in np.flatnonzero(is_lapse)[np.argsort(chance[is_lapse], kind="stable")]:

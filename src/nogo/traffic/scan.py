@@ -35,6 +35,10 @@ class Discs(NamedTuple):
         """One on each marked cell, with the radius that an image has there."""
         return cls(np.argwhere(cells).astype(float), np.broadcast_to(radii, cells.shape)[cells])
 
+    def log_area(self, berth: float) -> Floats:
+        """What each one's size adds to its evidence, over a disc of one berth."""
+        return np.asarray(2 * np.log(self.radii / berth))
+
 
 @inline
 def _normal(z: float) -> float:
@@ -130,7 +134,7 @@ class Model(NamedTuple):
             return sums
 
         sums = np.sum(paths.in_threads(total, len(self.ways)), axis=0)
-        sums[1] += 2 * np.log(discs.radii / self.traffic.berth)
+        sums[1] += discs.log_area(self.traffic.berth)
         return np.asarray(sums)
 
 
@@ -150,7 +154,7 @@ def depth_in(discs: Discs, shape: tuple[int, int]) -> Floats:
 
 @kernel
 def passes(lines: Lines, reach: float, shape: tuple[int, int]) -> Ints:
-    """For each cell, how many of the lines come within ``reach``. Their points are a cell apart."""
+    """For each cell, how many of the lines have a point within ``reach``."""
     count, last = np.zeros(shape, np.int64), np.full(shape, -1)
     for i in range(len(lines.starts) - 1):
         for k in range(lines.starts[i], lines.starts[i + 1]):

@@ -9,6 +9,7 @@ import shapely
 from scipy.spatial import KDTree
 
 from nogo.mdp.arrays import Ints
+from nogo.traffic import paths
 from nogo.traffic.fitting import Outline, outlines
 from nogo.traffic.floor import cells_in
 from nogo.traffic.outlines import solid_parts
@@ -76,8 +77,7 @@ def _doubts(search: Search, zones: Sequence[Outline], held: Validation) -> list[
     only against one that lies among the ends, within twice their usual spacing.
     """
     traffic, most = search.traffic, search.traffic.settings.max_blocked
-    legs = shapely.STRtree(list(map(shapely.LineString, traffic.lines)))
-    ways = shapely.STRtree(list(map(shapely.LineString, traffic.direct(search.routes))))
+    legs, ways = paths.tree_of(traffic.lines), paths.tree_of(traffic.direct(search.routes))
     trips, doubts = np.bincount(traffic.route)[traffic.route[search.routes]], []
     ends = np.vstack([traffic.lines[i][[0, -1]] for i in np.unique(traffic.route)])
     tree = KDTree(ends)

@@ -38,7 +38,7 @@ class Traffic:
         # In an order of their own, so that the order of logs and trips cannot change the result.
         self.legs = sorted(legs, key=lambda leg: (-round(leg.length, 6), leg.times[0]))
         self.lines = [floor.line(leg.points) for leg in self.legs]
-        self.lengths = np.array([paths.length(line) for line in self.lines])
+        self.lengths = paths.lengths(self.lines)
         self.route = routes_of(floor, self.lines, settings)
         self.lanes = lanes = floor.lanes(self.lines)
         self.berth, self.berth_source = self.radius, "assumed"

@@ -64,7 +64,7 @@ def thinned(points: Floats, least: float) -> Ints:
 
 
 def _median(values: Floats) -> float:
-    """NumPy's takes five times as long on the few values of one trip."""
+    """Without NumPy's overhead, which dominates on the few values of one trip."""
     ordered, size = np.sort(values), values.size
     return float(ordered[(size - 1) // 2] + ordered[size // 2]) / 2
 
