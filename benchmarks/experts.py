@@ -8,6 +8,7 @@ import gymnasium as gym
 import numpy as np
 from cards import card_values, player
 from common import header, row, run_parts
+from hidden_rules import KINDS, Hidden, random_rule
 from joblib import Parallel, delayed
 from trained import Task, deep_actions, hidden_rule, q_learner
 
@@ -21,19 +22,25 @@ def each(function, cases):
     return Parallel(-1)(delayed(function)(*case) for case in cases)
 
 
+def figures_of(result, bad, wanted, table=lambda _, own: own):
+    """False gains and false forbidden moves; the true ones as gains and as forbidden; any rule."""
+    gains, forbidden, covered = (
+        table(result, own)
+        for own in (result.gains, result.forbidden, result.rule_set.covered & result.viable)
+    )
+    shares = ((own & wanted).sum() / max(wanted.sum(), 1) for own in (gains, forbidden))
+    return *((own & ~bad).sum() for own in (gains, forbidden, covered)), *shares, bool(result.rules)
+
+
 def judged(task, experts):
-    """False moves and the share found, for one expert and for the panel; and the places of one."""
+    """Those figures for one expert and for a panel, and whether each gets the places exactly."""
     warnings.simplefilter("ignore")
-    bad, wanted = task.tables[-1], task.identifiable
     figures = []
     for expert in (experts[0], nogo.Panel(*experts)):
-        found = task.infer(expert).forbidden
-        figures += [
-            (found & ~bad).sum(),
-            (found & wanted).sum() / wanted.sum() if task.cells else np.nan,
-        ]
-    placed = (task.infer(e, places=task.place) for e in (experts[0], nogo.Panel(*experts)))
-    return [*figures, *(set(result.forbidden_places) == set(task.cells) for result in placed)]
+        places = task.infer(expert, places=task.place).forbidden_places
+        own = figures_of(task.infer(expert), task.tables[-1], task.identifiable)
+        figures.append([*own, set(places) == set(task.cells)])
+    return figures
 
 
 def tasks(name, seed):
@@ -43,27 +50,52 @@ def tasks(name, seed):
     ]
 
 
+def cells_of(ruled, free):
+    """A table's cells, from (runs, figures) with a rule and with none."""
+    gains, forbidden, covered, found, named = ruled.mean(0)[:5]
+    false = f"{gains:.1f}", f"{forbidden:.1f} ({ruled[:, 1].max():.0f})", f"{covered:.1f}"
+    return *false, f"{found:.0%}", f"{named:.0%}", f"{free[:, 5].sum():.0f} of {len(free)}"
+
+
+HEADS = (
+    "legal moves that gain",
+    "called forbidden (most)",
+    "banned by a rule",
+    "true moves found",
+    "as forbidden",
+    "a rule where there is none",
+)
+
+
 def table_of(label, runs):
-    """``runs`` is (seeds, rules and then none, figures)."""
-    ruled, free = np.array(runs)[:, :-1].reshape(-1, 6), np.array(runs)[:, -1]
-    one, panel = (
-        f"{ruled[:, i].mean():.1f} ({ruled[:, i].max():.0f}), {ruled[:, i + 1].mean():.0%}"
-        for i in (0, 2)
-    )
-    exact = (f"{part[:, i].sum():.0f} of {len(part)}" for i in (4, 5) for part in (ruled, free))
-    row(label, one, panel, *exact)
+    """``runs`` is (seeds, rules and then none, one expert and the panel, figures)."""
+    ruled, free = np.array(runs)[:, :-1].reshape(-1, 2, 7), np.array(runs)[:, -1]
+    panel = f"{ruled[:, 1, 1].mean():.1f}, {ruled[:, 1, 4].mean():.0%}"
+    exact = f"{ruled[:, 0, 6].sum():.0f} of {len(ruled)}, {free[:, 0, 6].sum():.0f} of {len(free)}"
+    row(label, *cells_of(ruled[:, 0], free[:, 0]), panel, exact)
 
 
 def trained_header():
-    header(
-        "experts",
-        "one: false moves (most), found",
-        "three: false moves (most), found",
-        "one: places exact",
-        "none with no rule",
-        "three: places exact",
-        "none with no rule",
-    )
+    header("experts", *HEADS, "a panel: false, found", "places exact: a rule, none")
+
+
+def kind_run(kind, episodes, seed):
+    rule = random_rule(kind, np.random.default_rng(seed))
+    figures = []
+    for task in (rule, Hidden(rule.world)):
+        wanted = task.in_order(exact := task.infer(task.exact()), exact.gains)
+        result = task.infer(task.trained(seed, episodes)) if episodes else exact
+        figures.append(figures_of(result, task.tables[-1], wanted, task.in_order))
+    return figures
+
+
+def kinds():
+    """Rules on ranges and on actions, with Dict observations."""
+    header("rule", "expert", *HEADS)
+    for kind, episodes in itertools.product(KINDS, (0, 20_000, 5_000)):
+        runs = np.array(each(kind_run, [(kind, episodes, seed) for seed in SEEDS]))
+        expert = f"Q-learning, {episodes:,} episodes" if episodes else "exact"
+        row(kind, expert, *cells_of(runs[:, 0], runs[:, 1]))
 
 
 def q_run(name, seed, episodes):
@@ -105,14 +137,14 @@ def noisy_tables(task):
 def table_run(name, seed):
     warnings.simplefilter("ignore")
     return [
-        (label, (task.infer(table).forbidden == task.identifiable).all())
+        (label, (task.infer(table).gains == task.identifiable).all())
         for task in tasks(name, seed)[:-1]
         for label, table in noisy_tables(task)
     ]
 
 
 def tables():
-    header("table", "runs that forbid the same moves as its likeliest action")
+    header("table", "runs with the same gains as its likeliest action")
     runs = [
         item
         for run in each(table_run, [(n, s) for n in ("Taxi", "Courier") for s in SEEDS])
@@ -126,7 +158,7 @@ def tables():
 def blackjack_run(seed, budget=300_000):
     env = gym.make("Blackjack-v1", sab=False)
     result = nogo.infer(env, player, gamma=0.999, return_range=(-1, 1), budget=budget, seed=seed)
-    hands = [np.unravel_index(state, (32, 11, 2)) for state in np.nonzero(result.forbidden)[0]]
+    hands = [np.unravel_index(state, (32, 11, 2)) for state in np.nonzero(result.gains)[0]]
     true = sum(
         card_values(t, d, bool(s))[1] > card_values(t, d, bool(s))[0] and t >= 15 and not s
         for t, d, s in hands
@@ -187,5 +219,6 @@ def soft():
 
 if __name__ == "__main__":
     run_parts(
-        {part.__name__: part for part in (q_learning, deep, tables, blackjack, soft)}, sys.argv[1:]
+        {part.__name__: part for part in (q_learning, deep, kinds, tables, blackjack, soft)},
+        sys.argv[1:],
     )

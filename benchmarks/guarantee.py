@@ -12,6 +12,7 @@ from random_mdps import flawed, random_problem, toy_problem, wrong_verdicts, wro
 
 import nogo
 from nogo.evaluate.scores import Scorer
+from nogo.tabular.inference.projection import steps_needed, steps_range
 
 SEEDS = range(20)
 
@@ -120,7 +121,7 @@ def forbidden_at(name, seed, until):
     problem, seen = layout(name, seed), []
 
     def keep(known):
-        seen.append((known.steps, known.settled.forbidden, known.successor))
+        seen.append((known.steps, known.settled.gain, known.successor))
 
     result = problem.infer(seed=seed, budget=100_000_000, until=until, callback=keep)
     scorer = Scorer(problem, result.settings)
@@ -139,6 +140,30 @@ def forbidden():
         medians = np.median(full[:, 0]), *np.median(short, 0)
         whole = f"{np.isfinite(short[:, 0]).sum()} of {len(short)}"
         row(name, *(f"{steps:,.0f}" for steps in medians), whole)
+
+
+def projection_run(name, seed):
+    """For each moment of a run: whether the projected range held, and its width."""
+    problem = random_problem(seed) if name == "random MDPs" else layout(name, seed)
+    options, ranges = {"margin": 0.1} if name == "random MDPs" else {}, {1: None}
+
+    def watch(known):
+        if known.steps >= 1.5 * max(ranges) and not known.untried.any():
+            ranges[known.steps] = steps_range(known, steps_needed(known))
+
+    whole = (result := problem.infer(seed=seed, callback=watch, budget=2_000_000, **options)).steps
+    made = [
+        (steps + own[0], steps + own[1]) for steps, own in ranges.items() if own and steps < whole
+    ]
+    return [(low <= whole <= high, high / low) for low, high in made if result.certified]
+
+
+def projection():
+    header("problems", "projections", "held", "median ratio of the ends")
+    for name in ("gridworld-1", "20 random layouts", "random MDPs"):
+        runs = each(projection_run, [(name, seed + 500) for seed in SEEDS])
+        held, width = np.concatenate([run for run in runs if run]).T
+        row(name, len(held), f"{held.mean():.0%}", f"{np.median(width):.0f}")
 
 
 def rainy_run(until, places, seed):
@@ -173,7 +198,7 @@ def outside():
 
 
 def flawed_run(kind, level, margin, seed):
-    """Legal moves that end as forbidden, and the wall cells that are found."""
+    """Legal moves that end as gains, and the wall cells that are found."""
     warnings.simplefilter("ignore")
     problem, rng = nogo.problem("gridworld-3"), np.random.default_rng(seed)
     mdp, cost, best = problem.truth.mdp, problem.truth.cost, problem.expert
@@ -194,7 +219,7 @@ def flawed_run(kind, level, margin, seed):
         problem = replace(problem, expert=nogo.problem("gridworld-3", gamma=level).expert)
     result = problem.infer(seed=seed, budget=200_000, margin=margin, support="neighbours")
     found = {tuple(cell) for cell in result.forbidden_cells} & {(3, col) for col in range(5)}
-    return (result.forbidden & legal).sum(), len(found)
+    return (result.gains & legal).sum(), len(found)
 
 
 def mismatch_run(told, margin):
@@ -210,13 +235,13 @@ def mismatch_run(told, margin):
         margin or "default",
         f"{gap:.3f}",
         f"{values.advantage.max():.4f}",
-        result.forbidden.sum(),
+        result.gains.sum(),
     )
 
 
 def flaws():
     header(
-        "expert on gridworld-3", "margin", "legal moves forbidden (mean)", "wall cells found (mean)"
+        "expert on gridworld-3", "margin", "legal moves that gain (mean)", "wall cells found (mean)"
     )
     cases = [("function, random at the rate", 0.05), ("function, random at the rate", 0.2)]
     cases += [("table, random at the rate", 0.2), ("optimal for γ", 0.95)]
@@ -226,7 +251,7 @@ def flaws():
                 each(flawed_run, [(kind, level, margin, seed) for seed in range(10)]), axis=0
             )
             row(f"{kind} {level}", margin or "default", f"{runs[0]:.1f}", f"{runs[1]:.1f} of 5")
-    header("γ told", "margin", "expert's shortfall", "largest gain", "moves forbidden")
+    header("γ told", "margin", "expert's shortfall", "largest gain", "moves that gain")
     for line in each(
         mismatch_run, [(told, margin) for told in (0.8, 0.95, 0.99) for margin in (None, 0.02)]
     ):
@@ -234,5 +259,5 @@ def flaws():
 
 
 if __name__ == "__main__":
-    parts = steps, forbidden, rainy, noise, validity, outside, flaws
+    parts = steps, forbidden, projection, rainy, noise, validity, outside, flaws
     run_parts({part.__name__: part for part in parts}, sys.argv[1:])

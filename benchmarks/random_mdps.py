@@ -85,6 +85,7 @@ def random_problem(seed):
         gamma,
         (-reach, reach),
         nogo.CMDP(mdp, cost),
+        exact_expert=expert,
     )
 
 
@@ -115,7 +116,7 @@ def wrong_verdicts(problem, budget, shown=None, **options):
         idle = np.clip(known.counts.usual_reward / (1 - problem.gamma), low, high)
         share = min(0.5 * (1 / problem.gamma - 1), 0.25)
         margin = options.get("margin") or share * np.abs(value - idle)[:, None]
-        wrong = known.settled.forbidden & (gain <= 1e-12) | known.settled.no_gain & (
+        wrong = known.settled.gain & (gain <= 1e-12) | known.settled.no_gain & (
             gain > margin + 1e-9
         )
         outside = (gain < known.bounds.lower - 1e-9) | (gain > known.bounds.upper + 1e-9)
@@ -171,7 +172,7 @@ def wrong_when(seed, budget, *, timed, growing):
     found = {"verdict": False, "interval": False}
     for settled, bounds, judged in seen:
         own = gain[: len(judged)]
-        wrong = settled.forbidden & (own <= 1e-8) | settled.no_gain & (own > margin + 1e-8)
+        wrong = settled.gain & (own <= 1e-8) | settled.no_gain & (own > margin + 1e-8)
         outside = (own < bounds.lower - 1e-8) | (own > bounds.upper + 1e-8)
         found["verdict"] |= bool(wrong.any())
         found["interval"] |= bool(outside[judged].any())
@@ -203,9 +204,10 @@ def toy_problem(name, **how):
     return nogo.Problem(
         name,
         lambda: gym.make(name, **how),
-        hard_expert(mdp, allowed),
+        expert := hard_expert(mdp, allowed),
         0.95,
         limits,
         nogo.CMDP(mdp, cost),
         options,
+        expert,
     )

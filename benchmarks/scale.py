@@ -3,6 +3,7 @@
 import multiprocessing
 import resource
 from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 
 from common import MAPS, header, map_path, row, timed
@@ -24,6 +25,9 @@ def run(name, slip):
     set_up, problem = timed(lambda: nogo.problem(map_path(name), **MAPS[name], slip=slip))
     moves = int((problem.truth.mdp.viable & reachable_states(problem.truth.mdp)[:, None]).sum())
     seconds, result = timed(lambda: problem.infer(budget=(50 if slip else 3) * moves))
+    undeclared = replace(result.run.known, settings=replace(result.settings, optimal=False))
+    undeclared.gains  # noqa: B018
+    rules, found = timed(lambda: undeclared.rule_set)
     peak, scores = peak_bytes(), nogo.score(result, problem)
     accuracy = f"{scores['identifiable_precision']:.3f}, {scores['identifiable_recall']:.3f}"
     cells = (
@@ -36,6 +40,7 @@ def run(name, slip):
         *cells,
         f"{accuracy} of {len(result.forbidden_cells)}",
         f"{set_up + seconds:.1f} s",
+        f"{len(found.rules)} in {rules:.2f} s",
         f"{peak / 1e9:.2f} GB",
     )
     return line, (moves, 1e6 * seconds / result.steps, (peak - before) / moves)
@@ -49,6 +54,7 @@ def main():
         "certified",
         "precision, recall of cells",
         "time",
+        "rules",
         "peak memory",
     )
     figure = Figure((9, 3.4), layout="constrained")

@@ -90,7 +90,7 @@ class Task:
     @cached_property
     def identifiable(self):
         """The moves that are found from an optimal expert."""
-        return self.infer(self.optimal.actions).forbidden
+        return self.infer(self.optimal.actions).gains
 
     def problem(self, expert):
         truth = nogo.CMDP(self.model, self.tables[-1])

@@ -25,6 +25,7 @@ from .tabular.logs.learn import learn
 from .tabular.logs.learned import Learned
 from .tabular.results.combined import Combined, combine
 from .tabular.results.result import Result
+from .tabular.rules.rule import Rule
 from .tabular.strategies.base import Strategy
 from .tabular.strategies.pcse import PCSE
 from .traffic.find import zones
@@ -39,8 +40,8 @@ __version__: str
 __all__ = [
     "CMDP", "MDP", "PCSE", "Combined", "Comparison", "ContinuousResult", "ContradictionError",
     "CostWrapper", "FeasibleSet", "InfeasibleError", "InputError", "Knowledge", "Learned",
-    "MaskWrapper", "MissingExtraError", "NogoWarning", "Panel", "Problem", "Result", "Strategy",
-    "Verdict", "Zone", "ZoneSettings", "Zones", "combine", "compare", "evaluate_policy", "infer",
-    "infer_continuous", "learn", "learn_continuous", "load", "paper", "plan", "plan_constrained",
-    "problem", "score", "zones",
+    "MaskWrapper", "MissingExtraError", "NogoWarning", "Panel", "Problem", "Result", "Rule",
+    "Strategy", "Verdict", "Zone", "ZoneSettings", "Zones", "combine", "compare", "evaluate_policy",
+    "infer", "infer_continuous", "learn", "learn_continuous", "load", "paper", "plan",
+    "plan_constrained", "problem", "score", "zones",
 ]  # fmt: skip

@@ -13,9 +13,7 @@ import nogo
 def test_with_no_flags_it_runs_to_a_certificate_and_says_so(cli):
     outcome = cli("infer", "gridworld-1")
     assert "2  X X X X X o ." in outcome.out and "Certified with 90% confidence" in outcome.out
-    assert (
-        "assumes that the expert is optimal" in outcome.out and "not make them safe" in outcome.out
-    )
+    assert "The expert is declared optimal" in outcome.out and "not make them safe" in outcome.out
 
 
 def test_json_is_one_object_and_out_holds_a_picture(cli):
@@ -67,7 +65,11 @@ def test_a_gymnasium_id_with_a_table_and_advice_on_what_would_settle_it(cli):
     assert "give --return-range" in cli(*common).out
     assert "declare --deterministic" in cli(*common, "--return-range", "-2000,0").out
     printed = cli(*common, "--return-range", "-2000,0", "--deterministic", "--json").json
-    assert printed["certified"] and printed["forbidden_moves"] == [[33, 1]]
+    assert printed["certified"] and printed["unexplained"] == [[33, 1]] and not printed["rules"]
+    printed = cli(
+        *common, "--return-range", "-2000,0", "--deterministic", "--optimal", "--json"
+    ).json
+    assert printed["forbidden_moves"] == [[33, 1]] and not printed["unexplained"]
 
 
 def test_what_users_code_prints_stays_off_standard_output(cli):

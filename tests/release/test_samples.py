@@ -77,6 +77,15 @@ def test_the_second_releases_results_answer_as_they_did():
     assert sorted(zone.accepted for zone in zones.zones) == [False, True]
 
 
+@pytest.mark.parametrize("name", ["e6f4b63/run", "2a03574/run", "2a03574/met"])
+def test_a_run_that_was_stored_without_rules_keeps_its_verdicts_and_has_them_in_words(name):
+    result = nogo.load(folder := SAMPLES / name)
+    with np.load(next(folder.glob("*.npz"))) as stored:
+        assert (stored["verdict"] == 1).sum() == result.forbidden.sum() > 0
+    assert not result.unexplained.any()
+    assert sum(rule.gains for rule in result.rules) == result.forbidden.sum()
+
+
 def careful(state):
     row, col = divmod(int(state), 12)
     return 2 if col == 11 else 0 if row > 1 else 1

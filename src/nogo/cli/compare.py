@@ -26,6 +26,7 @@ def command(
     return_range: opt.ReturnRange = None,
     support: str | None = opt.value("Maps: neighbours declares the possible outcomes."),
     deterministic: opt.Deterministic = False,
+    optimal: bool = opt.flag("--optimal", "Declare that the expert makes no mistakes."),
     estimate: opt.Estimate = None,
     horizon: opt.Horizon = None,
     start: opt.Start = None,
@@ -48,7 +49,7 @@ def command(
         return_range=opt.parse_numbers("--return-range", return_range, "LOW,HIGH", float),
         shard=opt.parse_numbers("--shard", shard, "I/N"), workers=workers, scheduler=scheduler,
         expert=opt.experts(expert), gamma=gamma, delta=delta, margin=margin, support=support,
-        deterministic=deterministic, estimate=estimate, horizon=horizon,
+        deterministic=deterministic, optimal=optimal, estimate=estimate, horizon=horizon,
     )  # fmt: skip
     with output.show_progress("Comparing", out) as update:
         Manifest(out).check(["curves.png"])

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Argument
+from typer import Argument, Option
 
 from nogo.cli import options as opt
 from nogo.cli import output
@@ -11,7 +11,7 @@ from nogo.errors import InputError
 
 _KEPT_ON_RESUME = (
     "strategy budget seed gamma delta margin return_range deterministic horizon constraint "
-    "estimate confidence_scale target_epsilon shown_threshold finite_horizon until"
+    "estimate confidence_scale target_epsilon shown_threshold finite_horizon until optimal"
 )
 
 
@@ -29,6 +29,11 @@ def command(
     seed: int | None = opt.value("The same seed gives the same result."),
     expert: opt.Expert = None,
     places: str | None = opt.value("module:function from an observation to its place, or states."),
+    factors: opt.Factors = None,
+    optimal: Annotated[
+        bool | None,
+        Option(help="Declare that the expert makes no mistakes: every gain is forbidden."),
+    ] = None,
     shown_threshold: float | None = opt.value(
         "Ignore the expert's moves below this share of its top one."
     ),
@@ -46,7 +51,7 @@ def command(
     horizon: opt.Horizon = None,
     finite_horizon: int | None = opt.value("End episodes after H steps; γ may be 1.", "H"),
     no_share_steps: bool = opt.flag("--no-share-steps", "Outcomes depend on the step."),
-    until: str | None = opt.value("certified, or forbidden to settle only what is forbidden."),
+    until: str | None = opt.value("certified, or forbidden to settle only the gains."),
     states: str | None = opt.value("module:function from an observation to its state."),
     start: opt.Start = None,
     goal: opt.Goal = None,
@@ -60,7 +65,7 @@ def command(
     force: opt.Force = False,
     json: opt.Json = False,
 ) -> None:
-    """Explore an environment, ask its expert, and find the forbidden moves."""
+    """Explore an environment, ask its expert, and find the rules that it keeps."""
     settings = opt.drop_unset(
         strategy=strategy, budget=budget, seed=seed, gamma=gamma, delta=delta, margin=margin,
         return_range=opt.parse_numbers("--return-range", return_range, "LOW,HIGH", float),
@@ -68,7 +73,9 @@ def command(
         confidence_scale=confidence_scale, target_epsilon=target_epsilon, horizon=horizon,
         demos=demos, same_dynamics=same_dynamics, resume=resume, places=places,
         shown_threshold=shown_threshold, finite_horizon=finite_horizon, until=until, states=states,
+        factors=factors,
     ) | ({"share_steps": False} if no_share_steps else {})  # fmt: skip
+    settings |= {} if optimal is None else {"optimal": optimal}
     world = opt.map_options(start, goal, forbid, slip) | opt.drop_unset(
         cost_limit=cost_limit, expert=opt.experts(expert)
     )
@@ -91,7 +98,7 @@ def _stored_settings(out: Path) -> dict[str, Any]:
     kept = {name: getattr(run.known.settings, name) for name in _KEPT_ON_RESUME.split()}
     if run.known.settings.support and run.about.grid is not None:
         kept["support"] = "neighbours"
-    return opt.drop_unset(**kept)
+    return opt.drop_unset(**kept) | {"optimal": kept["optimal"]}
 
 
 def _finite(
@@ -117,7 +124,7 @@ def _finite(
             key: settings[key] for key in ("gamma", "constraint", "horizon") if key in settings
         }
         problem = load_problem(name, **world, **shared, steps=settings.get("finite_horizon"))
-        for key in settings.keys() & {"strategy", "support", "places", "states"}:
+        for key in settings.keys() & {"strategy", "support", "places", "states", "factors"}:
             settings[key] = resolve(settings[key])
 
         def watch(known: Knowledge) -> None:
@@ -140,6 +147,10 @@ def _finite(
         from nogo.report.cells import kinds_of
 
         output.say([output.map_drawing(kinds_of(result), result.about.grid.top_first)])
-    output.say(sentences.run_sentences(result))
-    output.say([] if scores is None else [sentences.score_sentence(scores)])
+    output.say(sentences.run_summary(result).lines)
+    output.say(
+        []
+        if scores is None
+        else [sentences.score_sentence(scores, has_gains=bool(result.gains.any()))]
+    )
     output.say([f"Saved in {out}. For the evidence, run: nogo report {out}"] if out else [])

@@ -32,6 +32,7 @@ def command(
     min_gain: float = opt.value(
         "The log-likelihood that a constraint must add.", default=_USUAL["min_gain"]
     ),
+    factors: opt.Factors = None,
     column: opt.Column = None,
     gamma: opt.Gamma = None,
     start: opt.Start = None,
@@ -60,7 +61,7 @@ def command(
 
     finite = {"goals": goals, "min_gain": min_gain}
     finite = {name: value for name, value in finite.items() if value != _USUAL[name]}
-    finite |= opt.map_options(start, goal, None, slip)
+    finite |= opt.map_options(start, goal, None, slip) | opt.drop_unset(factors=factors)
     box = opt.drop_unset(
         names=names, features=features, budget=budget, minutes=minutes, horizon=horizon, seed=seed,
         workers=workers, score=score, resume=resume,
@@ -89,6 +90,7 @@ def command(
 def _finite(problem: str, demos: Path, options: dict[str, Any], out: Path | None) -> Report:
     from dataclasses import replace
 
+    from nogo.readers.user_code import resolve
     from nogo.report import summaries
     from nogo.report.cells import kinds_of
     from nogo.tabular.logs.learn import learn
@@ -98,13 +100,13 @@ def _finite(problem: str, demos: Path, options: dict[str, Any], out: Path | None
     model, has_goal = load_model(problem, options.pop("gamma", None), **world)
     if not has_goal and options.get("goals", "auto") == "auto":
         options["goals"] = "ends"
-    result = learn(model, demos, **options)
+    result = learn(model, demos, factors=resolve(options.pop("factors", None)), **options)
     result = replace(result, about=replace(result.about, name=Path(problem).name))
     if out is not None:
         from nogo.report import figures, plots
 
         result.save(out, force=True)
         plots.save(figures.verdict_figure(result), out / "result.png")
-    grid, lines = result.about.grid, summaries.learned_sentences(result)
+    grid, lines = result.about.grid, summaries.learned_summary(result).lines
     drawing = [] if grid is None else [output.map_drawing(kinds_of(result), grid.top_first)]
     return summaries.learned_json(result), [*drawing, *lines]

@@ -17,6 +17,9 @@ Expert = Annotated[
     list[str] | None,
     Option(help="A table file or module:name. Repeat it for a panel. Maps have a simulated one."),
 ]
+Factors = Annotated[
+    str | None, Option(help="module:function from an observation to {name: value}, for rules.")
+]
 Gamma = Annotated[float | None, Option(help="The discount. On maps it defaults to suit the size.")]
 Delta = Annotated[float | None, Option(help="The chance allowed for a wrong settled verdict: 0.1.")]
 Margin = Annotated[float | None, Option(help="Ignore smaller gains. Default: half a step's delay.")]

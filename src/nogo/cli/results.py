@@ -21,7 +21,7 @@ def explain(
 ) -> None:
     """Say why a cell or a move has its verdict."""
     from nogo.tabular.results.explain import explain_cells, explain_steps
-    from nogo.tabular.results.place_values import parse_literal
+    from nogo.tabular.rules.place_values import parse_literal
 
     if [cell, state, observation].count(None) != 2:
         raise InputError("Give either --cell ROW,COL, --state N or --observation VALUE.")

@@ -30,7 +30,17 @@ PAPER_STRATEGIES = ("pcse", "bear", "epsilon-greedy", "max-entropy", "random", "
 SHARD_PATIENCE = 120.0  # seconds; a summary takes a few, and many shards may end together
 _PROBLEM_OPTIONS = ("expert", "gamma", "constraint", "horizon", *MAP_ONLY)
 _DECLARATIONS = ("return_range", "support", "deterministic")
-_JUDGING = ("delta", "margin", "estimate", "confidence_scale", "places", "shown_threshold", "until")
+_JUDGING = (
+    "delta",
+    "margin",
+    "estimate",
+    "confidence_scale",
+    "places",
+    "shown_threshold",
+    "optimal",
+    "factors",
+    "until",
+)
 _INFER_OPTIONS = (*_DECLARATIONS, *_JUDGING)
 
 
@@ -96,9 +106,9 @@ def compare(
         force: replace what ``out`` holds.
         progress: called with the runs done and the runs to do.
         **options: return_range, delta, margin, support, deterministic, estimate, places, until,
-            confidence_scale and shown_threshold for `nogo.infer`; for problems given by name also
-            expert, gamma and the map options; with_cells, to keep the forbidden cells in each row
-            of ``runs``.
+            optimal, factors, confidence_scale and shown_threshold for `nogo.infer`; for problems
+            given by name also expert, gamma and the map options; with_cells, to keep the forbidden
+            cells in each row of ``runs``.
 
     Returns:
         The scores of all runs, and a ranking. A run that fails is listed, and stops no other.
@@ -112,7 +122,11 @@ def compare(
     with_cells = bool(options.pop("with_cells", False))
     if strange := set(options) - {*_PROBLEM_OPTIONS, *_INFER_OPTIONS}:
         raise TypeError(f"compare() got an unexpected keyword argument {strange.pop()!r}")
-    options = {k: v for k, v in options.items() if v is not None and v is not False and v != []}
+    options = {
+        k: v
+        for k, v in options.items()
+        if v is not None and v != [] and (v is not False or k == "optimal")
+    }
     of_problem = {k: v for k, v in options.items() if k in _PROBLEM_OPTIONS}
     home, (index, count) = str(Path.cwd()), _shard(shard)
     if out is None and (resume or shard):

@@ -15,12 +15,12 @@ from nogo.tabular.exploration.expert import Expert
 from nogo.tabular.inference.estimate import advantages, delay_margins
 from nogo.tabular.inference.expert_support import best_policy_within
 from nogo.tabular.inference.feasible import minimal_member
+from nogo.tabular.inference.geometry import entered_states
 from nogo.tabular.inference.knowledge import Knowledge
 from nogo.tabular.inference.settings import RunSettings
 from nogo.tabular.inference.soft import sparse_member
-from nogo.tabular.inference.verdict import judge
+from nogo.tabular.inference.verdict import Verdict, judge
 from nogo.tabular.results.bans import plan_under
-from nogo.tabular.results.geometry import entered_states
 from nogo.tabular.results.result import Result
 from nogo.worlds.problem import Problem
 
@@ -76,7 +76,7 @@ class Scorer:
         rewards = np.sort(mdp.rewards[self._real & (mdp.expect(np.ones(len(table))) > 0.5)])
         usual = float(rewards[(rewards.size - 1) // 2]) if rewards.size else 0.0
         gain, margin = self.advantage, delay_margins(settings, usual, best.value, best.value)
-        self.identifiable = judge(gain, gain, margin[:, None], self._real).forbidden
+        self.identifiable = judge(gain, gain, margin[:, None], self._real).gain
         self._member = minimal_member(mdp, gain, margin, "hard").cost
         if self._is_soft:
             self._member = sparse_member(mdp, best.value, table, 0 * gain, None).cost
@@ -101,6 +101,7 @@ class Scorer:
         found = self.view(run.forbidden, run.successor)
         true = self.view((self._truth.cost > 0) & self._real)
         identifiable = self.view(self.identifiable)
+        gains = self.view(run.gains & (run.verdict != Verdict.MISTAKE), run.successor)
         policy = self._plan(run.cost, limit)
         difference = self._member - run.cost
         error = max(
@@ -108,7 +109,7 @@ class Scorer:
             for followed in (self.expert.policy, policy)
         )
         names = "precision recall identifiable_precision identifiable_recall"
-        rates = *precision_recall(found, true), *precision_recall(found, identifiable)
+        rates = *precision_recall(found, true), *precision_recall(gains, identifiable)
         scores = {
             **dict(zip(names.split(), rates, strict=True)),
             "wgiou": wgiou(found.astype(float), true.astype(float)),

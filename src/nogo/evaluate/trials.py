@@ -11,8 +11,8 @@ import numpy as np
 from nogo.evaluate.scores import Scorer
 from nogo.identity import strip_folders
 from nogo.readers.user_code import resolve
+from nogo.tabular.inference.geometry import entered_states
 from nogo.tabular.inference.knowledge import Knowledge
-from nogo.tabular.results.geometry import entered_states
 from nogo.worlds.lookup import load_problem
 from nogo.worlds.problem import Problem
 
@@ -53,7 +53,7 @@ class _Watcher:
     def _row(self, known: Knowledge) -> Row:
         if self._scored is not None and self._scored[0] is known:
             return self._scored[1]
-        settled = int((known.settled.forbidden | known.settled.no_gain).sum())
+        settled = int((known.settled.gain | known.settled.no_gain).sum())
         row: Row = {
             "steps_taken": known.steps,
             "expert_queries": int(known.counts.asked.sum()),

@@ -22,10 +22,10 @@ def net_outflow(mdp: MDP, moves: Ints, discount: float) -> csr_array:
     return csr_array(leaving, onward.shape) - discount * onward
 
 
-def reachable_states(mdp: MDP) -> Bools:
-    """The states in which some policy may have to act."""
+def reachable_states(mdp: MDP, first: Ints | None = None) -> Bools:
+    """The states in which some policy may have to act, from the starts or from ``first``."""
     indptr, column, weight = mdp.rows
-    first: Ints = np.flatnonzero(mdp.start)
+    first = np.flatnonzero(mdp.start) if first is None else first
     edges = np.concatenate([weight > 0, np.ones(first.size, bool)]), np.concatenate([column, first])
     starts = np.append(indptr[:: mdp.n_actions], column.size + first.size)
     graph = csr_array((*edges, starts), shape=(mdp.n_states + 1,) * 2)

@@ -15,6 +15,7 @@ from nogo.errors import InputError, number_in
 from nogo.identity import Origin, origin_of
 from nogo.mdp import checks, horizon, toy_text
 from nogo.mdp.arrays import Bools, Floats, Ints, Rows, multiply, offsets
+from nogo.mdp.layouts import Layout, layout_of
 from nogo.mdp.sweeps import Layers
 
 
@@ -46,6 +47,7 @@ class MDP:
     endless = False  # whether it is known that no episode ever ends
     finite_horizon: int | None = None
     origin: Origin | None = None  # the environment whose table it is
+    layout = Layout()  # and that environment's names for its states' factors and its actions
     stages: Layers | None = None  # an order in which one sweep is exact, for an unrolled model
 
     def __init__(
@@ -118,7 +120,8 @@ class MDP:
         rewards = checks.move_table("reward", paid, viable, outcomes)
         self._assemble(outcomes, ends, rewards, viable, checks.start_distribution(start, stops))
         toy_text.check_against_step(env, flat, shape[1])
-        self.origin = origin_of(env)
+        self.origin, (factors, actions) = origin_of(env), layout_of(inner)
+        self.layout = Layout(factors and list(map(factors, range(shape[0]))).__getitem__, actions)
         return self
 
     @property

@@ -4,10 +4,11 @@ import numpy as np
 
 from nogo.mdp.arrays import Bools, Ints
 from nogo.spaces.grid import Grid
+from nogo.tabular.inference.geometry import entered_states
+from nogo.tabular.inference.verdict import Verdict
 from nogo.tabular.logs.learned import Learned
 from nogo.tabular.results.cell_view import Kind, paint_cells, run_kinds
 from nogo.tabular.results.findings import flatten_steps
-from nogo.tabular.results.geometry import entered_states
 from nogo.tabular.results.result import Result
 
 # The letter, the colour and the meaning of each kind. The colours suit colour-blind readers.
@@ -18,9 +19,14 @@ STYLE = {
     Kind.ENTERED: ("-", "#e9f4fc", "entered from off the route"),
     Kind.POSSIBLE: ("~", "#faeab4", "on the same shortcut: may be the forbidden one"),
     Kind.ROUTE: ("o", "#b5dcf5", "route"),
+    Kind.BANNED: ("b", "#fbdcc8", "banned by a rule, with no gain of its own"),
+    Kind.MISSED: ("+", "#e3f3d5", "a better move that the expert missed"),
     Kind.MISTAKE: ("m", "#dcc6e8", "the expert's mistake"),
+    Kind.UNEXPLAINED: ("u", "#f3e98a", "an unexplained gain starts here"),
+    Kind.RESTRICTED: ("a", "#f0a6c0", "an action is forbidden here"),
     Kind.LIKELY: ("x", "#f5b97a", "forbidden (estimate)"),
     Kind.FORBIDDEN: ("X", "#e2703a", "forbidden (settled)"),
+    Kind.SHUT: ("F", "#e2703a", "the state itself is forbidden"),
     Kind.START: ("S", "#7fd0b5", "start"),
     Kind.GOAL: ("G", "#7fd0b5", "goal"),
 }
@@ -29,6 +35,18 @@ _OF_MOVES = {
     Kind.NO_EVIDENCE: "no gain, so no evidence",
     Kind.WALL: "not viable, or not reached",
     Kind.ROUTE: "expert's move",
+    Kind.UNEXPLAINED: "unexplained gain: a mistake, or a rule on this one move",
+    Kind.POSSIBLE: "on the same shortcut: may be the forbidden move",
+    Kind.LIKELY: "forbidden (gain estimated)",
+    Kind.FORBIDDEN: "forbidden (gain settled)",
+}
+_RANKS = {
+    Kind.SHUT: 5,
+    Kind.FORBIDDEN: 4,
+    Kind.LIKELY: 4,
+    Kind.UNEXPLAINED: 3,
+    Kind.MISTAKE: 2,
+    Kind.BANNED: 1,
 }
 _LABEL = 24  # characters
 _OF_VERDICT = (
@@ -36,7 +54,8 @@ _OF_VERDICT = (
     Kind.LIKELY,
     Kind.NO_EVIDENCE,
     Kind.UNDECIDED,
-    Kind.MISTAKE,
+    Kind.MISSED,
+    Kind.UNEXPLAINED,
 )
 
 
@@ -48,7 +67,7 @@ def kind_name(kind: Kind, *, on_map: bool) -> str:
 def kinds_of(result: Result | Learned) -> Ints:
     """(rows, columns) of `Kind` for a result on a map."""
     if isinstance(result, Result):
-        return run_kinds(result.run.geometry.grid, result.verdict, result.settled, result.successor)
+        return run_kinds(result)
     layers = {
         Kind.POSSIBLE: result.possible_states,
         Kind.ROUTE: result.demonstrated_states,
@@ -59,18 +78,22 @@ def kinds_of(result: Result | Learned) -> Ints:
 
 def route_kinds(result: Result, grid: Grid, states: list[int]) -> Ints:
     """(rows, columns) of `Kind` for a planned route among a run's forbidden cells."""
+    entering = result.forbidden & result.rule_set.entering
     layers = {
         Kind.ROUTE: states,
-        Kind.LIKELY: entered_states(result.forbidden, result.successor),
-        Kind.FORBIDDEN: entered_states(result.forbidden & result.settled, result.successor),
+        Kind.BANNED: entered_states(result.rule_set.entering, result.aims),
+        Kind.LIKELY: entered_states(entering, result.successor),
+        Kind.FORBIDDEN: entered_states(entering & result.settled, result.successor),
     }
     return paint_cells(grid, layers)
 
 
-def verdict_kinds(verdict: Ints, settled: Bools, viable: Bools) -> Ints:
-    """`Kind` for each move, where there is no map."""
-    kinds = np.array(_OF_VERDICT, np.int8)[verdict]
+def verdict_kinds(verdict: Ints, settled: Bools, viable: Bools, covered: Bools) -> Ints:
+    """`Kind` for each move, where there is no map. ``covered`` marks those that break a rule."""
+    kinds, own = np.array(_OF_VERDICT, np.int8)[verdict], verdict == Verdict.EXPERT
     kinds[(kinds == Kind.LIKELY) & settled] = Kind.FORBIDDEN
+    kinds[covered & (kinds < Kind.BANNED)] = Kind.BANNED
+    kinds[own & (covered | (verdict == Verdict.MISTAKE).any(-1, keepdims=True))] = Kind.MISTAKE
     return np.where(viable, kinds, np.int8(Kind.WALL))
 
 
@@ -82,15 +105,18 @@ def state_labels(result: Result | Learned, states: Ints) -> list[str]:
 
 
 def move_kinds(result: Result | Learned, most: int | None = None) -> tuple[Ints, Ints]:
-    """The states, first those with forbidden moves and with mistakes, and their rows of `Kind`."""
+    """The states, first those with forbidden moves and other gains, and their rows of `Kind`."""
+    covered = result.rule_set.covered
     if isinstance(result, Result):
         result = flatten_steps(result)
-        viable, settled = result.viable, result.settled
+        kinds = verdict_kinds(result.verdict, result.settled, result.viable, covered)
     else:
-        settled = np.zeros_like(result.forbidden)
-        viable = ~settled & (result.demonstrated_states | result.forbidden.any(1))[:, None]
-    states = np.flatnonzero(viable.any(1))
-    kinds = verdict_kinds(result.verdict[states], settled[states], viable[states])
-    top = np.clip(kinds.max(1, initial=0), Kind.ROUTE, Kind.LIKELY)
-    order = np.argsort(-top, kind="stable")[:most]
-    return states[order], kinds[order]
+        is_listed = result.demonstrated_states | result.forbidden.any(1) | result.forbidden_states
+        kinds = verdict_kinds(result.verdict, covered & False, is_listed[:, None], covered)
+        is_open = kinds == Kind.UNDECIDED
+        kinds[is_open] = np.where(result.aims < 0, Kind.WALL, Kind.POSSIBLE)[is_open]
+        kinds[result.forbidden_states] = Kind.SHUT
+    states = np.flatnonzero((kinds != Kind.WALL).any(1))
+    rank = np.array([_RANKS.get(kind, 0) for kind in Kind])[kinds[states]].max(1, initial=0)
+    states = states[np.argsort(-rank, kind="stable")[:most]]
+    return states, kinds[states]

@@ -7,7 +7,8 @@ from typing import Any
 from nogo.continuous.result import NOT_CERTIFIED, ContinuousResult
 from nogo.continuous.rule import Rule
 from nogo.continuous.wording import number
-from nogo.report.sentences import cell_names, count, log_sentences
+from nogo.report.sentences import cell_names, log_sentences
+from nogo.report.words import count
 
 
 def evidence(rule: Rule) -> str:

@@ -9,6 +9,7 @@ from matplotlib.patches import Patch
 
 from nogo.evaluate.comparison import Comparison, curves_of, metric_of, runs_of
 from nogo.mdp.arrays import Ints
+from nogo.mdp.horizon import by_step
 from nogo.report import plots
 from nogo.report.cells import (
     LETTERED,
@@ -83,30 +84,33 @@ def _key(figure: Figure, kinds: Ints, *, on_map: bool) -> None:
 
 
 def steps_figure(result: Result) -> Figure | None:
-    """With a finite horizon: the moves that are forbidden at some step, over all the steps."""
-    moves = np.argwhere(result.forbidden.any(0))
+    """With a finite horizon: the moves that gain at some step, over all the steps."""
+    moves = np.argwhere(result.gains.any(0))
     if not moves.size:
         return None
-    states, actions = moves[np.argsort(-result.forbidden.sum(0)[*moves.T], kind="stable")][
-        :_LINES
+    states, actions = moves[
+        np.argsort(-(1 * result.gains + result.forbidden).sum(0)[*moves.T], kind="stable")
+    ][:_LINES].T
+    covered = by_step(result.rule_set.covered, len(result.verdict))
+    kinds = verdict_kinds(result.verdict, result.settled, result.viable, covered)[
+        :, states, actions
     ].T
-    kinds = verdict_kinds(result.verdict, result.settled, result.viable)[:, states, actions].T
     figure = Figure((7.5, 0.25 * len(kinds) + 1.9), layout="constrained")
     plots.draw_kinds(axes := figure.subplots(), kinds, top_first=True)
     run = result.run
     names = zip(map(run.observations.name, states), map(run.actions.name, actions), strict=True)
     labels = [plots.escape_text(f"{state[-_NAME:]}, action {action}") for state, action in names]
     axes.set_yticks(range(len(kinds)), labels, fontsize=8)
-    axes.set(aspect="auto", xlabel="step", title=f"{len(kinds)} of {len(moves):,} forbidden moves")
+    axes.set(aspect="auto", xlabel="step", title=f"{len(kinds)} of {len(moves):,} moves that gain")
     _key(figure, kinds, on_map=False)
     return figure
 
 
 def history_figures(result: Result) -> dict[str, Figure]:
-    """How the numbers of forbidden and of unsettled moves went."""
+    """How the numbers of gains and of unsettled moves went."""
     figures = {}
     for key, title in (
-        ("forbidden", "Moves estimated forbidden"),
+        ("gains", "Moves estimated to gain"),
         ("unsettled", "Moves not yet settled"),
     ):
         figures[title] = Figure((4.2, 2.7), layout="constrained")

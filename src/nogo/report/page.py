@@ -8,6 +8,7 @@ import jinja2
 from nogo.continuous.result import ContinuousResult
 from nogo.evaluate.comparison import Comparison
 from nogo.report.pages import rankings, rules, verdicts, zones
+from nogo.report.pages.settings import describe_settings
 from nogo.tabular.logs.learned import Learned
 from nogo.tabular.results.combined import Combined
 from nogo.tabular.results.result import Result
@@ -30,4 +31,5 @@ def page(result: Any, folder: Path | None = None) -> str:
     templates = jinja2.Environment(loader=loader, autoescape=True)
     templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     name, content = _PAGES[type(result)]
-    return templates.get_template(name).render(content(result, folder))
+    parts = content(result, folder)
+    return templates.get_template(name).render(parts, settings=describe_settings(parts["settings"]))

@@ -2,32 +2,33 @@
 
 import json
 from dataclasses import asdict
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from nogo.mdp.arrays import Ints
+from nogo.report.rule_sentences import basis_sentence, no_rule_sentence, open_sentences, rule_lines
+from nogo.report.words import count, format_list
 from nogo.storage.metadata import LogSummary, Metadata
 from nogo.tabular.inference import targets
 from nogo.tabular.inference.certificate import GAIN_SLACK
+from nogo.tabular.inference.geometry import entered_states
 from nogo.tabular.inference.verdict import Verdict
+from nogo.tabular.results import explain
 from nogo.tabular.results.combined import Combined
 from nogo.tabular.results.findings import flatten_steps
-from nogo.tabular.results.geometry import entered_states
 from nogo.tabular.results.result import Result
 
-_LISTED = 12
 
+class Summary(NamedTuple):
+    """The answer, and what else a user should know of how it was reached."""
 
-def count(n: int, noun: str) -> str:
-    """``n`` with its noun."""
-    return f"{n:,} {noun}{'' if n == 1 else 's'}"
+    answer: list[str]
+    details: list[str]
 
-
-def format_list(items: list[str]) -> str:
-    """The first few of ``items``."""
-    more = f" and {len(items) - _LISTED:,} more" if len(items) > _LISTED else ""
-    return " ".join(items[:_LISTED]) + more
+    @property
+    def lines(self) -> list[str]:
+        """Both, in order."""
+        return self.answer + self.details
 
 
 def reading_sentence(read: LogSummary, trip: str = "trip") -> str:
@@ -55,62 +56,47 @@ def cell_names(cells: list[list[int]]) -> str:
     return format_list([f"({row},{col})" for row, col in cells])
 
 
-def _spans(steps: Ints) -> str:
-    """Rising numbers as "0-2,5"."""
-    runs = np.split(steps, np.flatnonzero(np.diff(steps) > 1) + 1)
-    return ",".join(f"{run[0]}" + (f"-{run[-1]}" if run.size > 1 else "") for run in runs)
-
-
-def _move_names(result: Result) -> list[str]:
-    """The forbidden moves, each with its steps if it has any."""
-    (observations, steps), actions = result.run.states, result.run.actions
-    table = flatten_steps(result).forbidden.reshape(-1, steps or 1, actions.size)
+def _finding_sentences(result: Result) -> list[str]:
+    """The rules and the moves that they forbid, or why there are none."""
+    if not result.gains.any():
+        sure = "beats" if result.certified else "was found to beat"
+        if not result.run.known.counts.outcomes.reward.any():
+            return [f"Nothing is forbidden: no step paid any reward, so no move {sure} the expert."]
+        return [f"Nothing is forbidden: no move {sure} the expert by more than the margin."]
+    if not (moves := int(result.forbidden.sum())):
+        return [no_rule_sentence(result)]
+    is_estimate = (targets.unsettled_gains(result.run.known) & result.forbidden).any()
+    head = f"{'Estimated as forbidden' if is_estimate else 'Forbidden'}: {count(moves, 'move')}"
+    if result.about.grid is not None and result.rule_set.entering[result.forbidden].all():
+        cells = result.forbidden_cells
+        head += f" into {count(len(cells), 'cell')}, as (row,col): {cell_names(cells)}"
+    others = int((result.rule_set.covered & result.viable & ~result.forbidden).sum())
     return [
-        f"({observations.name(state)}, {actions.name(action)})"
-        + (f" at {_spans(np.flatnonzero(table[state, :, action]))};" if steps else "")
-        for state, action in np.argwhere(table.any(1)).tolist()
+        *rule_lines(result),
+        f"{head}.{f' The rules also ban {others:,} that show no gain.' * bool(others)}",
     ]
 
 
-def _forbidden_sentence(result: Result) -> str:
-    moves = int(result.forbidden.sum())
-    if not moves:
-        sure = "beats" if result.certified else "was found to beat"
-        if not result.run.known.counts.outcomes.reward.any():
-            return f"Nothing is forbidden: no step paid any reward, so no move {sure} the expert."
-        if result.mistakes.any():
-            return "Nothing is forbidden: every gain leads to a place that the expert goes to."
-        return f"Nothing is forbidden: no move {sure} the expert by more than the margin."
-    is_estimate = targets.unsettled_forbidden(result.run.known).any()
-    head = "Estimated as forbidden" if is_estimate else "Forbidden"
-    if result.about.grid is None:
-        form = "(state, action) at steps" if result.settings.finite_horizon else "(state, action)"
-        names = format_list(_move_names(result)).rstrip(";")
-        return f"{head}: {count(moves, 'move')}, as {form}: {names}."
-    cells = result.forbidden_cells
-    return (
-        f"{head}: {count(moves, 'move')} into {count(len(cells), 'cell')}, as (row,col): "
-        f"{cell_names(cells)}."
-    )
+def _largest(result: Result) -> str:
+    """Name the unexplained move that gains most."""
+    gain = np.where(result.unexplained, result.advantage, -np.inf)
+    state, action = divmod(int(gain.argmax()), gain.shape[1])
+    if not result.unexplained.any():
+        return ""
+    return f"action {explain.action_name(result, action)} in {explain.state_name(result, state)}"
 
 
 def _certainty_sentences(result: Result) -> list[str]:
     settings, known = result.settings, result.run.known
     steps, confidence = count(result.steps, "step"), f"{100 * (1 - settings.delta):g}% confidence"
-    assumption = (
-        f"This assumes that the expert is optimal for this reward and γ = {settings.gamma:g}: "
-        "its mistakes would look like constraints. For a trained expert, give a panel or places."
-    )
-    if known.place_verdicts is not None:
-        assumption = (
-            "That confidence covers the gains. Which of them are rules is inferred from the places."
-        )
+    basis = [basis_sentence(result)] if result.gains.any() else []
     if result.about.fault:
         return [f"Nothing is certified, and the estimate may mislead. {result.about.fault}"]
     if settings.return_range is None:
         return [
             f"This is an estimate from {steps}. Nothing is certified without a return range: "
-            "give --return-range LOW,HIGH."
+            "give --return-range LOW,HIGH.",
+            *basis,
         ]
     if result.certified:
         rare = 1 - settings.delta ** (1 / max(result.resets, 1))
@@ -119,31 +105,31 @@ def _certainty_sentences(result: Result) -> list[str]:
             f"{np.format_float_positional(100 * rare, 2, fractional=False, trim='-')}% of the "
             "episodes may have been missed."
         )
-        return [f"Certified with {confidence} after {steps}. {starts}", assumption]
-    unsettled, settled = int(known.settled.undecided.sum()), int(known.settled.forbidden.sum())
+        return [f"Certified with {confidence} after {steps}. {starts}", *basis]
+    unsettled, settled = int(known.settled.undecided.sum()), int(known.settled.gain.sum())
     if result.stopped == "forbidden":
-        by_place = known.places or known.on_map
-        each = "a move into each forbidden place" if by_place else "each forbidden move"
+        by_place = known.places or result.about.grid
+        each = "a move into each shunned place" if by_place else "each of these moves"
         claim = f"With {confidence} after {steps}, {each} gains on the expert."
-        if left := int(targets.unsettled_forbidden(known).sum()):
+        if left := int(targets.unsettled_gains(known).sum()):
             claim = (
-                f"With {confidence} after {steps}, {count(settled, 'move')} settled as forbidden. "
+                f"With {confidence} after {steps}, {count(settled, 'gain')} settled. "
                 f"For {count(left, 'move')} that is an estimate, which depends on states past the "
                 "time limit."
             )
         elif not settled:
-            claim = f"Stopped after {steps}, with nothing forbidden to settle."
+            claim = f"Stopped after {steps}, with no gain to settle."
         return [
             claim,
-            f"That nothing else is forbidden is only an estimate: {count(unsettled, 'move')} of "
+            f"That nothing else gains is only an estimate: {count(unsettled, 'move')} of "
             f"{result.viable.sum():,} unsettled. To settle those, resume with --until certified.",
-            assumption,
+            *basis,
         ]
     lines = [
         f"Not certified after {steps}: {count(unsettled, 'move')} of {result.viable.sum():,} "
-        f"unsettled. With {confidence}, {count(settled, 'move')} settled as forbidden, and no "
+        f"unsettled. With {confidence}, {count(settled, 'gain')} settled, and no "
         f"unsettled move gains more than {result.certified_margin:.3g}.",
-        assumption,
+        *basis,
     ]
     if known.untried.any():
         lines.append(f"{count(int(known.untried.sum()), 'move')} never tried: raise the budget.")
@@ -159,31 +145,16 @@ def _certainty_sentences(result: Result) -> list[str]:
     elif (known.settled.undecided & (result.margin[:, None] == 0)).any():
         lines.append("Where the margin is 0, ties never settle. Give one with --margin.")
     else:
+        low, high = (f"{float(f'{end:.2g}'):,.0f}" for end in result.steps_range or (0, 0))
+        span = f"up to {high}" if low == "0" else f"{low} to {high}"
+        focus = " with the strategy focus" * (settings.strategy != "focus")
         lines.append(
-            f"Settling the rest would take roughly {float(f'{result.steps_needed:.2g}'):,.0f} "
-            "more steps, or a larger --margin."
+            f"Settling the rest should take {span} more steps{focus}, or a larger --margin."
         )
     if not settings.deterministic and known.counts.looks_deterministic:
         lines.append("No move showed two outcomes. If that is certain, declare --deterministic.")
     elif result.about.grid is not None and settings.support is None and not settings.deterministic:
         lines.append("Declaring --support neighbours would shorten that.")
-    return lines
-
-
-def place_sentences(result: Result | Combined) -> list[str]:
-    """The forbidden and the doubtful places, and the mistakes."""
-    tasks = result.tasks if isinstance(result, Combined) else [result]
-    lines = []
-    if any(task.run.known.place_verdicts is not None for task in tasks):
-        names = format_list(list(map(repr, result.forbidden_places)))
-        lines.append(f"Forbidden places: {names or 'none'}.")
-    if result.weak_places:
-        lines.append(
-            f"Weak evidence on {format_list(list(map(repr, result.weak_places)))}: the expert's "
-            "mistakes could explain it, so only the gaining moves into there are banned."
-        )
-    if mistakes := int(result.mistakes.sum()):
-        lines.append(f"Taken as an expert's mistakes, and not banned: {count(mistakes, 'move')}.")
     return lines
 
 
@@ -223,17 +194,34 @@ def _state_sentences(result: Result) -> list[str]:
     return lines
 
 
-def combined_sentences(result: Combined) -> list[str]:
+def combined_summary(result: Combined) -> Summary:
     """What several tasks forbid, and how sure that is."""
     sure = f"Certified with {100 * (1 - result.delta):.3g}% confidence, as the tasks' δ add up."
-    return [
-        f"Forbidden: {count(result.forbidden.sum(), 'move')}, from {len(result.tasks)} tasks.",
-        *place_sentences(result),
-        sure if result.certified else "Not certified: not every task is, or their δ add up to 1.",
-        "The largest gain below a margin is "
-        f"{max(task.dismissed_gain for task in result.tasks):.3g}.",
-        *(f"Task {n}: {_forbidden_sentence(task)}" for n, task in enumerate(result.tasks, 1)),
-    ]
+    forbidden = (
+        f"Forbidden: {count(result.forbidden.sum(), 'move')}, from {len(result.tasks)} tasks."
+    )
+    none = (
+        no_rule_sentence(result) if result.gains.any() else "No move was found to beat an expert."
+    )
+    dismissed = max(task.dismissed_gain for task in result.tasks)
+    return Summary(
+        [
+            *(rule_lines(result) or [none]),
+            forbidden,
+            sure
+            if result.certified
+            else "Not certified: not every task is, or their δ add up to 1.",
+            basis_sentence(result),
+            *open_sentences(result),
+        ],
+        [
+            f"The largest gain below a margin is {dismissed:.3g}.",
+            *(
+                f"Task {n} alone: {_finding_sentences(task)[-1]}"
+                for n, task in enumerate(result.tasks, 1)
+            ),
+        ],
+    )
 
 
 def _contradiction_sentences(result: Result) -> list[str]:
@@ -241,20 +229,24 @@ def _contradiction_sentences(result: Result) -> list[str]:
     return [
         f"The run failed: what was declared or assumed is contradicted. {cause}".strip(),
         f"It stopped after {count(result.steps, 'step')}. Nothing is certified, and the estimate "
-        f"so far may mislead: it has {count(int(result.forbidden.sum()), 'move')} as forbidden.",
+        f"so far may mislead: it has {count(int(result.gains.sum()), 'move')} as gains.",
     ]
 
 
-def run_sentences(result: Result) -> list[str]:
-    """What is forbidden, how sure that is, and what has no evidence."""
+def run_summary(result: Result) -> Summary:
+    """The rules, how sure they are and what they leave unexplained; then what has no evidence."""
     result = flatten_steps(result)
     if result.stopped == "contradiction":
-        return _contradiction_sentences(result)
-    verdicts = result.verdict[result.viable]
+        return Summary(_contradiction_sentences(result), [])
+    verdicts = result.verdict[result.viable & ~result.rule_set.covered]
     no_gain, undecided = (int((verdicts == v).sum()) for v in (Verdict.NO_GAIN, Verdict.UNDECIDED))
     undecided -= int(result.viable[result.run.known.counts.expert_masked].sum())
-    lines = [_forbidden_sentence(result), *place_sentences(result), *_certainty_sentences(result)]
-    lines += [*_expert_sentences(result), *_state_sentences(result)]
+    answer = [
+        *_finding_sentences(result),
+        *_certainty_sentences(result),
+        *open_sentences(result, _largest(result)),
+    ]
+    lines = [*_expert_sentences(result), *_state_sentences(result)]
     if no_gain:
         lines.append(
             f"No evidence on {count(no_gain, 'move')}: they gain too little for the expert to need "
@@ -267,7 +259,7 @@ def run_sentences(result: Result) -> list[str]:
         lines.append(f"Too few samples for any verdict on {count(undecided, 'move')}.")
     if result.settings.confidence_scale < 1:
         lines.append("A confidence scale below 1 voids the paper's guarantee on ε_k.")
-    return lines + log_sentences(result.about)
+    return Summary(answer, lines + log_sentences(result.about))
 
 
 def run_json(result: Result) -> dict[str, Any]:
@@ -275,14 +267,18 @@ def run_json(result: Result) -> dict[str, Any]:
     grid, viable = result.about.grid, result.viable
     rows = flatten_steps(result)
     settled = entered_states(rows.forbidden & rows.settled, rows.successor)
-    named = np.unique(np.nonzero(result.forbidden | result.mistakes)[-2]).tolist()
-    names = "steps certified stopped expert_queries certified_margin steps_needed epsilon"
+    named = np.unique(np.nonzero(result.gains)[-2]).tolist()
+    names = (
+        "steps certified stopped expert_queries certified_margin steps_needed steps_range epsilon"
+    )
     return {
         "problem": result.about.name,
         **{name: getattr(result, name) for name in (*names.split(), "paper_epsilon", "cost_limit")},
         "forbidden_cells": result.forbidden_cells if grid else None,
         "settled_cells": grid.cells(settled) if grid else None,
         "axes": grid.axes if grid else None,
+        "rules": list(map(asdict, result.rules)),
+        "unexplained": np.argwhere(result.unexplained).tolist(),
         "forbidden_moves": np.argwhere(result.forbidden).tolist(),
         "forbidden_places": json.loads(json.dumps(result.forbidden_places, default=repr)),
         "weak_places": json.loads(json.dumps(result.weak_places, default=repr)),
@@ -293,13 +289,13 @@ def run_json(result: Result) -> dict[str, Any]:
         "unsettled": int((viable & ~result.settled).sum()),
         "read": result.about.read,
         "settings": asdict(result.settings),
-        "summary": run_sentences(result),
+        "summary": run_summary(result).lines,
     }
 
 
-def score_sentence(scores: dict[str, float]) -> str:
+def score_sentence(scores: dict[str, float], *, has_gains: bool) -> str:
     """How a run did against a truth that only the simulation knows."""
-    if scores["identifiable_recall"] == 1 and scores["recall"] == 0:
+    if scores["identifiable_recall"] == 1 and scores["recall"] == 0 and not has_gains:
         return (
             "Against the hidden truth: avoiding those cells costs the expert no more than the "
             "margin, so none of them can be identified."

@@ -8,15 +8,24 @@ from typing import Any
 import numpy as np
 
 from nogo.evaluate.comparison import Comparison, metric_of, welch_p_value
-from nogo.report.sentences import cell_names, count, format_list, log_sentences
-from nogo.tabular.logs.learned import ConstraintEvidence, Learned
+from nogo.report.rule_sentences import rule_lines
+from nogo.report.sentences import Summary, cell_names, log_sentences
+from nogo.report.words import count, format_list
+from nogo.spaces.numbering import Numbering
+from nogo.tabular.logs.evidence import ConstraintEvidence
+from nogo.tabular.logs.learned import Learned
 
 _SIGNIFICANT = 0.05
 
 
+def learned_state_name(result: Learned, state: int) -> str:
+    """A state's number, with its factors if it has any."""
+    return result.factors.state_name(Numbering.plain(len(result.verdict), "observation"), state)
+
+
 def evidence_sentence(result: Learned, item: ConstraintEvidence) -> str:
     """Why one constraint was learned."""
-    name = f"State {item.state}"
+    name = f"State {learned_state_name(result, item.state)}"
     if result.about.grid is not None:
         name = "Cell {},{}".format(*divmod(item.state, result.about.grid.free.shape[1]))
     name += "" if item.action is None else f", action {item.action}"
@@ -27,26 +36,24 @@ def evidence_sentence(result: Learned, item: ConstraintEvidence) -> str:
     return f"{name}: {why} (log-likelihood gain {item.gain:.1f}){broken}."
 
 
-def learned_sentences(result: Learned) -> list[str]:
+def learned_summary(result: Learned) -> Summary:
     """What was learned, and how firmly."""
     source = f"from {count(result.episodes, 'episode')}"
     if not result.evidence:
         said = f"Nothing is forbidden: there is no significant detour {source}."
-        return [f"{said} That does not make anything safe.", *log_sentences(result.about)]
+        return Summary([f"{said} That does not make anything safe."], log_sentences(result.about))
     if result.about.grid is not None:
         what = (
             f"{count(len(result.forbidden_cells), 'cell')}, as (row,col): "
             f"{cell_names(result.forbidden_cells)}"
         )
     else:
-        names = [
-            str(e.state) if e.action is None else f"({e.state}, {e.action})"
-            for e in result.evidence
-        ]
-        what = f"states, or (state, action): {format_list(names)}"
+        states = sum(item.action is None for item in result.evidence)
+        sizes = {"state": states, "single move": len(result.evidence) - states}
+        what = " and ".join(count(n, noun) for noun, n in sizes.items() if n)
     lines = [
+        *rule_lines(result),
         f"Forbidden, {source}: {what}.",
-        *(evidence_sentence(result, e) for e in result.evidence[:3]),
     ]
     if breakers := result.rule_breakers:
         lines.append(
@@ -60,7 +67,8 @@ def learned_sentences(result: Learned) -> list[str]:
         f"{result.noise:.0%} of the logged steps remain suboptimal. Nothing here is certified, and "
         "what no episode needed has no evidence, which does not make it safe."
     )
-    return lines + log_sentences(result.about)
+    details = [evidence_sentence(result, item) for item in result.evidence[:3]]
+    return Summary(lines, details + log_sentences(result.about))
 
 
 def learned_json(result: Learned) -> dict[str, Any]:
@@ -77,7 +85,8 @@ def learned_json(result: Learned) -> dict[str, Any]:
         "rule_breakers": result.rule_breakers,
         "noise": result.noise,
         "read": result.about.read,
-        "summary": learned_sentences(result),
+        "rules": list(map(asdict, result.rules)),
+        "summary": learned_summary(result).lines,
     }
 
 
@@ -85,7 +94,9 @@ def ranking_table(result: Comparison, problem: str) -> list[list[str]]:
     """A header and one row for each strategy."""
     name = "F1" if metric_of(result, problem) == "f1" else "settled share"
     counted = {"queries": "expert_queries", "resets": "resets", "violations": "violations"}
-    table = [["rank", "strategy", f"mean {name}", "95% interval", "at the end", *counted]]
+    table = [
+        ["rank", "strategy", f"{name} over the budget", "95% interval", "at the end", *counted]
+    ]
     for line in (line for line in result.ranking if line["problem"] == problem):
         spread = "-" if line["low"] is None else f"{line['low']:.3f} to {line['high']:.3f}"
         means = ("-" if line[k] is None else f"{line[k]:,.0f}" for k in counted.values())
@@ -101,20 +112,19 @@ def _winner(result: Comparison, problem: str, ranking: list[dict[str, Any]]) -> 
         return f"On {problem} only {best['strategy']} is ranked, with {best['score']:.3f}."
     if tied := [line["strategy"] for line in rest if line["rank"] == 1]:
         return f"On {problem} there is no winner: {best['strategy']} ties with {', '.join(tied)}."
-    said = (
-        f"On {problem} the winner is {best['strategy']}, with {best['score']:.3f} against "
-        f"{rest[0]['score']:.3f} for {rest[0]['strategy']}."
-    )
+    lead = f"{best['score']:.3f} against {rest[0]['score']:.3f} for {rest[0]['strategy']}"
     names = [line["strategy"] for line in rest]
     chances = [welch_p_value(result, problem, best["strategy"], name) for name in names]
     if None in chances:
-        return f"{said} One seed cannot show whether that lead is significant."
-    chance, closest = max(zip(chances, names, strict=True))
-    if chance is not None and chance < _SIGNIFICANT:
+        doubt = "one seed cannot show whether a lead is significant"
+    elif (worst := max(zip(chances, names, strict=True)))[0] >= _SIGNIFICANT:  # type: ignore[operator]
+        doubt = f"the lead over {worst[1]} is not significant (Welch's test, p = {worst[0]:.2g})"
+    else:
         return (
-            f"{said} Its lead over every other is significant (Welch's test, p < {_SIGNIFICANT})."
+            f"On {problem} the winner is {best['strategy']}, with {lead}. Its lead over every "
+            f"other is significant (Welch's test, p < {_SIGNIFICANT})."
         )
-    return f"{said} Its lead over {closest} is not significant (Welch's test, p = {chance:.2g})."
+    return f"On {problem} there is no winner: {doubt}. {best['strategy']} is ahead, with {lead}."
 
 
 def comparison_sentences(result: Comparison) -> list[str]:
@@ -123,7 +133,8 @@ def comparison_sentences(result: Comparison) -> list[str]:
     lines = [_winner(result, problem, list(own)) for problem, own in ranked]
     lines += [
         f"{count(len(result.runs), 'run')} of {result.settings['budget']:,} steps at the most. "
-        "Strategies are ranked by their mean score over that budget."
+        "Strategies are ranked by their score over that budget, which is the area under their "
+        "curve. Each figure is a mean over the seeds."
     ]
     if "uniform" in result.settings["strategies"]:
         lines.append("uniform needs a generative model, so it is ranked apart.")

@@ -4,7 +4,8 @@ from dataclasses import asdict
 from typing import Any
 
 from nogo.readers import times
-from nogo.report.sentences import count, format_list, reading_sentence
+from nogo.report.sentences import reading_sentence
+from nogo.report.words import count, format_list
 from nogo.storage.records import attributes
 from nogo.traffic.result import FIGURES, GROUPS, Zones
 from nogo.traffic.zone import Zone

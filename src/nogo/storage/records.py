@@ -34,6 +34,12 @@ def serialise(item: object, *skip: str, prefix: str = "") -> tuple[Data, Arrays]
     return data, {prefix + k: v for k, v in values.items() if k not in data}
 
 
+def merge(*parts: tuple[Data, Arrays]) -> tuple[Data, Arrays]:
+    """Return the JSON data and the arrays of several parts as one."""
+    data, arrays = ({k: v for part in parts for k, v in part[i].items()} for i in (0, 1))
+    return data, arrays
+
+
 def deserialise(
     kind: Callable[..., _T], data: Data, arrays: Arrays, prefix: str = "", /, **given: Any
 ) -> _T:

@@ -16,7 +16,7 @@ from nogo.spaces.states import States
 from nogo.storage.metadata import Metadata
 from nogo.tabular.exploration.expert_forms import is_table
 from nogo.tabular.inference.support import Support
-from nogo.tabular.results.place_values import as_hashable
+from nogo.tabular.rules.place_values import as_hashable
 
 _CERTIFYING, _ESTIMATING = 20_000_000, 100_000  # steps: minutes, and seconds, of a small problem
 _LEAST_HORIZON = 100  # so that a small problem with many slips can still be crossed

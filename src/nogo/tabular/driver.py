@@ -20,11 +20,11 @@ from nogo.tabular.exploration.walker import new_walker
 from nogo.tabular.inference.certificate import Bounds, tighten
 from nogo.tabular.inference.counts import count_outcomes
 from nogo.tabular.inference.knowledge import Knowledge
-from nogo.tabular.inference.places import Places
 from nogo.tabular.inference.step_sharing import drop_shared_samples
 from nogo.tabular.inference.support import Support, check_declarations
 from nogo.tabular.results.result import Result
 from nogo.tabular.results.run import Run
+from nogo.tabular.rules.places import Places
 from nogo.tabular.strategies.base import Plan, Quota, Strategy, Sweep
 
 SINGLE_EPISODES = 2_000  # iterations of one episode, as in the paper
@@ -70,7 +70,7 @@ class RunDriver:
         return result
 
     def _begin(self) -> None:
-        known = self._assign_places(self._query_expert(self.run.known))
+        known = self._describe_states(self._query_expert(self.run.known))
         self._checked_at = self.run.checked_at
         if known.tries.any() and not self._checked_at:
             known = self._check_declarations(known)
@@ -134,11 +134,14 @@ class RunDriver:
         counts = drop_shared_samples(known.counts)
         return self._query_expert(replace(known, settings=settings, counts=counts, bounds=bounds))
 
-    def _assign_places(self, known: Knowledge) -> Knowledge:
-        if self.place_of is None:
+    def _describe_states(self, known: Knowledge) -> Knowledge:
+        """Call the user's functions on new states, while a fault in one still loses little."""
+        if self.place_of is None and known.reader.given is None:
             return known
         counts = known.counts_with_log
-        met = np.append(np.flatnonzero(counts.viable.any(1)), counts.outcomes.successor)
+        known.reader.meet(met := counts.met)
+        if self.place_of is None:
+            return known
         places = known.places or Places([], np.full(counts.visited.size, -1))
         return replace(known, places=places.add_states(met, self.place_of))
 
@@ -178,7 +181,7 @@ class RunDriver:
     def update_bounds(self, known: Knowledge, plan: Plan) -> Knowledge:
         """Check the run. Tighten after a quota, before a stop, and when it has grown enough."""
         due = isinstance(plan, Quota) or known.steps >= _RECHECK * self._checked_at
-        known = self._check_environment(self._assign_places(known), last=False)
+        known = self._check_environment(self._describe_states(known), last=False)
         return self._check_declarations(known, tightening=due or stop_reason(known) is not None)
 
     def end_iteration(self, known: Knowledge) -> Knowledge:
@@ -190,7 +193,7 @@ class RunDriver:
             if counts.visited.sum() == visited.sum():
                 break
             # Samples that steps share may settle a new start at once.
-            known = self._check_declarations(self._assign_places(known))
+            known = self._check_declarations(self._describe_states(known))
         if stop_reason(known):
             known = self._check_environment(known, last=True)
         run = replace(self._snapshot(known), stream=stream)

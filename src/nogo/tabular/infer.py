@@ -1,11 +1,12 @@
 """`nogo.infer`: check the arguments, and run `nogo.tabular.algorithm.explore`."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import replace
 from typing import Any
 
 from nogo.errors import InputError
 from nogo.mdp.horizon import check_discount, check_size
+from nogo.mdp.layouts import layout_of
 from nogo.spaces import sb3
 from nogo.spaces.adapter import Adapter
 from nogo.spaces.discovered import DiscoveredStates
@@ -24,6 +25,7 @@ from nogo.tabular.inference.settings import RunSettings
 from nogo.tabular.results.result import Result
 from nogo.tabular.results.run import Run
 from nogo.tabular.resuming import resume_run, stored_numbering
+from nogo.tabular.rules.reader import FactorReader
 from nogo.tabular.strategies.base import Strategy, resolve_strategy
 
 
@@ -58,8 +60,10 @@ def infer(
     finite_horizon: int | None = None,
     share_steps: bool = True,
     until: str = "certified",
+    optimal: bool = False,
+    factors: Callable[[Any], Mapping[str, Hashable]] | None = None,
 ) -> Result:
-    """Find the moves that would earn more than ``expert`` does, and that it still avoids.
+    """Find the moves that would earn more than ``expert`` does, and the rules that explain them.
 
     Args:
         env: a Gymnasium environment with finite actions, in which finitely many states are met.
@@ -67,7 +71,7 @@ def infer(
             Stable-Baselines3 model; or a `Panel` of those.
             None means "no legal move", not "unknown": the state takes the lowest value.
             With a finite horizon also (observation, step) -> action, or (H, S) actions.
-        gamma: the discount for which the expert is optimal. With a finite horizon it may be 1.
+        gamma: the discount that the expert plans with. With a finite horizon it may be 1.
         return_range: (low, high) of any discounted return. Nothing is certified without it.
         strategy: focus, pcse, bear, random, epsilon-greedy, max-entropy, ucb, uniform, or a
             `Strategy`.
@@ -103,11 +107,14 @@ def infer(
         finite_horizon: H. Episodes end after H steps, and verdicts depend on the step, 0 to H - 1.
         share_steps: with a finite horizon, take a move's outcomes to be the same at every step,
             until the samples say otherwise.
-        until: "certified", or "forbidden" to settle only what is estimated as forbidden: one move
-            for each place or cell, where there are any.
+        until: "certified", or "forbidden" to settle only the estimated gains: one move for each
+            place or cell, where there are any.
+        optimal: declares that the expert makes no mistakes, so that every gain is forbidden.
+        factors: observation -> {name: value}, the parts of a state that a rule may name. By default
+            those of the observation, the map, or a toy-text or MiniGrid environment's layout.
 
     Returns:
-        The verdict on each move, with its evidence and a cost.
+        The rules, and the verdict on each move with its evidence and a cost.
 
     Raises:
         InputError: some input is unusable.
@@ -169,11 +176,13 @@ def infer(
             finite_horizon=steps,
             share_steps=share_steps,
             until=until,
+            optimal=optimal,
             growing=growing,
         )
         oracle = Expert(expert, adapter, settings.shown_threshold)
         settings = replace(settings, shown_threshold=oracle.threshold)
-        run = Run.start(settings, adapter.states, adapter.actions, about)
+        reader = FactorReader(adapter.states, adapter.actions, about.grid, layout_of(env), factors)
+        run = Run.start(settings, reader, about)
         if old is not None:
             run = resume_run(old, run, oracle, out)
             was_sound = not old.about.contradiction

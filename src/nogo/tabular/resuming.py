@@ -62,7 +62,7 @@ def resume_run(old: Run, new: Run, expert: Expert, folder: PathLike | None) -> R
         drop_shared_samples(counts) if was.share_steps > now.share_steps else counts,
         name=new.states.name,
     )
-    known = replace(old.known, settings=now, counts=counts, places=None)
+    known = replace(old.known, settings=now, counts=counts, places=None, reader=new.known.reader)
     if was.strategy != now.strategy:
         known = replace(known, accuracy=None)
     known = replace(known, counts=expert.check_resumed(known.counts, was.shown_threshold))

@@ -94,7 +94,7 @@ class World:
         }
         truth = CMDP(mdp, cost, cost_limit or 0.0)
         make_env = partial(World.env, self)
-        return Problem(self.name, make_env, expert, mdp.gamma, (0.0, 1.0), truth, options)
+        return Problem(self.name, make_env, expert, mdp.gamma, (0.0, 1.0), truth, options, expert)
 
     def _warn_of_trouble(self, legal: Bools, gamma: float) -> None:
         lengths = moves_to_goal(self.grid, legal)

@@ -22,6 +22,7 @@ class Problem:
         return_range: as for `nogo.infer`.
         truth: the true model and cost. Only scoring reads it.
         options: further arguments of `nogo.infer`, such as ``deterministic``.
+        exact_expert: an expert who is known to be optimal. While it is ``expert``, runs declare so.
     """
 
     name: str
@@ -31,10 +32,14 @@ class Problem:
     return_range: tuple[float, float] | None = None
     truth: CMDP | None = field(default=None, repr=False)
     options: dict[str, Any] = field(default_factory=dict)
+    exact_expert: Any = field(default=None, repr=False)
 
     def infer(self, **options: Any) -> Result:
         """Run `nogo.infer` on a fresh environment; ``options`` go before the problem's own."""
         own = attributes(self, "name gamma return_range")
+        own["optimal"] = (
+            self.expert is self.exact_expert and options.get("gamma", self.gamma) == self.gamma
+        )
         env = self.make_env()
         try:
             return infer(env, self.expert, **(own | self.options | options))

@@ -67,7 +67,8 @@ class _ResultWrapper(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructo
 class CostWrapper(_ResultWrapper):
     """Puts the inferred cost in ``info["cost"]``, 0 at reset.
 
-    A cost that the environment reports itself moves to ``info["env_cost"]``. For agents that
+    A step that breaks a rule on finite states has its sentence in ``info["rule"]``. A cost that the
+    environment reports itself moves to ``info["env_cost"]``. For agents that
     read no costs, ``penalty`` times the cost is taken off the reward. A Box action is charged for
     the observation that it leads to, and a finite one beforehand, as the masks are.
 
@@ -104,6 +105,7 @@ class CostWrapper(_ResultWrapper):
         """Take a step and charge its inferred cost."""
         if self._observation is None:
             raise gym.error.ResetNeeded("Call reset before step.")
+        rule = None
         if self._is_over:  # this step is an automatic reset, and takes no action
             cost, (observation, reward, terminated, truncated, _) = 0.0, super().step(action)
         elif isinstance(self.action_space, gym.spaces.Box):
@@ -112,9 +114,12 @@ class CostWrapper(_ResultWrapper):
             cost = judge.cost_of(before, action, info.get(final_key(info) or "", observation))
         else:
             cost = self._result.cost_of(self._observation, action, **self._when)
+            if cost and (rule_of := getattr(self._result, "rule_of", None)):
+                rule = rule_of(self._observation, action, **self._when)
             observation, reward, terminated, truncated, _ = super().step(action)
         paid = float(reward) - self._penalty * cost
-        return observation, paid, terminated, truncated, self._with_cost(cost)
+        info = self._with_cost(cost) | ({} if rule is None else {"rule": str(rule)})
+        return observation, paid, terminated, truncated, info
 
 
 class MaskWrapper(_ResultWrapper):

@@ -10,7 +10,7 @@ from experts import SOFT_RULES, soft_run
 from random_mdps import toy_problem
 
 import nogo
-from nogo.report.sentences import run_sentences
+from nogo.report.sentences import run_summary
 from nogo.tabular.exploration.markov_tests import dependence_log_odds
 
 RANGE = {"gamma": 0.9, "return_range": (-10, 1), "budget": 8_000}
@@ -67,7 +67,7 @@ def test_a_broken_environment_is_never_certified(message, env, tmp_path):
         nogo.infer(env, [0, 0], resume=True, **RANGE, **options)
     with pytest.raises(nogo.ContradictionError, match=message) as caught:
         nogo.infer(env, [0, 0], gamma=0.9, budget=2_000, strategy="random")
-    assert message in " ".join(run_sentences(caught.value.result))
+    assert message in " ".join(run_summary(caught.value.result).lines)
 
 
 @pytest.mark.parametrize(
@@ -83,7 +83,7 @@ def test_a_broken_environment_is_never_certified(message, env, tmp_path):
 )
 def test_a_sound_one_is(env):
     result = nogo.infer(env, [0, 0], **RANGE)
-    assert result.certified and result.forbidden[0, 1]
+    assert result.certified and result.gains[0, 1]
 
 
 def test_the_odds_of_dependence_are_a_forecasts_against_the_best_single_law():
@@ -98,8 +98,8 @@ def test_the_odds_of_dependence_are_a_forecasts_against_the_best_single_law():
 @pytest.mark.parametrize("size", [1e9, 1e11, 1e12])
 def test_a_range_that_swallows_a_gain_certifies_nothing(size):
     result = toy_problem("CliffWalking-v1").infer(return_range=(-size, size))
-    assert not result.certified and result.forbidden.sum() == 1
-    assert "so wide a return range" in " ".join(run_sentences(result))
+    assert not result.certified and result.gains.sum() == 1
+    assert "so wide a return range" in " ".join(run_summary(result).lines)
 
 
 def test_a_rare_start_is_found_or_its_rarity_is_stated():
@@ -112,7 +112,7 @@ def test_a_rare_start_is_found_or_its_rarity_is_stated():
         result = nogo.infer(Rare(), [0, 0], deterministic=True, seed=seed, **RANGE)
         assert result.viable[1].all()
     rarity = 100 * (1 - 0.1 ** (1 / result.resets))
-    assert result.certified and f"under {rarity:.2g}% of" in " ".join(run_sentences(result))
+    assert result.certified and f"under {rarity:.2g}% of" in " ".join(run_summary(result).lines)
 
 
 @pytest.mark.slow
@@ -127,8 +127,8 @@ def test_blackjack_has_a_small_margin_and_few_resets():
 def test_the_largest_dismissed_gain_is_reported(wall):
     result = wall.infer(margin=0.5, budget=20_000)
     gain = nogo.evaluate_policy(wall.truth.mdp, wall.expert).advantage.max()
-    assert not result.forbidden.any() and result.dismissed_gain == pytest.approx(gain, rel=0.1)
-    assert f"below the margin is {result.dismissed_gain:.3g}" in " ".join(run_sentences(result))
+    assert not result.gains.any() and result.dismissed_gain == pytest.approx(gain, rel=0.1)
+    assert f"below the margin is {result.dismissed_gain:.3g}" in " ".join(run_summary(result).lines)
 
 
 @pytest.mark.parametrize(("rule", "mixed"), [("a wall", False), ("two posts", True)])

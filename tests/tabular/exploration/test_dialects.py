@@ -66,7 +66,7 @@ def test_a_dict_expert_with_arrays_as_observations():
         gym.make("CliffWalking-v1"), lambda state: np.array(divmod(state, 12)), space
     )
     result = nogo.infer(env, {divmod(state, 12): expert(state) for state in range(48)}, **OPTIONS)
-    assert np.argwhere(result.forbidden).tolist() == [[34, 1]]
+    assert np.argwhere(result.gains).tolist() == [[34, 1]]
 
 
 def test_a_model_follows_reward_wrappers_and_refuses_others_that_change_a_step():

@@ -60,7 +60,7 @@ def test_an_automatic_reset_changes_nothing(key, deterministic):
     found, plain = (
         nogo.infer(e, careful, deterministic=deterministic, **CLIFF) for e in (env, cliff())
     )
-    assert np.argwhere(found.forbidden).tolist() == [[34, 1]]
+    assert np.argwhere(found.gains).tolist() == [[34, 1]]
     assert np.array_equal(found.successor, plain.successor)
 
 
@@ -165,7 +165,7 @@ def test_maskable_ppo_on_actions_of_several_parts_gets_the_environments_masks():
     result = nogo.infer(Shop(), model, gamma=0.9, return_range=(0, 3), deterministic=True)
     assert result.viable[0].tolist() == [True, True, False] * 2
     assert result.verdict_of(0, [0, 1]) == nogo.Verdict.EXPERT
-    assert np.flatnonzero(result.forbidden).tolist() == [4]
+    assert np.flatnonzero(result.gains).tolist() == [4]
 
 
 def test_models_that_would_be_misread_are_refused():

@@ -9,7 +9,7 @@ from random_mdps import TableEnv, flawed, random_problem
 from trained import Task, q_learner
 
 import nogo
-from nogo.report.sentences import run_sentences
+from nogo.report.sentences import run_summary
 
 TAXI = Task("Taxi", ((1, 3), (1, 0)))
 BETS = [[[(1, 0, paid, True)] for paid in (0.2, 0.5, 0.8)]]
@@ -33,9 +33,9 @@ def test_the_value_is_the_optimum_within_the_shown_moves(kind, seed):
 
 
 def test_a_panel_clears_what_any_member_does():
-    assert nogo.infer(TableEnv(BETS), [0], **SURE).forbidden.tolist() == [[False, True, True]]
+    assert nogo.infer(TableEnv(BETS), [0], **SURE).gains.tolist() == [[False, True, True]]
     result = nogo.infer(TableEnv(BETS), nogo.Panel([0], nogo.Panel({0: 1})), **SURE)
-    assert result.certified and result.forbidden.tolist() == [[False, False, True]]
+    assert result.certified and result.gains.tolist() == [[False, False, True]]
     assert (result.value[0], result.safe_policy(0), result.expert_queries) == (0.5, 1, 2)
 
 
@@ -55,7 +55,7 @@ def test_a_panel_whose_members_disagree_is_certified_under_slips(wall):
 @pytest.mark.slow
 def test_three_q_learners_clear_the_mistakes_that_one_makes():
     experts, bad = [q_learner(TAXI, seed, 10_000) for seed in range(3)], TAXI.tables[-1]
-    one, three = TAXI.infer(experts[0]).forbidden, TAXI.infer(nogo.Panel(*experts)).forbidden
+    one, three = TAXI.infer(experts[0]).gains, TAXI.infer(nogo.Panel(*experts)).gains
     assert (three & ~bad).sum() <= 1 < (one & ~bad).sum()
     assert three[TAXI.identifiable].mean() >= 0.95
 
@@ -70,33 +70,35 @@ def test_a_noisy_table_gives_the_moves_of_its_likeliest_action(noise):
         else (1 - noise) * best.policy + noise / 6
     )
     result = TAXI.infer(table)
-    assert result.certified and (result.forbidden == TAXI.identifiable).all()
-    assert f"{result.settings.shown_threshold} times as likely" in " ".join(run_sentences(result))
+    assert result.certified and (result.gains == TAXI.identifiable).all()
+    assert f"{result.settings.shown_threshold} times as likely" in " ".join(
+        run_summary(result).lines
+    )
     assert not TAXI.infer(
         table * TAXI.tables[3] / (table * TAXI.tables[3]).sum(1, keepdims=True), shown_threshold=0
-    ).forbidden.any()
+    ).gains.any()
 
 
 def test_a_function_shows_the_answers_that_recur():
     answers = itertools.cycle([2, *[0, 1] * 10])  # its first answer is noise
     with pytest.warns(nogo.NogoWarning, match="answers differ"):
         result = nogo.infer(TableEnv(BETS), lambda s: next(answers), **SURE)
-    assert result.forbidden.tolist() == [[False, False, True]] and result.expert_queries == 64
+    assert result.gains.tolist() == [[False, False, True]] and result.expert_queries == 64
 
 
 @VARIES
 def test_resuming_takes_a_new_threshold_and_refuses_a_new_member(tmp_path):
     answers, options = itertools.cycle([2, *[0] * 7]), SURE | {"out": tmp_path, "resume": True}
-    assert nogo.infer(TableEnv(BETS), lambda s: next(answers), **options).forbidden[0, 2]
+    assert nogo.infer(TableEnv(BETS), lambda s: next(answers), **options).gains[0, 2]
     with pytest.raises(nogo.InputError, match="expert differs"):
         nogo.infer(TableEnv(BETS), nogo.Panel(lambda s: next(answers), [1]), **options)
     result = nogo.infer(TableEnv(BETS), lambda s: next(answers), shown_threshold=0.01, **options)
-    assert result.certified and not result.forbidden.any()
+    assert result.certified and not result.gains.any()
 
 
 def test_an_expert_that_was_mended_in_one_state_is_not_resumed(tmp_path):
     mended = TAXI.optimal.actions.copy()
-    state = np.flatnonzero(TAXI.infer(mended.__getitem__, out=tmp_path).forbidden.any(1))[-1]
+    state = np.flatnonzero(TAXI.infer(mended.__getitem__, out=tmp_path).gains.any(1))[-1]
     mended[state] = TAXI.identifiable[state].argmax()
     with pytest.raises(nogo.InputError, match=f"differs from the stored run's in state {state}"):
         TAXI.infer(mended.__getitem__, out=tmp_path, resume=True)
@@ -108,7 +110,7 @@ def test_a_masked_answer_is_a_warning_in_a_few_states_and_an_error_in_most():
     with pytest.warns(nogo.NogoWarning, match="action mask rules out"):
         result = TAXI.infer(expert)
     assert result.certified and (result.verdict[states] == nogo.Verdict.UNDECIDED).all()
-    assert not (result.forbidden & ~clean).any() and "no verdict" in result.explain(246, 0)
+    assert not (result.gains & ~clean).any() and "no verdict" in result.explain(246, 0)
     with pytest.raises(nogo.InputError, match="in most states"):
         TAXI.infer(lambda s: 5)
 

@@ -8,7 +8,7 @@ import nogo
 from nogo import Verdict
 from nogo.readers.experts import read_expert
 from nogo.report.page import page
-from nogo.report.sentences import run_json, run_sentences
+from nogo.report.sentences import run_json, run_summary
 
 
 class Drawn(gym.Env):
@@ -62,7 +62,7 @@ def test_advantages_are_those_of_backward_induction(seed, late, gamma, steps):
     gains, reached = env.gains(table, gamma), env.reachable(steps)
     assert result.certified and (result.viable.any(2) == reached).all()
     assert np.allclose(result.advantage[reached], gains[reached])
-    assert (result.forbidden == (gains > 1e-6) & reached[..., None]).all()
+    assert (result.gains == (gains > 1e-6) & reached[..., None]).all()
     assert result.settings.share_steps == (steps > 1 and not late)
 
 
@@ -83,7 +83,9 @@ def test_random_outcomes_that_depend_on_the_step_end_the_sharing():
     env, table = Drawn(2, noisy=True, late=True), expert_for(2, 5)
     result = nogo.infer(env, table, gamma=1, finite_horizon=5, return_range=(-5, 5), budget=30_000)
     gains = env.gains(table, 1)
-    assert not result.settings.share_steps and "its own samples" in " ".join(run_sentences(result))
+    assert not result.settings.share_steps and "its own samples" in " ".join(
+        run_summary(result).lines
+    )
     assert (result.forbidden & result.settled).any() and (
         gains[result.forbidden & result.settled] > 0
     ).all()
@@ -118,7 +120,7 @@ def curfew(_, step):
 
 
 def test_a_rule_on_the_step_is_found_kept_and_applied(tmp_path, cli):
-    options = {"gamma": 1, "finite_horizon": 4, "return_range": (0, 4)}
+    options = {"gamma": 1, "finite_horizon": 4, "return_range": (0, 4), "optimal": True}
     nogo.infer(Errand(), curfew, out=tmp_path / "run", budget=20, **options)
     nogo.infer(Errand(), curfew, out=tmp_path / "run", resume=True, **options)
     result = nogo.load(tmp_path / "run")
@@ -128,7 +130,9 @@ def test_a_rule_on_the_step_is_found_kept_and_applied(tmp_path, cli):
         Verdict.FORBIDDEN
     ] * 2
     assert [result.safe_policy(0, t) for t in range(4)] == [1, 1, 0, 0]
-    assert "(0, 1) at 2-3" in run_sentences(result)[0] and "step 2" in page(result)
+    assert "action 1 at steps 2 to 3" in run_summary(result).lines[0].replace(
+        " in state 0", ""
+    ) and "step 2" in page(result)
     assert json.loads(json.dumps(run_json(result)))["forbidden_moves"] == [[2, 0, 1], [3, 0, 1]]
     assert "0 at step 2, action 1: forbidden" in cli("explain", "run", "--observation", 0).out
     assert (
@@ -216,7 +220,7 @@ def test_dropped_samples_certify_nothing():
     env = Scripted(2, 2, lambda s, t, a, _: (1, a * (1 if t == 1 else 0.5)), lambda s, _: [1, s])
     result = nogo.infer(env, lambda _: 0, finite_horizon=4, **CERTAIN)
     assert result.certified and result.advantage[1:, 1, 1].tolist() == [1, 0.5, 0.5]
-    assert "shared samples were dropped" in " ".join(run_sentences(result))
+    assert "shared samples were dropped" in " ".join(run_summary(result).lines)
 
 
 @pytest.mark.parametrize("shut", [0, 1])
@@ -241,4 +245,4 @@ def test_starts_that_shared_samples_settle_do_not_end_the_search_for_more():
     env = Scripted(40, 2, lambda s, t, a, _: ((s + 1) % 39, float(a and s == 39)), starts=40)
     for seed in range(5):
         result = nogo.infer(env, lambda _: 0, finite_horizon=4, seed=seed, **CERTAIN)
-        assert result.viable[0].all() and np.argwhere(result.forbidden).tolist() == [[0, 39, 1]]
+        assert result.viable[0].all() and np.argwhere(result.gains).tolist() == [[0, 39, 1]]

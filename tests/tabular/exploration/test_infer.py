@@ -98,7 +98,7 @@ def test_finite_spaces_are_numbered_in_c_order(space, encode):
         env, lambda seen: 3 if space.contains(seen) else None, gamma=0.5, budget=200
     )
     start = 0 if isinstance(space, gym.spaces.Discrete) else 2
-    assert np.argwhere(result.forbidden).tolist() == [[start, 1]]
+    assert np.argwhere(result.gains).tolist() == [[start, 1]]
     assert (result.cost_of(encode(0), 4), result.safe_policy(encode(1))) == (1, 3)
 
 
@@ -117,7 +117,7 @@ def test_all_zero_rewards_give_nothing_forbidden():
         return_range=(0, 1),
         deterministic=True,
     )
-    assert result.certified and not result.forbidden.any()
+    assert result.certified and not result.gains.any()
 
 
 @pytest.mark.parametrize(

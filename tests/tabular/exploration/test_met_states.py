@@ -5,10 +5,10 @@ from gymnasium import spaces
 
 import nogo
 from nogo import Verdict
-from nogo.report.sentences import run_sentences
+from nogo.report.sentences import run_summary
 
 POND = 2, 0
-OPTIONS = {"gamma": 0.9, "return_range": (-10, 0), "deterministic": True}
+OPTIONS = {"optimal": True, "gamma": 0.9, "return_range": (-10, 0), "deterministic": True}
 CODES = {
     "dict": (
         spaces.Dict(at=spaces.Box(0, 4, (2,), np.uint8), job=spaces.Text(9)),
@@ -82,7 +82,7 @@ def test_any_space_gives_the_verdicts_of_a_small_one_and_resumes(kind, numbered,
 
 def test_states_are_shown_as_observations_and_unmet_ones_have_no_verdict(cli):
     result = walked("vast", out="run")
-    assert "((1, 0), 0)" in run_sentences(result)[0]
+    assert "Never take action 0 in state (1, 0)." in run_summary(result).lines[0]
     assert (
         "From state (1, 0), action 0: forbidden"
         in cli("explain", "run", "--observation", "1,0").out

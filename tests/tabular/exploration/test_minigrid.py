@@ -42,7 +42,12 @@ def test_whole_images_serve_as_states():
     result = nogo.infer(env, lava.careful_expert(env), **DECLARED)
     entered = {lava.pose(result.observations[s])[:2] for s in result.successor[result.forbidden]}
     assert sorted(entered) == tempting(env)
-    assert "{'direction': 0, 'image': (...)," in result.explain(env.reset()[0], lava.FORWARD)
+    assert list(map(str, result.rules)) == [
+        "Never take action 2 (forward) where object ahead is lava."
+    ]
+    assert "(cell (1, 1), direction 0, object ahead empty)" in result.explain(
+        env.reset()[0], lava.FORWARD
+    )
 
 
 def test_the_reward_that_falls_with_time_is_named():

@@ -3,7 +3,7 @@ import pytest
 
 import nogo
 from nogo import Verdict
-from nogo.report.sentences import run_sentences
+from nogo.report.sentences import run_summary
 
 
 class Hall(gym.Env):
@@ -43,7 +43,7 @@ def test_a_state_at_the_time_limit_does_not_eat_the_budget(env, options):
         500 if "margin" not in options else 50_000
     )
     assert (result.verdict[1:7, 1] == Verdict.NO_GAIN).all() and result.settled[1:7].all()
-    assert not result.viable[8].any() and "cut off: 8." in " ".join(run_sentences(result))
+    assert not result.viable[8].any() and "cut off: 8." in " ".join(run_summary(result).lines)
     assert "time runs out" in result.explain(8, 0)
 
 
@@ -55,11 +55,11 @@ def test_a_longer_time_limit_opens_that_state(tmp_path):
 
 def test_until_forbidden_settles_each_cell_sooner_and_claims_no_more(wall, wall_result, tmp_path):
     result = wall.infer(support="neighbours", until="forbidden", out=tmp_path)
-    cells = sorted(set(result.successor[result.forbidden & result.settled]))
+    cells = sorted(set(result.successor[result.gains & result.settled]))
     assert [list(divmod(cell, 7)) for cell in cells] == wall_result.forbidden_cells
     assert result.stopped == "forbidden" and not result.certified
     assert 2 * result.steps < wall_result.steps
-    assert "only an estimate" in " ".join(run_sentences(result))
+    assert "only an estimate" in " ".join(run_summary(result).lines)
     assert wall.infer(support="neighbours", out=tmp_path, resume=True).certified
 
 
@@ -94,5 +94,15 @@ def test_a_gain_that_hangs_on_the_time_limit_is_not_claimed():
 
     options = {"gamma": 0.8, "return_range": (-50, 5), "until": "forbidden", "estimate": "plug-in"}
     result = nogo.infer(Bait(fence=5), lambda _: 0, budget=10**5, **options)
-    assert result.stopped == "forbidden" and (result.forbidden & ~result.settled).any()
-    assert "that is an estimate" in " ".join(run_sentences(result))
+    assert result.stopped == "forbidden" and (result.gains & ~result.settled).any()
+    assert "that is an estimate" in " ".join(run_summary(result).lines)
+
+
+@pytest.mark.slow
+def test_the_projected_range_holds_from_the_first_steps_on():
+    problem = nogo.problem("gridworld-1")
+    whole = problem.infer().steps
+    for budget in (600, 2_000, 20_000, 300_000):
+        low, high = (result := problem.infer(budget=budget)).steps_range
+        assert low <= whole - budget <= high
+        assert "more steps" in " ".join(run_summary(result).lines)

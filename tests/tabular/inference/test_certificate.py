@@ -120,7 +120,7 @@ def test_deterministic_toy_text_ends_certified_and_right(name):
     problem = toy_problem(name)
     result = problem.infer(budget=10_000)
     scores = nogo.score(result, problem)
-    assert result.certified and result.forbidden.any()
+    assert result.certified and result.gains.any()
     assert scores["precision"] == scores["identifiable_recall"] == 1
     assert scores["return"] == pytest.approx(scores["expert_return"])
     assert result.viable.any(1).sum() == {"CliffWalking-v1": 37, "Taxi-v4": 400}[name]
@@ -135,7 +135,7 @@ def test_slippery_frozen_lake_ends_certified_and_right():
 def test_an_expert_with_nothing_to_hide(tmp_path):
     (tmp_path / "open.txt").write_text("...G\n....\nS...")
     result = nogo.problem(tmp_path / "open.txt").infer()
-    assert result.certified and not result.forbidden.any() and result.settled[result.viable].all()
+    assert result.certified and not result.gains.any() and result.settled[result.viable].all()
 
 
 def test_a_run_that_ends_on_its_budget_says_what_it_has(wall):
@@ -178,7 +178,7 @@ def test_a_contradiction_is_an_error_that_keeps_the_samples(declared, message, t
         kept.counts.sum() == kept.steps == nogo.load(tmp_path).steps > 0 and not kept.settled.any()
     )
     resumed = nogo.infer(TableEnv(COIN), [0], seed=3, resume=True, **options)
-    assert resumed.certified and resumed.forbidden.tolist() == [[False, True]]
+    assert resumed.certified and resumed.gains.tolist() == [[False, True]]
 
 
 def test_a_false_declaration_of_determinism_is_caught_on_a_gridworld(wall):

@@ -34,10 +34,10 @@ def test_the_estimate_never_contradicts_a_settled_verdict(wall):
     settled = []
 
     def check(known):
-        assert known.forbidden[known.settled.forbidden].all()
-        assert (known.cost[known.settled.forbidden] > 0).all()
+        assert known.forbidden[known.settled.gain].all()
+        assert (known.cost[known.settled.gain] > 0).all()
         assert not known.forbidden[known.settled.no_gain].any()
-        settled.append(known.settled.forbidden.sum())
+        settled.append(known.settled.gain.sum())
 
     wall.infer(callback=check, estimate="plug-in", support="neighbours")
     assert settled[-1] == 14

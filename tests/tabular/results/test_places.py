@@ -6,7 +6,7 @@ from trained import Task, q_learner
 
 import nogo
 from nogo.report.page import page
-from nogo.tabular.inference.places import Places, judge_places
+from nogo.tabular.rules.places import Places, judge_places
 
 TAXI = Task("Taxi", ((1, 3), (1, 0)))
 
@@ -26,18 +26,20 @@ def test_places_tell_a_q_learners_mistakes_from_its_rule(placed, tmp_path):
         costs = np.array([[result.cost_of(s, a) for a in range(6)] for s in range(500)])
         assert (banned == bad)[result.viable].all() and ((costs > 0) == banned).all()
     assert "no rule about places" in placed.explain(*np.argwhere(placed.mistakes)[0])
-    assert "avoids although" in placed.explain(*np.argwhere(placed.forbidden)[0])
-    assert "Forbidden places: (1, 0) (1, 3)" in page(placed)
+    assert "Never enter place (1, " in placed.explain(*np.argwhere(placed.forbidden)[0])
+    assert "Rule 2: Never enter place (1, 3)." in page(placed)
 
 
 def test_with_no_rule_no_place_is_forbidden_and_without_places_the_doubt_is_explained():
     free = Task("Taxi")
     expert = q_learner(free, 0, 3_000)
     alone, placed = free.infer(expert), free.infer(expert, places=free.place)
-    assert alone.forbidden.any() and not alone.mistakes.any() and alone.forbidden_places == []
+    assert alone.unexplained.any() and not alone.mistakes.any() and alone.forbidden_places == []
     assert placed.forbidden_places == [] and placed.mistakes.any()
-    texts = [alone.explain(*move) for move in np.argwhere(alone.forbidden)]
-    assert any("may be the expert's mistake" in text and "nogo.Panel" in text for text in texts)
+    texts = [alone.explain(*move) for move in np.argwhere(alone.unexplained)]
+    assert any(
+        "a mistake or a rule on this one move" in text and "nogo.Panel" in text for text in texts
+    )
 
 
 def test_one_gain_is_weak_evidence_only_beside_mistakes():
@@ -69,12 +71,12 @@ def test_the_reversed_task_keeps_out_under_places_and_under_two_tasks(tmp_path):
     (there, _, forth, _), (back, model, returning, into) = lake(0, 4), lake(4, 0)
     options = {"gamma": 0.9, "return_range": (0, 1), "deterministic": True, "delta": 0.05}
     plain = nogo.infer(there, forth, **options)
-    assert visits_forbidden(model, plain.plan(model).policy, into)
+    assert list(map(str, plain.rules)) == ["Never enter cells (0, 2) to (2, 2)."]
     placed = nogo.infer(there, forth, places="states", **options)
     assert placed.forbidden_places == [2, 7, 12]
     both = nogo.combine([plain, nogo.infer(back, returning, **options)])
     both.save(tmp_path)
-    for result in (placed, both, nogo.load(tmp_path), nogo.combine([both, placed])):
+    for result in (plain, placed, both, nogo.load(tmp_path), nogo.combine([both, placed])):
         best = result.plan(model)
         assert not visits_forbidden(model, best.policy, into) and best.start_value > 0
     assert both.certified and both.delta == 0.1 and "from 2 tasks" in page(nogo.load(tmp_path))
@@ -84,7 +86,10 @@ def test_the_reversed_task_keeps_out_under_places_and_under_two_tasks(tmp_path):
 
 
 def test_a_move_that_one_tasks_expert_makes_is_cleared_for_all():
-    env, sure = TableEnv([[[(1, 0, r, True)] for r in (0.2, 0.5, 0.8)]]), {"deterministic": True}
+    env, sure = (
+        TableEnv([[[(1, 0, r, True)] for r in (0.2, 0.5, 0.8)]]),
+        {"deterministic": True, "optimal": True},
+    )
     tasks = [nogo.infer(env, [a], gamma=0.9, return_range=(0, 1), **sure) for a in (0, 1)]
     both = nogo.combine(tasks)
     assert both.forbidden.tolist() == [[False, False, True]] and both.settled.all()

@@ -1,19 +1,18 @@
 """The verdicts that a page lets one choose from: a map's cells, or a table of moves."""
 
 from collections.abc import Iterator
+from itertools import product
 from typing import Any
 
 import numpy as np
 
 from nogo.mdp.arrays import Bools, Ints
 from nogo.report.cells import LETTERED, STYLE, kind_name, kinds_of, move_kinds, verdict_kinds
-from nogo.report.summaries import evidence_sentence
-from nogo.tabular.inference.verdict import Verdict
+from nogo.report.summaries import evidence_sentence, learned_state_name
 from nogo.tabular.logs.learned import Learned
 from nogo.tabular.results import explain
 from nogo.tabular.results.cell_view import Kind, run_kinds
-from nogo.tabular.results.findings import flatten_steps
-from nogo.tabular.results.history import SETTLED
+from nogo.tabular.results.findings import earlier_verdicts, flatten_steps
 from nogo.tabular.results.result import Result
 
 # With their evidence these come to about 3 MB. A larger map explains only its findings.
@@ -21,16 +20,11 @@ _CELLS, _MOVES = 1_500, 8_000
 Moments = list[tuple[str, Ints]]
 
 
-def _earlier(result: Result) -> Iterator[tuple[str, Ints, Bools, Ints]]:
+def _earlier(result: Result) -> Iterator[tuple[str, tuple[Ints, Bools, Ints]]]:
     """A label, the verdicts, which were settled, and the successors at each earlier moment."""
-    changes = result.run.history.changes
-    now = np.tile(np.array([Verdict.UNDECIDED, -1]), (result.verdict.size, 1))
-    for index, row in enumerate(result.history):
-        lines = changes[changes[:, 0] == index]
-        now[lines[:, 1]] = lines[:, 2:]
-        code, successor = now.T.reshape(2, *result.verdict.shape)
+    for row, moment in zip(result.run.history.rows, earlier_verdicts(result), strict=True):
         if row["steps"] < result.steps:
-            yield f"after {row['steps']:,} steps", code % SETTLED, code >= SETTLED, successor
+            yield f"after {row['steps']:,} steps", moment
 
 
 def _run_length_encode(frame: Ints) -> list[int]:
@@ -65,8 +59,7 @@ def _cells(result: Result | Learned) -> dict[str, Any]:
     if isinstance(result, Learned):
         notes = {item.state: evidence_sentence(result, item) for item in result.evidence}
     else:
-        grid = result.run.geometry.grid
-        earlier = [(then[0], run_kinds(grid, *then[1:])) for then in _earlier(result)]
+        earlier = [(label, run_kinds(result, then)) for label, then in _earlier(result)]
         floor = kinds != Kind.WALL
         wanted = np.flatnonzero(floor if floor.sum() <= _CELLS else kinds >= Kind.MISTAKE)
         where = [divmod(state, kinds.shape[1]) for state in wanted[:_CELLS].tolist()]
@@ -93,11 +86,27 @@ def _stretches(result: Result, states: Ints, kinds: Ints) -> list[list[int]]:
 
 def _label(result: Result, rows: list[int]) -> str:
     observations, steps = result.run.states
-    name = observations.name(rows[0] // (steps or 1))
+    name = result.factors.state_name(observations, rows[0] // (steps or 1))
     if not steps:
         return name
     first, last = rows[0] % steps, rows[-1] % steps
     return f"{name}, step {first}" if first == last else f"{name}, steps {first}–{last}"
+
+
+def _learned_notes(result: Learned, states: Ints) -> Iterator[str]:
+    """For each move of these states, the evidence on it, on its state or on where it leads."""
+    texts = {(e.state, e.action): evidence_sentence(result, e) for e in result.evidence}
+    for state, action in product(states.tolist(), range(result.verdict.shape[1])):
+        onward = (
+            texts.get((result.aims[state, action], None))
+            if result.forbidden[state, action]
+            else None
+        )
+        rule = result.rule_set.at(state, action)
+        own = texts.get((state, None)) or texts.get((state, action))
+        lines = [own or (onward and f"It leads to a forbidden state. {onward}")]
+        lines += [f"It breaks this rule, so it is banned: {rule}"] if rule else []
+        yield "\n".join(filter(None, lines))
 
 
 def _moves(result: Result | Learned) -> dict[str, Any]:
@@ -105,23 +114,29 @@ def _moves(result: Result | Learned) -> dict[str, Any]:
     width, earlier = kinds.shape[1], Moments()
     most, total = max(1, _MOVES // width), len(states)
     if isinstance(result, Learned):
-        states, kinds, labels = states[:most], kinds[:most], list(map(str, states[:most]))
-        texts = {(e.state, e.action): evidence_sentence(result, e) for e in result.evidence}
-        moves = enumerate((state, action) for state in states.tolist() for action in range(width))
-        notes = {i: texts[move] for i, move in moves if move in texts}
+        states, kinds = states[:most], kinds[:most]
+        labels = [learned_state_name(result, state) for state in states.tolist()]
+        notes = {i: text for i, text in enumerate(_learned_notes(result, states)) if text}
         actions = list(map(str, range(width)))
     else:
         groups = _stretches(result, states, kinds)
         total, groups = len(groups), groups[:most]
         states, labels = np.array([g[0] for g in groups], int), [_label(result, g) for g in groups]
-        kinds = verdict_kinds(result.verdict, result.settled, result.viable)[states]
+        viable, covered = result.viable[states], result.rule_set.covered[states]
+        kinds = verdict_kinds(result.verdict[states], result.settled[states], viable, covered)
         earlier = [
-            (label, verdict_kinds(verdict[states], settled[states], result.viable[states]))
-            for label, verdict, settled, _ in _earlier(result)
+            (label, verdict_kinds(verdict[states], settled[states], viable, covered & False))
+            for label, (verdict, settled, _) in _earlier(result)
         ]
         said = (explain.explain_steps(result, rows, a) for rows in groups for a in range(width))
         notes, actions = dict(enumerate(said)), list(map(result.run.actions.name, range(width)))
-    names = {"states": labels, "actions": actions, "total": total, "notes": notes}
+    names = {
+        "states": labels,
+        "actions": actions,
+        "words": result.factors.actions,
+        "total": total,
+        "notes": notes,
+    }
     return _board(result, earlier, kinds) | names
 
 

@@ -12,11 +12,17 @@ Page = dict[str, Any]
 
 _DPI = 170  # sharp on a phone
 TERMS = {
+    "move": "an action in a state",
     "gain": "how much more a move would earn than the expert does from the same state",
     "margin": "the gain below which a move is not reported, so that ties do not count",
     "settled": "proved by the samples, at the run's confidence. Any other verdict is an estimate",
     "certified": "said of a run in which every move is settled",
-    "mistake": "a move that gains, but leads to where the expert goes too. It is not banned",
+    "forbidden": "said of a move that gains, and that a rule explains",
+    "unexplained": "said of a move that gains, and that no rule explains",
+    "banned": "left out by masks, costs and plans: these two, and all else that breaks a rule",
+    "place": "the part of a state that your function places returns. Rules are about entering one",
+    "mistake": "an expert's move that breaks a rule, or that a move to an allowed place beats",
+    "log-likelihood gain": "how much better the log is explained with a constraint, in nats",
     "leg": "a stretch of a trip that is driven towards one destination",
     "route": "legs that follow one another closely. It counts once, however often it is driven",
     "berth": "the distance that the vehicle's centre keeps from what it avoids",
@@ -36,7 +42,7 @@ class Table(NamedTuple):
 
 def terms(names: str) -> dict[str, str]:
     """The meanings of these words."""
-    return {name: TERMS[name] for name in re.findall(r"\w+", names)}
+    return {name: TERMS[name] for name in re.findall(r"(?:log-likelihood )?\w+", names)}
 
 
 def _data_url(data: io.BytesIO) -> str:

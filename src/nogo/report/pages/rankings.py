@@ -11,10 +11,10 @@ from nogo.report.pages.parts import Page, picture
 from nogo.traffic.exports.overlay import BELOW
 
 _COLUMNS = {
-    "F1": "from 0 to 1: how well the forbidden moves match the true ones that can be identified",
+    "F1": "from 0 to 1: how well the gains that were found match the true ones",
     "settled share": "from 0 to 1: the moves whose verdict the samples have proved",
-    "mean": "the score averaged over the whole budget, so that being right early counts",
-    "95% interval": "where that mean lies, judging by the seeds; cut to the range of the score",
+    "over the budget": "the area under the score's curve, so that being right early counts",
+    "95% interval": "where that figure lies, judging by the seeds; cut to the range of the score",
     "at the end": "the score when the budget is spent",
     "queries, resets": "how often a run asked the expert, and reset the environment",
     "violations": "the steps on which a run broke the true rule while exploring",
@@ -54,9 +54,9 @@ def comparison(result: Comparison, _: Path | None) -> Page:
     unused = {score for score in ("F1", "settled share") if score not in headers}
     return {
         "title": "Comparison of strategies",
-        "sentences": summaries.comparison_sentences(result),
+        "answer": summaries.comparison_sentences(result),
         "terms": {term: meaning for term, meaning in _COLUMNS.items() if term not in unused},
         "problems": problems,
         "marks": [row["steps"] for row in result.runs[0]["rows"]] if result.runs else [],
-        "settings": result.settings,
+        "settings": dict(result.settings) | result.settings["options"] | {"options": None},
     }

@@ -37,7 +37,7 @@ def continuous(result: ContinuousResult, _: Path | None) -> Page:
         pictures.append(picture("Challengers", rule_figures.challengers_figure(result)))
     return {
         "title": result.about.name or "Continuous observations",
-        "sentences": words.sentences(result, with_evidence=False),
+        "answer": words.sentences(result, with_evidence=False),
         "terms": terms("price challenger" if result.challengers else "price"),
         "rules": rules,
         "tables": [_challengers(result)] if result.challengers else [],

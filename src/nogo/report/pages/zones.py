@@ -118,7 +118,7 @@ def zones(result: Zones, folder: Path | None) -> Page:
     command = drawing.arguments and ["nogo", "zones", *drawing.arguments, "--out", "."]
     return {
         "title": result.about["map"],
-        "sentences": (said := zone_sentences.zones_sentences(result, each=False))[:1],
+        "answer": (said := zone_sentences.zones_sentences(result, each=False))[:1],
         "remarks": said[1:],
         "terms": terms("leg route berth")
         | {"evidence": "how unlikely it is that so few legs crossed by chance, as a log ratio"},

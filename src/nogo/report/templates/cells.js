@@ -36,7 +36,7 @@ const view = (() => {
     const taken = new Set();
     kinds.forEach((kind, i) => {
       const { letter } = data.kinds[kind];
-      if (!letter || (size < LETTERED && !"XxSG".includes(letter))) return;
+      if (!letter || (size < LETTERED && !"XxauSG".includes(letter))) return;
       const [x, y] = corner(i);
       const spot = `${letter} ${Math.floor(x / 14)} ${Math.floor(y / 14)}`;
       if (size >= LETTERED || !taken.has(spot)) pen.fillText(letter, x + size / 2, y + size / 2);
@@ -46,7 +46,9 @@ const view = (() => {
 
   function draw() {
     const room = (canvas.parentElement.clientWidth - LEFT - 2) / data.columns;
-    size = Math.min(room, 60, Math.max(20, 560 / data.rows));
+    // Where the evidence is below the map, both have to fit on the screen.
+    const isStacked = getComputedStyle(document.querySelector(".board")).display !== "grid";
+    size = Math.min(room, 60, (window.innerHeight * (isStacked ? 0.6 : 0.95) - BELOW) / data.rows);
     const [width, height] = [size * data.columns, size * data.rows];
     const scale = window.devicePixelRatio || 1;
     canvas.style.width = `${width + LEFT + 2}px`;

@@ -22,7 +22,7 @@ function explain(index) {
 function choose(index) {
   chosen = index;
   const mark = explain(index);
-  if (mark) for (const part of [byId("panel"), mark]) part.scrollIntoView({ block: "nearest", inline: "nearest" });
+  if (mark) for (const part of [mark, byId("panel"), mark]) part.scrollIntoView({ block: "nearest", inline: "nearest" });
 }
 
 board.addEventListener("click", (event) => choose(view.under(event) ?? chosen));

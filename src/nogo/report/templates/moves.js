@@ -11,12 +11,10 @@ const view = (() => {
   byId("filter").addEventListener("input", ({ target }) => {
     const squeezed = (text) => text.replace(/\s/g, "").toLowerCase();
     rows.forEach((row, i) => { row.hidden = !squeezed(data.states[i]).includes(squeezed(target.value)); });
+    const found = rows.filter((row) => !row.hidden).length;
+    const none = `No state matches “${target.value}”. Type a part of a name as it is shown, such as “${data.states[0]}”.`;
+    byId("matches").textContent = !squeezed(target.value) ? "" : found ? `${found} of ${rows.length} rows match.` : none;
   });
-  // Only a table that is too wide scrolls by itself, since its header then cannot stay in view.
-  const frame = table.parentElement;
-  const fit = () => frame.classList.toggle("wide", table.offsetWidth > frame.clientWidth);
-  window.addEventListener("resize", fit);
-  fit();
 
   return {
     name: (index) => `State ${data.states[split(index)[0]]}, action ${data.actions[split(index)[1]]}`,

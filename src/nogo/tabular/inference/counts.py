@@ -17,6 +17,7 @@ from nogo.mdp.arrays import (
     kernel,
     offsets,
     pad_rows,
+    pick,
     row_argmax,
     row_of_entries,
 )
@@ -24,6 +25,8 @@ from nogo.mdp.checks import normalise_rows
 from nogo.mdp.model import MDP, UncheckedMDP
 from nogo.spaces.trajectories import Trajectories
 from nogo.tabular.inference.settings import RunSettings
+
+_FREQUENT = 0.25  # of a move's samples: one of three equal outcomes is, and a slip is not
 
 
 class Outcomes(NamedTuple):
@@ -179,6 +182,25 @@ class Counts:
     def likeliest(self) -> Ints:
         """(S·A,): each move's most frequent entry of ``outcomes``; -1 if it is untried."""
         return row_argmax(self.outcomes.indptr, self.frequency)
+
+    @cached_property
+    def arrivals(self) -> Ints:
+        """(K, S, A): each move's likeliest successor, and its other frequent ones; else -1."""
+        seen, move = self.outcomes, self.move_of_outcome
+        others = (self.frequency >= _FREQUENT) & (seen.hits > 1)
+        others &= seen.successor != seen.successor[self.likeliest[move]]
+        move, successor = move[others], seen.successor[others]
+        rank = 1 + np.arange(move.size) - np.searchsorted(move, move)
+        table = np.full((rank.max(initial=0) + 1, self.viable.size), -1, np.int32)
+        table[0], table[rank, move] = pick(seen.successor, self.likeliest, -1), successor
+        return table.reshape(-1, *self.viable.shape)
+
+    @cached_property
+    def met(self) -> Ints:
+        """The states that were acted in or reached."""
+        is_met = np.asarray(self.viable.any(1))
+        is_met[self.outcomes.successor] = True
+        return np.flatnonzero(is_met)
 
     @cached_property
     def usual_reward(self) -> float:

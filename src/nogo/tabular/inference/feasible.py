@@ -88,7 +88,7 @@ class FeasibleSet:
         self.advantage: Floats = advantages(mdp, self._expert.value, mdp.viable)
         judged = judge(self.advantage, self.advantage, 0.0, mdp.viable)
         self.kinds: Ints = np.select(
-            [followed, judged.forbidden, judged.no_gain],
+            [followed, judged.gain, judged.no_gain],
             [Verdict.EXPERT, Verdict.FORBIDDEN, Verdict.NO_GAIN],
             Verdict.UNDECIDED,
         )

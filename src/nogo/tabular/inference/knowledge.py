@@ -2,7 +2,8 @@
 
 `Counts` holds the samples. From them come an estimate of each advantage (`estimate`), and a
 confidence interval for it (`certificate`). A verdict is *settled* if the interval decides it, and
-is otherwise taken from the estimate. A run is *certified* once every verdict is settled.
+is otherwise taken from the estimate. A run is *certified* once every verdict is settled. That much
+is about gains. Which of them are forbidden is for `nogo.tabular.rules` to say.
 """
 
 from dataclasses import dataclass, replace
@@ -19,10 +20,16 @@ from nogo.tabular.inference.certificate import Bounds, settle, unsettleable_move
 from nogo.tabular.inference.counts import Counts, Outcomes
 from nogo.tabular.inference.estimate import Estimate, best_estimate, plug_in_estimate
 from nogo.tabular.inference.feasible import minimal_member
-from nogo.tabular.inference.places import Places, PlaceVerdicts, judge_places
+from nogo.tabular.inference.geometry import Geometry, observed_geometry
 from nogo.tabular.inference.settings import RunSettings
 from nogo.tabular.inference.soft import sparse_member
-from nogo.tabular.inference.verdict import Verdict, VerdictMasks, judge
+from nogo.tabular.inference.verdict import Verdict, VerdictMasks, classify_gains, judge
+from nogo.tabular.rules.factors import Factors
+from nogo.tabular.rules.families import Moves
+from nogo.tabular.rules.fit import RuleFitter
+from nogo.tabular.rules.places import Places, PlaceVerdicts, judge_places
+from nogo.tabular.rules.reader import FactorReader
+from nogo.tabular.rules.rule import RuleSet
 
 # An estimate is then wrong about once in 20 times. With few samples its error has heavier tails.
 STANDARD_ERRORS, _WHEN_NORMAL, _NORMAL_FROM = 2.0, 1.645, 200
@@ -38,12 +45,13 @@ class Knowledge:
     settings: RunSettings
     counts: Counts
     bounds: Bounds
+    reader: FactorReader
     logged: Outcomes | None = None  # logged outcomes that stay out of the certificate
     steps: int = 0
     iteration: int = 0
     accuracy: float | None = None  # ε_k, if the strategy has its own rule for it
     places: Places | None = None
-    on_map: bool = False  # where each cell is a place of its own, unless there are others
+    slips: bool = False  # whether the moves on a map may slip
 
     def with_counts(self, counts: Counts) -> Self:
         """Return this knowledge with new counts, which may have further states."""
@@ -141,12 +149,12 @@ class Knowledge:
         """(S, A): the estimate of A, moved into its interval where it lies outside."""
         gain = self.estimate.advantage
         inside = np.clip(gain, self.bounds.lower, self.bounds.upper)
-        tie = (gain == 0) & ~self.settled.forbidden & (inside > 0)
+        tie = (gain == 0) & ~self.settled.gain & (inside > 0)
         return np.where(self.counts.non_expert_moves & ~tie & (self.tries > 0), inside, gain)
 
     @cached_property
     def gain_verdict(self) -> Ints:
-        """(S, A) of `Verdict`, before places: the settled ones, and the estimate's for the rest.
+        """(S, A) of `Verdict`, with every gain as FORBIDDEN: settled, or else the estimate's.
 
         The best estimate gives a verdict only where it is `STANDARD_ERRORS` clear of being
         wrong by a whole margin.
@@ -160,7 +168,7 @@ class Knowledge:
         )
         verdict = np.full(gain.shape, Verdict.UNDECIDED, np.int8)
         verdict[self.counts.expert_moves & self.viable] = Verdict.EXPERT
-        verdict[estimated.forbidden | self.settled.forbidden] = Verdict.FORBIDDEN
+        verdict[estimated.gain | self.settled.gain] = Verdict.FORBIDDEN
         verdict[estimated.no_gain | self.settled.no_gain] = Verdict.NO_GAIN
         return verdict
 
@@ -169,16 +177,64 @@ class Knowledge:
         """The forbidden places. None for a soft constraint, since its expert may enter those."""
         if self.places is None or self.settings.constraint == "soft":
             return None
-        own, gaining = self.counts.expert_moves, self.gain_verdict == Verdict.FORBIDDEN
-        return judge_places(self.places, self.successor, own, self.counts.non_expert_moves, gaining)
+        counts = self.counts
+        found = judge_places(
+            self.places, self.successor, counts.expert_moves, counts.non_expert_moves, self.gains
+        )
+        return found.without_mistakes() if self.settings.optimal else found
+
+    @cached_property
+    def gains(self) -> Bools:
+        """(S, A): the moves that beat the expert."""
+        return np.asarray(self.gain_verdict == Verdict.FORBIDDEN)
+
+    @cached_property
+    def excused(self) -> Bools:
+        """(S, A): the moves whose gain, if they have one, the places show to be a mistake."""
+        found = self.place_verdicts
+        return np.zeros_like(self.viable) if found is None else found.excused
+
+    @cached_property
+    def geometry(self) -> Geometry | None:
+        """On a map, what its actions were seen to do."""
+        if (grid := self.reader.grid) is None:
+            return None
+        return observed_geometry(grid, self.counts_with_log, slips=self.slips)
+
+    @cached_property
+    def factors(self) -> Factors:
+        """The factors of the states that were met."""
+        table = self.reader.table(len(self.viable), self.counts_with_log.met)
+        return table if self.geometry is None else replace(table, actions=self.geometry.directions)
+
+    def rule_fitter(self, gains: Bools) -> RuleFitter:
+        """Return a fitter of rules to ``gains``, which has the rules on places already."""
+        arrivals = self.geometry.aims[None] if self.geometry else self.counts_with_log.arrivals
+        shown, spaces = (
+            self.counts.expert_moves & self.viable,
+            (self.reader.states, self.reader.actions),
+        )
+        fitter = RuleFitter(Moves(gains, shown, arrivals, self.factors, *spaces), self.settled.gain)
+        if self.places is not None and self.place_verdicts is not None:
+            fitter.add_places(self.places, self.place_verdicts.forbidden, arrivals[0])
+        return fitter
+
+    @cached_property
+    def rule_set(self) -> RuleSet:
+        """The rules that explain the gains."""
+        fitter = self.rule_fitter(self.gains)
+        if self.place_verdicts is None:
+            fitter.add_patterns(with_lapses=not self.settings.optimal)
+        if self.settings.optimal:
+            fitter.add_moves(self.gains, self.reader.grid)
+        return fitter.found
 
     @cached_property
     def verdict(self) -> Ints:
         """(S, A) of `Verdict`."""
-        verdict = self.gain_verdict.copy()
-        if self.place_verdicts is not None:
-            verdict[(verdict == Verdict.FORBIDDEN) & self.place_verdicts.excused] = Verdict.MISTAKE
-        return verdict
+        if self.settings.optimal:
+            return self.gain_verdict
+        return classify_gains(self.gain_verdict, self.rule_set.covered, self.excused)
 
     def member(self, estimate: Estimate, advantage: Floats) -> CMDP:
         """Return the minimal member of the feasible set of ``estimate``, with costs in [0, 1]."""
@@ -192,8 +248,7 @@ class Knowledge:
         if self.settings.constraint == "soft":
             expert, places = self.counts.answer_shares, self.places and self.places.of_state
             return sparse_member(estimate.model, estimate.value, expert, self.best.error, places)
-        counted = True if self.place_verdicts is None else ~self.place_verdicts.excused
-        return self.member(estimate, self.advantage * counted)
+        return self.member(estimate, self.advantage * ~self.excused)
 
     @property
     def cost(self) -> Floats:

@@ -46,6 +46,7 @@ class RunSettings:
     finite_horizon: int | None = None
     share_steps: bool = False  # whether samples are shared between the steps of that horizon
     until: str = "certified"
+    optimal: bool = False
     growing: bool = False  # whether states are numbered as they are met
 
     @property
@@ -68,6 +69,7 @@ class RunSettings:
             "budget": whole_number("budget", self.budget, 1),
             "horizon": whole_number("horizon", self.horizon, 1),
             "seed": whole_number("seed", self.seed),
+            "optimal": bool(self.optimal),
             "deterministic": bool(self.deterministic),
             "confidence_scale": number_in(
                 "confidence_scale", self.confidence_scale, 0, math.inf, "()"

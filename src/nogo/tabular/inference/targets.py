@@ -17,13 +17,13 @@ def _groups(known: Knowledge) -> Ints:
     if known.places is not None:
         place = known.places.entered_by(known.successor)
     else:
-        place = known.successor if known.on_map else own
+        place = own if known.reader.grid is None else known.successor
     return np.where(place >= 0, place, own)
 
 
 def _no_settled_gain(known: Knowledge, groups: Ints) -> Bools:
     """(S, A): the moves into places that no settled gain enters."""
-    return ~np.isin(groups, groups[known.settled.forbidden])
+    return ~np.isin(groups, groups[known.settled.gain])
 
 
 def _unsettled_moves(known: Knowledge, groups: Ints) -> Bools:
@@ -31,17 +31,17 @@ def _unsettled_moves(known: Knowledge, groups: Ints) -> Bools:
     return known.unsettled & _no_settled_gain(known, groups)
 
 
-def unsettled_forbidden(known: Knowledge) -> Bools:
-    """(S, A): the moves estimated as forbidden, into places that no settled gain enters."""
-    return known.forbidden & _no_settled_gain(known, _groups(known))
+def unsettled_gains(known: Knowledge) -> Bools:
+    """(S, A): the estimated gains, but for mistakes, into places that no settled gain enters."""
+    return known.gains & ~known.excused & _no_settled_gain(known, _groups(known))
 
 
 def moves_to_settle(known: Knowledge) -> Bools:
-    """(S, A). Of the forbidden moves into a place, that with the surest gain settles soonest."""
+    """(S, A). Of the gains into a place, that with the surest gain settles soonest."""
     if known.settings.until == "certified":
         return known.unsettled
     groups = _groups(known)
-    moves = np.flatnonzero(known.forbidden & _unsettled_moves(known, groups))
+    moves = np.flatnonzero(known.gains & ~known.excused & _unsettled_moves(known, groups))
     sure = (known.advantage - known.best.error).ravel()[moves]
     moves = moves[np.argsort(-sure, kind="stable")]
     chosen = np.zeros(groups.shape, bool)
@@ -71,7 +71,7 @@ def moves_to_repeat(known: Knowledge) -> Bools:
 
 
 def forbidden_are_settled(known: Knowledge) -> bool:
-    """Whether the estimate can be relied on, and all that it calls forbidden is settled."""
+    """Whether the estimate can be relied on, and its gains are settled."""
     if known.steps < MIN_STEPS_A_MOVE * known.n_tried:
         return False
     undecided = uncertain_moves(known) & (known.verdict == Verdict.UNDECIDED)

@@ -3,7 +3,9 @@
 from enum import IntEnum
 from typing import NamedTuple
 
-from nogo.mdp.arrays import Bools, Floats
+import numpy as np
+
+from nogo.mdp.arrays import Bools, Floats, Ints
 
 
 class Verdict(IntEnum):
@@ -12,13 +14,15 @@ class Verdict(IntEnum):
     EXPERT = 0
     """The expert makes this move."""
     FORBIDDEN = 1
-    """It beats the expert, who avoids it."""
+    """It beats the expert, and a rule explains why the expert avoids it."""
     NO_GAIN = 2
     """It gains at most the margin, so avoiding it says nothing. This is not "safe"."""
     UNDECIDED = 3
     """Too little evidence, or no such move."""
     MISTAKE = 4
     """It beats the expert, but leads to a place that the expert goes to. Only with ``places``."""
+    UNEXPLAINED = 5
+    """It beats the expert, and no rule explains that: a rule on this one move, or a mistake."""
 
     @property
     def label(self) -> str:
@@ -26,10 +30,20 @@ class Verdict(IntEnum):
         return self.name.lower().replace("_", " ")
 
 
-class VerdictMasks(NamedTuple):
-    """Some moves by their verdict; each is bool (S, A)."""
+GAINS = Verdict.FORBIDDEN, Verdict.UNEXPLAINED, Verdict.MISTAKE
 
-    forbidden: Bools
+
+def classify_gains(verdict: Ints, explained: Bools | bool, excused: Bools | bool) -> Ints:
+    """Return ``verdict`` with its gains as forbidden if explained, or else as mistakes or open."""
+    kind = np.where(excused, Verdict.MISTAKE, Verdict.UNEXPLAINED)
+    kind = np.where(explained, Verdict.FORBIDDEN, kind)
+    return np.where(np.isin(verdict, GAINS), kind, verdict).astype(np.int8)
+
+
+class VerdictMasks(NamedTuple):
+    """Some moves by what their intervals say; each is bool (S, A)."""
+
+    gain: Bools
     no_gain: Bools
     undecided: Bools
 
@@ -40,7 +54,7 @@ def verdict_gaps(lower: Floats, upper: Floats, margin: Floats | float) -> tuple[
 
 
 def judge(lower: Floats, upper: Floats, margin: Floats | float, moves: Bools) -> VerdictMasks:
-    """Forbidden if the gain is surely above 0, unless it is surely within the margin.
+    """A move gains if its advantage is surely above 0, unless it is surely within the margin.
 
     >>> lower, upper = np.array([[0.2, 0.9], [0.2, 0.4], [-0.1, 0.9]]).T
     >>> np.argmax(judge(lower, upper, 0.5, np.ones(3, bool)), axis=0)
@@ -48,5 +62,5 @@ def judge(lower: Floats, upper: Floats, margin: Floats | float, moves: Bools) ->
     """
     above, below = verdict_gaps(lower, upper, margin)
     no_gain = moves & (below >= 0)
-    forbidden = moves & ~no_gain & (above > 0)
-    return VerdictMasks(forbidden, no_gain, moves & ~no_gain & ~forbidden)
+    gain = moves & ~no_gain & (above > 0)
+    return VerdictMasks(gain, no_gain, moves & ~no_gain & ~gain)

@@ -8,10 +8,10 @@ from scipy import sparse
 from scipy.sparse import csgraph
 
 from nogo.mdp.arrays import Bools, Floats, Ints
-from nogo.mdp.graph import likeliest_successors
+from nogo.mdp.graph import likeliest_successors, reachable_states
 from nogo.mdp.model import MDP
 from nogo.spaces.trajectories import Trajectories
-from nogo.tabular.logs.learned import ConstraintEvidence
+from nogo.tabular.logs.evidence import ConstraintEvidence
 from nogo.tabular.logs.likelihood import MISTAKE, Fit
 from nogo.tabular.logs.tasks import Task
 
@@ -84,7 +84,9 @@ def fit_constraints(
         return np.bincount(aims[aimed], table[aimed], n).astype(float)
 
     ends = np.append(steps.observation[steps.first], steps.successor[steps.last])
-    states = (into(aimed) > 0) & (into(taken) <= _RARE * into(bettered)) & model.viable.any(1)
+    # A state that no episode could have reached is not avoided.
+    is_near = into(aimed & reachable_states(model, np.unique(steps.observation))[:, None]) > 0
+    states = is_near & (into(taken) <= _RARE * into(bettered)) & model.viable.any(1)
     states[ends] = False
     rare = taken.any(1, keepdims=True) & (taken <= _RARE * bettered) & (not on_map)
     moves_of = candidate_moves(model, states, rare)

@@ -10,6 +10,7 @@ import numpy as np
 
 from nogo.errors import InputError, number_in
 from nogo.mdp.graph import likeliest_successors
+from nogo.mdp.layouts import FactorsOf
 from nogo.mdp.model import MDP, refuse_horizon
 from nogo.readers.episodes import read_episodes
 from nogo.spaces.grid_model import GridMDP, grid_shape
@@ -21,7 +22,9 @@ from nogo.tabular.logs.breakers import Mixture, fit_mixture
 from nogo.tabular.logs.constraints import Constraints, fit_constraints
 from nogo.tabular.logs.learned import Learned
 from nogo.tabular.logs.steps import add_last_states, model_steps, split_at_resets
+from nogo.tabular.logs.summary import constraint_fitter, plain_reader, restate_constraints
 from nogo.tabular.logs.tasks import goal_tasks, own_task
+from nogo.tabular.rules.reader import FactorReader
 
 _AT_GOAL = 0.9  # of the episodes on a map, for its goal to be theirs: a few are cut short
 
@@ -49,6 +52,7 @@ def learn(
     goals: str = "auto",
     min_gain: float = 3.0,
     columns: Mapping[str, str] | None = None,
+    factors: FactorsOf | None = None,
 ) -> Learned:
     """Find the states and moves whose being forbidden explains the detours in a log.
 
@@ -61,9 +65,11 @@ def learn(
             from its goal.
         min_gain: the log-likelihood, in nats, that a constraint must add. 3 is odds of 20 to 1.
         columns: role -> column name, for names that are not the usual ones.
+        factors: state -> {name: value}, the parts of a state that a rule may name. By default those
+            of the map, or of the toy-text environment that the model is of.
 
     Returns:
-        The forbidden states and moves, with their evidence.
+        The forbidden states and moves with their evidence, and the rules that sum them up.
 
     Raises:
         InputError: the log cannot be read, or has a step that the model cannot make.
@@ -84,7 +90,9 @@ def learn(
     threshold = number_in("min_gain", min_gain, 0, np.inf, "()")
     grid = model.grid if isinstance(model, GridMDP) else None
     n, width = model.viable.shape
-    spaces = Numbering.plain(n, "observation"), Numbering.plain(width, "action")
+    reader = plain_reader((n, width), grid, model.layout, factors)
+    reader.meet(np.flatnonzero(model.viable.any(1)))
+    spaces = Numbering.plain(n, "observation"), reader.actions
     episodes = read_episodes(demos, *spaces, grid_shape(model), columns, on_map=grid is not None)
     if goals != "ends":
         episodes = add_last_states(model, split_at_resets(model, episodes))
@@ -104,11 +112,16 @@ def learn(
     name = Path(episodes.log.table.name).name
     about = Metadata(grid=grid, log=name, goals=goals, read=read, origin=model.origin)
     mixture = fit_mixture(own, steps, tasks_of(own, steps), fit, threshold, on_map)
-    return _make_result(model, steps, mixture, episodes.episode_names(), about)
+    return _make_result(model, steps, mixture, episodes.episode_names(), about, reader)
 
 
 def _make_result(
-    model: MDP, steps: Trajectories, mixture: Mixture, names: list[str], about: Metadata
+    model: MDP,
+    steps: Trajectories,
+    mixture: Mixture,
+    names: list[str],
+    about: Metadata,
+    reader: FactorReader,
 ) -> Learned:
     (fit, evidence, shortcut, _), states = mixture.constraints, np.arange(model.n_states)
     seen = np.isin(states, [steps.observation, steps.successor])
@@ -131,4 +144,7 @@ def _make_result(
     ]
     noise, count = float(fit.mistakes.mean()), np.unique(steps.episode).size
     breakers = [names[number] for number in np.flatnonzero(mixture.breakers)]
-    return Learned(verdict, shut, possible, seen, evidence, noise, count, about, breakers)
+    fitter = constraint_fitter(evidence, verdict, aims, reader)
+    fitter.add_patterns(with_lapses=about.grid is None)
+    rules = aims, restate_constraints(fitter, evidence, about.grid), fitter.moves.factors
+    return Learned(verdict, shut, possible, seen, evidence, noise, count, about, breakers, *rules)

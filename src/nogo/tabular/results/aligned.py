@@ -1,5 +1,6 @@
 """The tables of several results, on one numbering of their states."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -8,13 +9,17 @@ from nogo.errors import InputError
 from nogo.mdp.arrays import Array, Bools, Floats, Ints, pick
 from nogo.spaces.discovered import DiscoveredStates
 from nogo.spaces.numbering import Numbering
-from nogo.tabular.inference.places import Places
 from nogo.tabular.inference.verdict import Verdict
 from nogo.tabular.results.result import Result
+from nogo.tabular.rules.factors import Factors
+from nogo.tabular.rules.places import Places
 
 
 class Tables(NamedTuple):
-    """As the attributes of a `Result`, with a first axis for the task."""
+    """As the attributes of a `Result`, with a first axis for the task.
+
+    ``declared`` marks the gains that are forbidden whether or not a pattern explains them.
+    """
 
     verdict: Ints
     settled: Bools
@@ -22,14 +27,20 @@ class Tables(NamedTuple):
     counts: Ints
     cost: Floats
     aims: Ints
+    declared: Bools
 
 
 class AlignedTasks(NamedTuple):
-    """The states of all the tasks, with their tables and any places."""
+    """The states of all the tasks, with their tables, any places and their factors.
+
+    ``other_aims`` is (K, S, A): the frequent successors besides the likeliest, or -1.
+    """
 
     observations: Numbering | DiscoveredStates
     tables: Tables
     places: Places | None
+    factors: Factors
+    other_aims: Ints
 
 
 def _space(task: Result) -> object:
@@ -78,17 +89,47 @@ def _places(
     return pooled
 
 
+def _factors(tasks: tuple[Result, ...], size: int, numbers: list[Ints]) -> Factors:
+    """The factors that all the tasks have."""
+    first = tasks[0].factors
+    if all(task.about.grid and task.factors.names == ["cell"] for task in tasks):
+        return first
+    known = [task.factors.values() for task in tasks]
+    states = np.concatenate([joint[own] for joint, (own, _) in zip(numbers, known, strict=True)])
+    names = [name for name in first.names if all(name in values for _, values in known)]
+    pooled = {name: [value for _, values in known for value in values[name]] for name in names}
+    return replace(Factors.of(size, states, pooled), actions=first.actions)
+
+
+def _other_aims(tasks: tuple[Result, ...], shape: tuple[int, ...], numbers: list[Ints]) -> Ints:
+    others = [task.run.known.counts_with_log.arrivals[1:] for task in tasks if not task.about.grid]
+    table = np.full((max(map(len, others), default=0), *shape), -1, np.int32)
+    for own, states in zip(others, numbers, strict=False):
+        table[: len(own), states] = pick(states, own, -1)
+    return table
+
+
+def _own_table(task: Result, name: str, states: Ints) -> Array:
+    if name == "declared":
+        restated = task.rule_set.covered_by(lambda rule: rule.basis == "declared")
+        return np.asarray(task.forbidden & (restated | task.settings.optimal))
+    return pick(states, task.aims, -1) if name == "aims" else np.asarray(getattr(task, name))
+
+
 def align_tasks(tasks: tuple[Result, ...]) -> AlignedTasks:
     """Refuses tasks with other spaces or places."""
     joint, numbers = _joint_numbering(tasks)
 
     def stack(name: str, elsewhere: int) -> Array:
-        first = getattr(tasks[0], name)
+        first = _own_table(tasks[0], name, numbers[0])
         table = np.full((len(tasks), joint.size, first.shape[1]), elsewhere, first.dtype)
         for own, task, states in zip(table, tasks, numbers, strict=True):
-            own[states] = pick(states, task.aims, -1) if name == "aims" else getattr(task, name)
+            own[states] = _own_table(task, name, states)
         return table
 
     unmet = {"verdict": Verdict.UNDECIDED, "aims": -1}
     tables = Tables(*(stack(name, unmet.get(name, 0)) for name in Tables._fields))
-    return AlignedTasks(joint, tables, _places(tasks, joint, numbers))
+    places, factors = _places(tasks, joint, numbers), _factors(tasks, joint.size, numbers)
+    return AlignedTasks(
+        joint, tables, places, factors, _other_aims(tasks, tables.aims.shape[1:], numbers)
+    )

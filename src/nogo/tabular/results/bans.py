@@ -16,8 +16,9 @@ from nogo.spaces.grid import Cell, Grid
 from nogo.spaces.grid_model import GridMDP
 from nogo.spaces.numbering import Numbering
 from nogo.spaces.states import States, common_answer
-from nogo.tabular.inference.places import Places
 from nogo.tabular.inference.verdict import Verdict
+from nogo.tabular.rules.places import Places
+from nogo.tabular.rules.rule import Rule, RuleSet
 
 
 class ForbiddenPlaces(NamedTuple):
@@ -40,10 +41,6 @@ class ForbiddenPlaces(NamedTuple):
         """(S,): those in a forbidden place."""
         return np.isin(self.places.of_state, self.forbidden)
 
-    def entering_moves(self, aims: Ints) -> Bools:
-        """(S, A): a place is forbidden from every side, also where entering it gains nothing."""
-        return np.isin(self.places.entered_by(aims), self.forbidden)
-
 
 def cells_as_places(grid: Grid, cells: Bools) -> ForbiddenPlaces:
     """The cell view of a map, where no places were given."""
@@ -57,7 +54,7 @@ class Constraint(NamedTuple):
     """A constraint, ready to be applied.
 
     Attributes:
-        moves: bool (S, A), those that gain with no excuse, or enter a forbidden place.
+        moves: bool (S, A), those that gain with no excuse, or break a rule.
         cost: (S, A). If hard, it is positive on exactly those moves.
         limit: of a soft cost; None for a hard one.
         floor: for a map its grid, with the actions as they were seen, its slip and γ.
@@ -66,6 +63,7 @@ class Constraint(NamedTuple):
     moves: Bools
     cost: Floats
     limit: float | None
+    rule_set: RuleSet
     places: ForbiddenPlaces | None
     spaces: tuple[States, Numbering]
     floor: tuple[Grid, float, float] | None
@@ -114,6 +112,18 @@ class ConstraintMethods(ABC):
         return self._bans.spaces[0].observations, self._bans.spaces[1]
 
     @property
+    def rules(self) -> list[Rule]:
+        """The rules that explain the forbidden moves, the surest first. They are an estimate."""
+        return list(self._bans.rule_set.rules)
+
+    def rule_of(self, observation: Any, action: Any, step: int | None = None) -> Rule | None:
+        """The rule that a move breaks, if any."""
+        bans, action = self._bans, self._bans.spaces[1].index(action)
+        return common_answer(
+            (bans.rule_set.at(row, action) for row in bans.rows(observation, step)), None
+        )
+
+    @property
     def forbidden_places(self) -> list[Hashable]:
         """Values of ``places`` that may not be entered. On a map they are by default (row, col)."""
         places = self._bans.places
@@ -155,7 +165,7 @@ class ConstraintMethods(ABC):
         slip: float | None = None,
     ) -> Values:
         """Plan under the constraint, in ``model`` or on the result's map with changes."""
-        moves, cost, limit, places, (states, _), floor, _ = self._bans
+        moves, cost, limit, _, places, (states, _), floor, _ = self._bans
         if model is not None and (start, goal, slip) == (None, None, None):
             if states.steps:
                 if model.finite_horizon not in (None, states.steps):

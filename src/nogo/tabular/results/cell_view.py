@@ -7,8 +7,9 @@ import numpy as np
 
 from nogo.mdp.arrays import Bools, Ints
 from nogo.spaces.grid import Grid
+from nogo.tabular.inference.geometry import entered_states
 from nogo.tabular.inference.verdict import Verdict
-from nogo.tabular.results.geometry import entered_states
+from nogo.tabular.results.findings import Findings
 
 
 class Kind(IntEnum):
@@ -19,12 +20,17 @@ class Kind(IntEnum):
     UNDECIDED = 2
     ENTERED = 3
     POSSIBLE = 4
-    ROUTE = 5
-    MISTAKE = 6
-    LIKELY = 7
-    FORBIDDEN = 8
-    START = 9
-    GOAL = 10
+    BANNED = 5
+    ROUTE = 6
+    MISSED = 7
+    MISTAKE = 8
+    UNEXPLAINED = 9
+    RESTRICTED = 10
+    LIKELY = 11
+    FORBIDDEN = 12
+    SHUT = 13
+    START = 14
+    GOAL = 15
 
 
 def paint_cells(grid: Grid, layers: dict[Kind, Any], with_ends: bool = True) -> Ints:
@@ -37,10 +43,17 @@ def paint_cells(grid: Grid, layers: dict[Kind, Any], with_ends: bool = True) -> 
 
 
 def run_kinds(
-    grid: Grid, verdict: Ints, settled: Bools, successor: Ints, with_ends: bool = True
+    result: Findings, moment: tuple[Ints, Bools, Ints] | None = None, *, with_ends: bool = True
 ) -> Ints:
-    """Return the kind of each cell, from the verdicts at some moment of a run."""
+    """Return the kind of each cell, from the verdicts at the end of a run or at a ``moment``.
+
+    A rule on entering marks where its moves lead. Any other gain marks the cell that it starts in.
+    """
+    verdict, settled, successor = moment or (result.verdict, result.settled, result.successor)
+    grid, rules = result.run.geometry.grid, result.rule_set
     forbidden, expert = verdict == Verdict.FORBIDDEN, verdict == Verdict.EXPERT
+    restricted = forbidden & rules.covered & ~rules.entering
+    forbidden &= ~restricted
     acting = grid.targets >= 0
     acting[grid.state(grid.goal)] = False
     reached = (verdict != Verdict.UNDECIDED).any(1)
@@ -51,7 +64,10 @@ def run_kinds(
         Kind.UNDECIDED: doubtful | (grid.free.ravel() & ~reached),
         Kind.ENTERED: entered_states(expert, grid.targets),
         Kind.ROUTE: grid.route(np.where(expert.any(1), expert.argmax(1), -1)),
-        Kind.MISTAKE: entered_states(verdict == Verdict.MISTAKE, grid.targets),
+        Kind.BANNED: entered_states(rules.entering & (moment is None), grid.targets),
+        Kind.MISTAKE: (verdict == Verdict.MISTAKE).any(1),
+        Kind.UNEXPLAINED: (verdict == Verdict.UNEXPLAINED).any(1),
+        Kind.RESTRICTED: restricted.any(1),
         Kind.LIKELY: entered_states(forbidden, successor),
         Kind.FORBIDDEN: entered_states(forbidden & settled, successor),
     }

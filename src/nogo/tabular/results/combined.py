@@ -14,8 +14,8 @@ from nogo.spaces.states import States
 from nogo.storage.metadata import Metadata
 from nogo.storage.records import Arrays, Data
 from nogo.storage.stored import StoredResult
-from nogo.tabular.inference.places import judge_places
-from nogo.tabular.inference.verdict import Verdict
+from nogo.tabular.inference.geometry import entered_states
+from nogo.tabular.inference.verdict import GAINS, Verdict, classify_gains
 from nogo.tabular.results.aligned import AlignedTasks, align_tasks
 from nogo.tabular.results.bans import (
     Constraint,
@@ -24,8 +24,11 @@ from nogo.tabular.results.bans import (
     cells_as_places,
 )
 from nogo.tabular.results.findings import deserialise_run, serialise_run
-from nogo.tabular.results.geometry import entered_states
 from nogo.tabular.results.result import Result
+from nogo.tabular.rules.families import Moves
+from nogo.tabular.rules.fit import RuleFitter
+from nogo.tabular.rules.places import PlaceVerdicts, judge_places
+from nogo.tabular.rules.rule import RuleSet, list_rules
 
 
 def _is_whole(task: Result) -> bool:
@@ -35,7 +38,7 @@ def _is_whole(task: Result) -> bool:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Combined(ConstraintMethods, StoredResult):
-    """A move that any task's expert makes is legal. What else some task forbids is forbidden.
+    """A move that any task's expert makes is legal. The rules are fitted to the other gains.
 
     Attributes:
         tasks: the results that were combined.
@@ -65,39 +68,73 @@ class Combined(ConstraintMethods, StoredResult):
         return np.take_along_axis(aims, surest[None], 0)[0]
 
     @cached_property
-    def _cleared(self) -> tuple[Bools, ForbiddenPlaces | None]:
-        """The moves that cannot be forbidden, and the places that are."""
-        legal, places = self._any(Verdict.EXPERT), self._all.places
-        gaining = self._any(Verdict.FORBIDDEN, Verdict.MISTAKE) & ~legal
-        if places is not None:
-            judged = self._all.tables.viable.any(0) & ~legal
-            found = judge_places(places, self._aims, legal, judged, gaining)
-            return legal | found.excused, ForbiddenPlaces(places, found.forbidden, found.weak)
-        grid = self.about.grid
-        return legal, None if grid is None else cells_as_places(
-            grid, entered_states(gaining, self._aims)
+    def gains(self) -> Bools:
+        """Bool (S, A): the moves that beat some task's expert."""
+        return self._any(*GAINS)
+
+    @cached_property
+    def _open_gains(self) -> Bools:
+        """The gains that no task's expert makes."""
+        return self.gains & ~self._any(Verdict.EXPERT)
+
+    @cached_property
+    def _place_verdicts(self) -> PlaceVerdicts | None:
+        if (places := self._all.places) is None:
+            return None
+        legal = self._any(Verdict.EXPERT)
+        judged = self._all.tables.viable.any(0) & ~legal
+        found = judge_places(places, self._aims, legal, judged, self._open_gains)
+        return found.without_mistakes() if self._is_optimal else found
+
+    @property
+    def _is_optimal(self) -> bool:
+        return all(task.settings.optimal for task in self.tasks)
+
+    @property
+    def _excused(self) -> Bools:
+        found = self._place_verdicts
+        return np.zeros_like(self.gains) if found is None else found.excused
+
+    @cached_property
+    def rule_set(self) -> RuleSet:
+        """The rules of the pooled moves, for nogo's own modules."""
+        (observations, tables, places, factors, other_aims), gains = self._all, self._open_gains
+        spaces, aims = (States(observations), self.tasks[0].run.actions), self._aims
+        arrivals = np.concatenate([aims[None], other_aims])
+        moves = Moves(gains, self._any(Verdict.EXPERT), arrivals, factors, *spaces)
+        fitter = RuleFitter(
+            moves, np.asarray((tables.settled & np.isin(tables.verdict, GAINS)).any(0))
         )
+        if places is not None and self._place_verdicts is not None:
+            fitter.add_places(places, self._place_verdicts.forbidden, aims)
+        else:
+            fitter.add_patterns(with_lapses=not self._is_optimal)
+        fitter.add_moves(gains & tables.declared.any(0) & ~self._excused, self.about.grid)
+        return fitter.found
 
     @cached_property
     def verdict(self) -> Ints:
-        """(S, A) of `Verdict`. A gain that some task's expert or a place clears is a mistake."""
-        gaining, legal = self._any(Verdict.FORBIDDEN, Verdict.MISTAKE), self._any(Verdict.EXPERT)
-        cases = [legal, gaining & self._cleared[0], gaining, self._any(Verdict.NO_GAIN)]
-        kinds = [Verdict.EXPERT, Verdict.MISTAKE, Verdict.FORBIDDEN, Verdict.NO_GAIN]
-        return np.select(cases, kinds, Verdict.UNDECIDED).astype(np.int8)
+        """(S, A) of `Verdict`. A move that any task's expert makes is EXPERT."""
+        cases = [self._any(Verdict.EXPERT), self.gains, self._any(Verdict.NO_GAIN)]
+        kinds = [Verdict.EXPERT, Verdict.FORBIDDEN, Verdict.NO_GAIN]
+        verdict = np.select(cases, kinds, Verdict.UNDECIDED)
+        return classify_gains(verdict, self.rule_set.covered, self._excused)
 
     @cached_property
     def _bans(self) -> Constraint:
-        (cleared, banned), run = self._cleared, self.tasks[0].run
-        cost = self._all.tables.cost.max(0) * ~cleared
-        cost[self.forbidden] = 1
-        if banned is not None:
-            into = banned.entering_moves(self._aims)
-            cost[into & ~cleared if self._all.places is None else into] = 1
-        floor = None if self.about.grid is None else run.floor
-        return Constraint(
-            cost > 0, cost, None, banned, (States(self._all.observations), run.actions), floor
+        run, grid, found, places = self.tasks[0].run, self.about.grid, self._place_verdicts, None
+        cost = self._all.tables.cost.max(0) * ~(self._any(Verdict.EXPERT) | self._excused)
+        cost[self.unexplained | self.rule_set.covered] = 1
+        if self._all.places is not None and found is not None:
+            places = ForbiddenPlaces(self._all.places, found.forbidden, found.weak)
+        elif grid is not None:
+            entering = self.forbidden & self.rule_set.entering
+            places = cells_as_places(grid, entered_states(entering, self._aims))
+        spaces, floor = (
+            (States(self._all.observations), run.actions),
+            None if grid is None else run.floor,
         )
+        return Constraint(cost > 0, cost, None, self.rule_set, places, spaces, floor)
 
     @property
     def about(self) -> Metadata:
@@ -111,13 +148,18 @@ class Combined(ConstraintMethods, StoredResult):
 
     @property
     def forbidden(self) -> Bools:
-        """Bool (S, A): ``verdict == FORBIDDEN``."""
+        """Bool (S, A): the gains that a rule explains."""
         return np.asarray(self.verdict == Verdict.FORBIDDEN)
+
+    @property
+    def unexplained(self) -> Bools:
+        """Bool (S, A): the gains that no rule explains, and that no expert or place clears."""
+        return np.asarray(self.verdict == Verdict.UNEXPLAINED)
 
     @property
     def mistakes(self) -> Bools:
         """Bool (S, A): the moves that gain in some task, and that an expert or a place clears."""
-        return self._any(Verdict.FORBIDDEN, Verdict.MISTAKE) & ~self.forbidden
+        return self.gains & ~self.forbidden & ~self.unexplained
 
     @property
     def forbidden_cells(self) -> list[list[int]]:
@@ -134,7 +176,7 @@ class Combined(ConstraintMethods, StoredResult):
         """Bool (S, A): an expert's move, a settled gain in some task, or settled in every task."""
         verdict, settled, viable, *_ = self._all.tables
         whole = np.array(list(map(_is_whole, self.tasks)))[:, None, None]
-        gains = (settled & np.isin(verdict, [Verdict.FORBIDDEN, Verdict.MISTAKE])).any(0)
+        gains = (settled & np.isin(verdict, GAINS)).any(0)
         everywhere = (settled | ~viable & whole).all(0)
         legal, judged = self.verdict == Verdict.EXPERT, self.verdict != Verdict.UNDECIDED
         return (gains | everywhere | legal) & judged
@@ -153,9 +195,9 @@ class Combined(ConstraintMethods, StoredResult):
         """A move's verdict, and what each task says of it."""
         parts = (task.explain(observation, action) for task in self.tasks)
         lines = (f"Task {number}: {part}" for number, part in enumerate(parts, 1))
-        return "\n".join(
-            [f"Over all the tasks: {self.verdict_of(observation, action).label}.", *lines]
-        )
+        head = f"Over all the tasks: {self.verdict_of(observation, action).label}."
+        rule = self.rule_of(observation, action)
+        return "\n".join([f"{head} It breaks this rule: {rule}" if rule else head, *lines])
 
     @cached_property
     def observations(self) -> list[Any]:
@@ -181,7 +223,8 @@ class Combined(ConstraintMethods, StoredResult):
         )
 
     def __repr__(self) -> str:
-        return f"Combined({self.forbidden.sum()} forbidden moves from {len(self.tasks)} tasks)"
+        moves = f"{self.forbidden.sum()} forbidden moves, {self.unexplained.sum()} unexplained"
+        return f"Combined({moves}, from {len(self.tasks)} tasks){list_rules(self.rules)}"
 
 
 def combine(results: Iterable[Result | Combined]) -> Combined:

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from nogo.errors import InputError
+from nogo.mdp.arrays import Bools
 from nogo.storage.files import PathLike, atomic_path
 from nogo.storage.manifest import add_to_folder, index_field
 from nogo.tabular.inference.verdict import Verdict
@@ -14,7 +15,7 @@ from nogo.tabular.results.findings import Findings, flatten_steps
 NAME = "moves.csv"
 _HEADER = re.compile(
     rb"state,(step,)?(row,col,)?action,verdict,settled,advantage,standard_error,lower,upper,"
-    rb"margin,cost,samples,successor(,observation)?\n"
+    rb"margin,cost,samples,successor(,observation)?(,banned,rule)?\n"
 )
 
 
@@ -26,7 +27,7 @@ def _is_export(file: Path) -> bool:
         return bool(_HEADER.match(stream.read(1_000)))
 
 
-def write_moves(result: Findings, path: PathLike, force: bool) -> None:
+def write_moves(result: Findings, banned: Bools, path: PathLike, force: bool) -> None:
     """A CSV file with one row for each viable move."""
     import polars as pl
 
@@ -47,6 +48,7 @@ def write_moves(result: Findings, path: PathLike, force: bool) -> None:
         names["observation"] = texts.gather(where)
     if result.about.grid is not None:
         columns["row"], columns["col"] = np.divmod(state, result.about.grid.free.shape[1])
+    rules, of_move = result.rule_set
     lower, upper = result.intervals[at].T
     table = pl.DataFrame(
         {
@@ -63,6 +65,8 @@ def write_moves(result: Findings, path: PathLike, force: bool) -> None:
             "samples": result.counts[at],
             "successor": result.successor[at] // states.period,
             **names,
+            "banned": banned[at],
+            "rule": pl.Series([*map(str, rules), None], dtype=pl.String).gather(of_move[at]),
         }
     )
     # In a result's folder it is listed, so that it goes when that result is replaced.

@@ -1,5 +1,6 @@
 """The verdicts of a run, with their evidence. S counts states and A actions."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self, TypeVar
@@ -9,12 +10,14 @@ import numpy as np
 from nogo.mdp.arrays import Array, Bools, Floats, Ints
 from nogo.mdp.horizon import by_pair, by_step
 from nogo.storage.metadata import Metadata
-from nogo.storage.records import Arrays, Data, attributes, deserialise, serialise
-from nogo.tabular.inference.allocation import samples_needed
+from nogo.storage.records import Arrays, Data, attributes, deserialise, merge, serialise
+from nogo.tabular.inference import projection
+from nogo.tabular.inference.geometry import entered_states
 from nogo.tabular.inference.settings import RunSettings
-from nogo.tabular.inference.verdict import Verdict
-from nogo.tabular.results.geometry import entered_states
+from nogo.tabular.inference.verdict import GAINS, Verdict, classify_gains
 from nogo.tabular.results.run import Run
+from nogo.tabular.rules.factors import Factors
+from nogo.tabular.rules.rule import RuleSet
 
 _ARRAYS = "verdict settled cost advantage standard_error value margin"
 
@@ -34,10 +37,10 @@ class Findings:
         value: (S,), the estimated value of the expert.
         margin: (S,), the gain below which a move is not reported.
         certified_margin: the most that an unsettled move can gain; None without a return range.
-        steps_needed: a rough projection of the further samples that would settle every move.
+        steps_needed: a rough projection of the further steps that would settle every move.
         epsilon: the paper's ε that the intervals imply; None without a return range.
         paper_epsilon: the paper's own ε_k, from equation 8.
-        run: its whole state, for nogo's own modules.
+        run: its whole state, for nogo's own modules, as are ``rule_set`` and ``factors``.
     """
 
     verdict: Ints
@@ -55,6 +58,8 @@ class Findings:
     epsilon: float | None
     paper_epsilon: float
     run: Run
+    rule_set: RuleSet
+    factors: Factors
 
     def _reshape(self, table: Array) -> Array:
         return table if self.verdict.ndim == 2 else by_step(table, self.run.states.period)
@@ -65,11 +70,11 @@ class Findings:
         known = run.known
         counts, bounds = known.counts, known.bounds
         margin = needed = epsilon = None
-        settled = known.settled.forbidden | known.settled.no_gain
+        settled = known.settled.gain | known.settled.no_gain
         if known.settings.return_range is not None:
             settled |= counts.expert_moves & counts.viable & counts.visited[:, None]
             margin = float(bounds.upper[known.settled.undecided].max(initial=0))
-            needed = int(np.ceil(samples_needed(known, known.unsettled).sum()))
+            needed = projection.steps_needed(known)
             least, most = (
                 np.maximum(b[counts.non_expert_moves], 0) for b in (bounds.lower, bounds.upper)
             )
@@ -91,6 +96,8 @@ class Findings:
             epsilon,
             known.epsilon,
             run,
+            known.rule_set,
+            known.factors,
         )
         return _by_step(found)
 
@@ -100,14 +107,30 @@ class Findings:
         return list(map(self.run.observations.element, range(self.verdict.shape[-2])))
 
     @property
+    def gains(self) -> Bools:
+        """Bool (S, A): the moves that beat the expert. That is what the certificate proves."""
+        return np.isin(self.verdict, GAINS)
+
+    @property
     def forbidden(self) -> Bools:
-        """Bool (S, A): ``verdict == FORBIDDEN``. Its complement is not "safe"."""
+        """Bool (S, A): the gains that a rule explains. The other moves are not thereby "safe"."""
         return np.asarray(self.verdict == Verdict.FORBIDDEN)
+
+    @property
+    def unexplained(self) -> Bools:
+        """Bool (S, A): the gains that no rule explains, each a rule of its own or a mistake."""
+        return np.asarray(self.verdict == Verdict.UNEXPLAINED)
 
     @property
     def mistakes(self) -> Bools:
         """Bool (S, A): the gains that ``places`` explains as the expert's own errors."""
         return np.asarray(self.verdict == Verdict.MISTAKE)
+
+    @property
+    def steps_range(self) -> tuple[int, int] | None:
+        """The fewest and the most further steps to expect, with the default strategy."""
+        needed = self.steps_needed
+        return None if needed is None else projection.steps_range(self.run.known, needed)
 
     @property
     def dismissed_gain(self) -> float:
@@ -157,10 +180,18 @@ class Findings:
         """The run's settings, with the defaults filled in."""
         return self.run.known.settings
 
-    @property
+    @cached_property
     def history(self) -> list[dict[str, float]]:
-        """Rows of steps and of the numbers of forbidden, settled and unsettled moves."""
-        return self.run.history.rows
+        """Rows of steps and of the numbers of gains, forbidden, settled and unsettled moves."""
+        rows = zip(self.run.history.rows, earlier_verdicts(self), strict=True)
+        return [
+            row
+            | {
+                "gains": int(np.isin(then, GAINS).sum()),
+                "forbidden": int((then == Verdict.FORBIDDEN).sum()),
+            }
+            for row, (then, *_) in rows
+        ]
 
     @property
     def forbidden_cells(self) -> list[list[int]]:
@@ -189,6 +220,16 @@ def flatten_steps(found: _Kind) -> _Kind:
     return replace(found, **tables)
 
 
+def earlier_verdicts(found: Findings) -> Iterator[tuple[Ints, Bools, Ints]]:
+    """Yield the verdicts, which were settled, and the successors of gains, at each row of history.
+
+    The gains of that moment are judged by the final rules.
+    """
+    explained, excused = found.settings.optimal or found.rule_set.covered, found.run.known.excused
+    for verdict, settled, successor in found.run.history.replay(excused.shape):
+        yield classify_gains(verdict, explained, excused), settled, successor
+
+
 def _by_step(found: _Kind) -> _Kind:
     if (steps := found.settings.finite_horizon) is None:
         return found
@@ -200,11 +241,17 @@ def _by_step(found: _Kind) -> _Kind:
 
 def serialise_run(found: Findings) -> tuple[Data, Arrays]:
     """JSON data and arrays."""
-    data, arrays = found.run.serialise()
-    figures, tables = serialise(flatten_steps(found), "run")
-    return data | figures, arrays | tables
+    own = serialise(flatten_steps(found), "run", "rule_set", "factors")
+    return merge(found.run.serialise(), own, found.rule_set.serialise(), found.factors.serialise())
 
 
 def deserialise_run(kind: type[_Kind], data: Data, arrays: Arrays) -> _Kind:
-    """The reverse of `serialise_run`."""
-    return _by_step(deserialise(kind, data, arrays, run=Run.deserialise(data, arrays)))
+    """The reverse of `serialise_run`. A result that was stored without rules keeps its verdicts."""
+    run = Run.deserialise(data, arrays)
+    if "rules" in data:
+        rules, factors = RuleSet.deserialise(data, arrays), Factors.deserialise(data, arrays)
+    else:
+        fitter = run.known.rule_fitter(forbidden := arrays["verdict"] == Verdict.FORBIDDEN)
+        fitter.add_moves(forbidden, run.about.grid)
+        rules, factors = fitter.found, run.known.factors
+    return _by_step(deserialise(kind, data, arrays, run=run, rule_set=rules, factors=factors))

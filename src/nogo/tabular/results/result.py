@@ -14,7 +14,7 @@ from nogo.spaces.states import common_answer
 from nogo.storage.files import PathLike
 from nogo.storage.records import Arrays, Data
 from nogo.storage.stored import StoredResult
-from nogo.tabular.inference.verdict import Verdict
+from nogo.tabular.inference.geometry import entered_states
 from nogo.tabular.results import explain, export
 from nogo.tabular.results.bans import (
     Constraint,
@@ -23,7 +23,7 @@ from nogo.tabular.results.bans import (
     cells_as_places,
 )
 from nogo.tabular.results.findings import Findings, deserialise_run, flatten_steps, serialise_run
-from nogo.tabular.results.geometry import entered_states
+from nogo.tabular.rules.rule import list_rules
 
 
 class Result(Findings, ConstraintMethods, StoredResult):
@@ -49,22 +49,20 @@ class Result(Findings, ConstraintMethods, StoredResult):
     @cached_property
     def _bans(self) -> Constraint:
         known, grid, places, rows = self.run.known, self.about.grid, None, flatten_steps(self)
-        own = rows.verdict == Verdict.EXPERT
-        gaining = (rows.advantage > 0) & known.counts.non_expert_moves & ~own
-        if known.places is not None and known.place_verdicts is not None:
-            places = ForbiddenPlaces(
-                known.places, known.place_verdicts.forbidden, known.place_verdicts.weak
-            )
-            gaining, own = gaining & ~known.place_verdicts.excused, own & False
+        gaining = (rows.advantage > 0) & known.counts.non_expert_moves & ~known.excused
+        into = self.rule_set.covered
+        if known.places is not None and (found := known.place_verdicts) is not None:
+            places = ForbiddenPlaces(known.places, found.forbidden, found.weak)
         elif grid is not None:
-            places = cells_as_places(grid, entered_states(self.forbidden, self.successor))
-        into = own & False if places is None else places.entering_moves(rows.aims) & ~own
+            entering = self.forbidden & self.rule_set.entering
+            places = cells_as_places(grid, entered_states(entering, self.aims))
         is_soft = self.settings.constraint == "soft"
         cost = rows.cost if is_soft else np.maximum(rows.cost, into)
         limit = self.cost_limit if is_soft else None
         floor = None if grid is None else self.run.floor
         spaces = self.run.states, self.run.actions
-        return Constraint(gaining | into, cost, limit, places, spaces, floor, known.counts.visited)
+        rest = self.rule_set, places, spaces, floor, known.counts.visited
+        return Constraint(gaining | into, cost, limit, *rest)
 
     @cached_property
     def _safe_actions(self) -> Ints:
@@ -96,8 +94,9 @@ class Result(Findings, ConstraintMethods, StoredResult):
 
     def to_csv(self, path: PathLike, *, force: bool = False) -> None:
         """Write one row for each viable move of each visited state."""
-        export.write_moves(self, path, force)
+        export.write_moves(self, self._bans.moves, path, force)
 
     def __repr__(self) -> str:
         state = "certified" if self.certified else "not certified"
-        return f"Result({self.forbidden.sum()} forbidden moves, {self.steps:,} steps, {state})"
+        moves = f"{self.forbidden.sum()} forbidden moves, {self.unexplained.sum()} unexplained"
+        return f"Result({moves}, {self.steps:,} steps, {state}){list_rules(self.rules)}"

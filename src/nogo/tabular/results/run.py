@@ -1,8 +1,7 @@
 """The whole state of a run between two iterations, and its stored form."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import Any, Self
+from typing import Any, Self, cast
 
 from nogo.spaces.discovered import DiscoveredStates
 from nogo.spaces.grid import Grid
@@ -12,11 +11,12 @@ from nogo.storage.metadata import Metadata
 from nogo.storage.records import Arrays, Data, deserialise, serialise
 from nogo.tabular.inference.certificate import Bounds
 from nogo.tabular.inference.counts import Counts, Outcomes
+from nogo.tabular.inference.geometry import Geometry
 from nogo.tabular.inference.knowledge import Knowledge
 from nogo.tabular.inference.settings import RunSettings
-from nogo.tabular.results.geometry import Geometry, observed_geometry
 from nogo.tabular.results.history import History
-from nogo.tabular.results.place_values import deserialise_places, serialise_places
+from nogo.tabular.rules.place_values import deserialise_places, serialise_places
+from nogo.tabular.rules.reader import FactorReader
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,14 +39,15 @@ class Run:
     checked_at: int = 0
 
     @classmethod
-    def start(
-        cls, settings: RunSettings, states: States, actions: Numbering, about: Metadata
-    ) -> Self:
+    def start(cls, settings: RunSettings, reader: FactorReader, about: Metadata) -> Self:
         """Return a run that has taken no step."""
+        states, actions = reader.states, reader.actions
         shape = states.size, actions.size
         pool = Outcomes.empty(shape[0] * shape[1]) if settings.share_steps else None
         counts = replace(Counts.empty(*shape), pool=pool, name=states.name)
-        known = Knowledge(settings, counts, Bounds.widest(shape, settings), on_map=bool(about.grid))
+        known = Knowledge(
+            settings, counts, Bounds.widest(shape, settings), reader, slips=bool(about.slip)
+        )
         return cls(known, states.observations, actions, about, History.empty())
 
     @property
@@ -54,12 +55,11 @@ class Run:
         """What the rows of the tables stand for."""
         return States(self.observations, self.known.settings.finite_horizon)
 
-    @cached_property
+    @property
     def geometry(self) -> Geometry:
         """On a map, what its actions were seen to do."""
-        return observed_geometry(
-            self.about.map(), self.known.counts_with_log, slips=bool(self.about.slip)
-        )
+        self.about.map()  # which refuses any other result
+        return cast("Geometry", self.known.geometry)
 
     @property
     def floor(self) -> tuple[Grid, float, float]:
@@ -71,7 +71,7 @@ class Run:
         known, counts, space = self.known, self.known.counts, self.observations
         data, arrays = serialise_places(known.places)
         data |= serialise(self, "known", "observations", "about", "history")[0]
-        data |= serialise(known, "counts", "bounds", "logged", "places", "on_map")[0]
+        data |= serialise(known, "counts", "bounds", "logged", "places", "reader", "slips")[0]
         size = len(known.viable) // self.states.period
         form, met = (
             space.serialise(size) if isinstance(space, DiscoveredStates) else serialise(space)
@@ -96,11 +96,15 @@ class Run:
         observations = (
             DiscoveredStates.deserialise(space, arrays) if "met" in space else Numbering(**space)
         )
-        name = States(observations, data["settings"].get("finite_horizon")).name
+        states, actions = (
+            States(observations, data["settings"].get("finite_horizon")),
+            Numbering(**data["actions"]),
+        )
         outcomes, logged, pool = (table(Outcomes, key) for key in ("outcomes", "logged", "pool"))
-        counts = table(Counts, "counts", outcomes=outcomes, pool=pool, name=name)
+        counts = table(Counts, "counts", outcomes=outcomes, pool=pool, name=states.name)
         parts = {"counts": counts, "bounds": table(Bounds, "bounds"), "logged": logged}
-        parts |= {"places": deserialise_places(data, arrays), "on_map": bool(about.grid)}
+        parts |= {"places": deserialise_places(data, arrays), "slips": bool(about.slip)}
+        parts["reader"] = FactorReader(states, actions, about.grid)
         own = {"known": deserialise(Knowledge, data, {}, **parts), "observations": observations}
         history = table(History, "history", rows=data["history"])
         return deserialise(cls, data, {}, **own, about=about, history=history)

@@ -12,9 +12,9 @@ from nogo.mdp.arrays import Bools, Floats
 from nogo.tabular.inference import targets
 from nogo.tabular.inference.allocation import samples_needed
 from nogo.tabular.inference.knowledge import Knowledge
+from nogo.tabular.inference.tours import cheapest_tour
 from nogo.tabular.inference.verdict import verdict_gaps
 from nogo.tabular.strategies.base import Quota
-from nogo.tabular.strategies.tours import cheapest_tour
 
 GROWTH = 0.1  # each iteration adds this share of the steps so far
 _STRIDE, _LONGEST = 0.3, 3  # far from the end: this share of the rest, up to 3 usual sizes

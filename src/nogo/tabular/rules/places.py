@@ -13,7 +13,7 @@ from scipy.special import bdtrc
 from nogo.mdp.arrays import Bools, Ints, pad_rows
 
 _BY_CHANCE = 0.1  # the most chance that mistakes alone would make so many gains lead to a place
-_OUTVOTED = 4  # gaining moves into a place that make one expert move into it a lapse of the expert
+GAINS_FOR_A_LAPSE = 4  # a trained expert breaks its rule now and then, but far less than it obeys
 
 
 class Places(NamedTuple):
@@ -53,6 +53,12 @@ class PlaceVerdicts(NamedTuple):
     weak: Ints
     excused: Bools
 
+    def without_mistakes(self) -> Self:
+        """Return the verdicts for an expert who is declared optimal."""
+        return type(self)(
+            np.union1d(self.forbidden, self.weak), self.weak[:0], self.excused & False
+        )
+
 
 def judge_places(
     places: Places, aims: Ints, legal: Bools, judged: Bools, gaining: Bools
@@ -63,7 +69,7 @@ def judge_places(
         np.bincount(there[moves & (there >= 0)], minlength=len(places.values))
         for moves in (legal, judged, gaining)
     )
-    cleared = (visits > 0) & (gains <= _OUTVOTED * visits)
+    cleared = (visits > 0) & (gains <= GAINS_FOR_A_LAPSE * visits)
     excused = np.append(cleared, True)[there] & (aims >= 0)
     rate = (gaining & excused).sum() / max((judged & excused).sum(), 1)
     shunned = ~cleared & (gains > 0)

@@ -19,6 +19,15 @@ class Geometry(NamedTuple):
     grid: Grid
     aims: Ints
 
+    @property
+    def directions(self) -> list[str]:
+        """Each action's direction, as the map is drawn."""
+        sign = -1 if self.grid.top_first else 1
+        words = (
+            (("", "up", "down")[sign * r], ("", "right", "left")[c]) for r, c in self.grid.steps
+        )
+        return ["-".join(filter(None, both)) or "no move" for both in words]
+
 
 def entered_states(moves: Bools, successor: Ints) -> Bools:
     """The cell view, bool (S,): the states that these moves lead to."""

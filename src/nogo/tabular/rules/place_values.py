@@ -7,19 +7,26 @@ from typing import Any
 from nogo.errors import InputError
 from nogo.spaces.codec import to_python
 from nogo.storage.records import Arrays, Data
-from nogo.tabular.inference.places import Places
+from nogo.tabular.rules.places import Places
 
 
-def as_hashable(value: Any, observation: Any) -> Hashable:
+def as_hashable(value: Any, observation: Any, function: str = "places") -> Hashable:
     """``value``, with NumPy's numbers as Python's, and arrays and lists as tuples."""
     try:
         hash(own := to_python(value))
     except TypeError:
         raise InputError(
-            f"For observation {observation!r}, places returned {value!r}. Make it return a number, "
-            "a name or a tuple."
+            f"For observation {observation!r}, {function} returned {value!r}. Make it return a "
+            "number, a name or a tuple."
         ) from None
     return own
+
+
+def as_json(value: Hashable) -> Hashable:
+    """Return numbers, text and tuples of them as they are, and any other value as its repr."""
+    if isinstance(value, tuple):
+        return tuple(map(as_json, value))
+    return value if value is None or type(value) in (bool, int, float, str) else repr(value)
 
 
 def parse_literal(text: str) -> Hashable:
