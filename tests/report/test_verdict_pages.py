@@ -2,12 +2,13 @@ import re
 from dataclasses import replace
 
 import gymnasium as gym
+import numpy as np
 import pytest
 from random_mdps import toy_problem
+from trained import Task, q_learner
 
 import nogo
 from nogo.report.figures import comparison_figure
-from nogo.report.page import page as html
 
 pytestmark = pytest.mark.slow
 
@@ -110,19 +111,23 @@ def test_the_evidence_and_the_choice_are_both_in_view(tab, page_of):
             page.keyboard.press(key)
         assert tab.sees("td.chosen") and tab.sees("#evidence")
         assert f"From state {tab.text('tr:has(.chosen) th')}," in tab.text("#evidence")
-    assert page.locator("#board thead tr").last.inner_text().split() == list("0123")
+    assert re.findall(r"\d", page.locator("#board thead tr").last.inner_text()) == list("0123")
 
 
 def test_every_state_is_named_and_the_forbidden_come_first(tab, page_of):
     page = tab.open(page_of(blackjack))
     rows = page.locator("#board tbody tr").all_text_contents()
-    assert len(rows) == 280 and all(re.match(r"\(\d+, \d+, [01]\)", row) for row in rows)
-    marked = ["x" in row.lower() for row in rows]
+    assert len(rows) == 280 and all(
+        re.match(r"\(sum \d+, dealer's card \d+, usable ace [01]\)", row) for row in rows
+    )
+    marked = [bool(re.search(r"\).*[xu]", row.lower())) for row in rows]
     assert marked[0] and marked == sorted(marked, reverse=True)
     assert page.evaluate("Object.keys(data.notes).length") == 560
-    page.get_by_label("Find a state").fill("(20,10,0")
+    page.get_by_label("Find a state").fill("sum 20,dealer's card 10,usable ace 0")
     tab.press_on(page.locator("#board tbody tr:visible td").last)
-    assert tab.text("#evidence").startswith("From state (20, 10, 0), action 1")
+    assert tab.text("#evidence").startswith(
+        "From state (sum 20, dealer's card 10, usable ace 0), action 1"
+    )
 
 
 def test_a_failed_declaration_is_the_headline(tab, page_of):
@@ -137,10 +142,11 @@ def contradicted():
     return failed.value.result
 
 
-def test_a_comparison_names_its_winner_and_keeps_scores_in_range(tab, page_of):
+def test_a_comparison_names_no_winner_by_chance_and_keeps_scores_in_range(tab, page_of):
     page = tab.open(page_of(comparison))
     assert tab.text("h2").startswith(NAME)
-    assert re.search(r"focus.*lead.*significant", tab.text("main"))
+    assert re.search("there is no winner: focus's lead.*not significant", tab.text(".lead"))
+    assert not re.search(r"mean(?! over the seeds)", tab.text("main"))
     ends = re.findall(r"(\S+) to (\S+)", tab.text("table"))
     assert len(ends) == 2 and all(0 <= float(low) <= float(high) <= 1 for low, high in ends)
     assert {"bands", "95% interval", "violations"} <= set(page.locator("dt").all_inner_texts())
@@ -155,13 +161,93 @@ def test_the_return_chart_has_the_experts_line(wall, wall_result):
     assert lines["expert"].get_ydata()[0] == pytest.approx(level)
 
 
-def test_places_and_mistakes_have_their_tables():
-    def clumsy(state):  # keeps a row away from the cliff, and strays from state 14
-        row, col = divmod(state, 12)
-        return 2 if col == 11 else 0 if row > 1 or state == 14 else 1
+TAXI = Task("Taxi", ((2, 3),))
 
-    options = {"gamma": 0.95, "return_range": (-2000, 0), "deterministic": True}
-    result = nogo.infer(gym.make("CliffWalking-v1"), clumsy, places=lambda s: s, **options)
-    places, mistakes = html(result).split("<h2>Places")[1].split("mistakes</h2>")
-    assert result.mistakes[14, 1] and "<td>state 14</td><td>1</td>" in mistakes
-    assert "<td>15</td><td>not forbidden</td>" in places
+
+def taxi():
+    return TAXI.infer(q_learner(TAXI, 0, 3_000))
+
+
+def placed():
+    return TAXI.infer(q_learner(TAXI, 0, 3_000), places=TAXI.place)
+
+
+def learned():
+    model = nogo.MDP.from_gymnasium(gym.make("CliffWalking-v1"), gamma=0.95)
+    return nogo.learn(model, [([36, 24, *range(12, 24), 35, 47], [0, 0, *[1] * 11, 2, 2])] * 20)
+
+
+def letters(page):
+    """Each row of the table of moves: its state's number, and its letters."""
+    rows = page.evaluate(
+        "[...byId('board').tBodies[0].rows].map((row) => [...row.cells].map((c) => c.textContent))"
+    )
+    return {int(name.split()[0]): own for name, *own in rows}
+
+
+def test_a_page_opens_with_the_rules_how_sure_they_are_and_what_is_unexplained(tab, page_of):
+    page = tab.open(page_of(taxi))
+    assert tab.sees(".lead") and tab.text(".lead").startswith("Rule: Never enter cell (2, 3).")
+    assert re.search("90% confidence.*an estimate.*Unexplained: 14", tab.text("#answer"), re.S)
+    page.get_by_label("Find a state").fill("cell (1, 3), passenger 3")
+    assert tab.text("#matches") == "3 of 400 rows match."
+    tab.press_on(page.locator("#board tbody tr:visible td").first)
+    assert "That gain is exact" in tab.text("#evidence") and "between" not in tab.text("#evidence")
+    page.get_by_label("Find a state").fill("harbour")
+    assert tab.text("#matches").startswith("No state matches “harbour”")
+    settings = tab.text("#settings")
+    assert re.search(r"Declared range of returns\s+-200 to 20", settings)
+    assert not re.search("_|True|False|None", settings)
+
+
+def test_places_are_explained_first_and_all_their_banned_moves_show(tab, page_of):
+    page, result = tab.open(page_of(placed)), placed()
+    assert "place" in page.locator(".terms dt").all_inner_texts() and tab.text("h2") == "Places"
+    assert "place (2, 3)" in tab.text(".records td")
+    shown = letters(page)
+    banned = [shown[s][a] for s, a in np.argwhere(TAXI.tables[-1] & result.viable)]
+    assert len(banned) == 64 and set(banned) == {"X", "b"}
+    for state, missed in np.argwhere(result.mistakes):
+        assert shown[state][missed] == "+" and shown[state][result.safe_policy(state)] == "m"
+    tab.press_on(page.locator("#board td", has_text="m").first)
+    assert "It is the expert's mistake: action 2 (east) would earn more" in tab.text("#evidence")
+
+
+def test_a_learned_state_has_its_row_and_evidence_and_the_key_has_each_letter(tab, page_of):
+    page = tab.open(page_of(learned))
+    assert tab.text(".lead") == "Rule: Never enter cell (2, 1)."
+    for letter in "Fx":
+        tab.press_on(page.locator("#board td", has_text=letter).first)
+        assert "State 25 (cell (2, 1)): 20 episodes" in tab.text("#evidence")
+    used = {letter for row in letters(page).values() for letter in row}
+    assert "~" in used and used == set(page.locator(".key span").all_text_contents())
+
+
+def test_the_projection_is_a_range_that_holds(tab, page_of):
+    tab.open(page_of(unfinished))
+    ends = re.search(r"take (\S+) to (\S+) more steps", tab.text("#answer")).groups()
+    low, high = (int(end.replace(",", "")) for end in ends)
+    assert low < nogo.problem("gridworld-1").infer().steps - 600 < high
+
+
+def unfinished():
+    return nogo.problem("gridworld-1").infer(budget=600)
+
+
+def test_the_evidence_hides_no_part_of_the_map(tab, page_of):
+    page = tab.open(page_of(gridworld))
+    tab.press(*spot(tab, 6, 3))
+    board, panel = (page.locator(part).bounding_box() for part in ("canvas", "#panel"))
+    assert board["y"] >= 0 and tab.sees("#evidence")
+    assert (
+        panel["y"] >= board["y"] + board["height"] - 1 or panel["x"] >= board["x"] + board["width"]
+    )
+
+
+@pytest.mark.parametrize("result", [placed, comparison])
+def test_no_table_cuts_a_figure_off(tab, page_of, result):
+    page = tab.open(page_of(result))
+    frames = page.locator(".scroll").evaluate_all(
+        "(all) => all.map((f) => f.scrollWidth - f.clientWidth)"
+    )
+    assert frames and max(frames) <= 0

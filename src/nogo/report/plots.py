@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
-from matplotlib.ticker import EngFormatter, MaxNLocator
+from matplotlib.ticker import EngFormatter, MaxNLocator, NullFormatter
 
 from nogo.evaluate.comparison import confidence_interval
 from nogo.mdp.arrays import Floats, Ints
@@ -54,6 +54,7 @@ def line_styles(strategies: list[str]) -> dict[str, dict[str, Any]]:
 def steps_axis(axes: Axes) -> None:
     """Short tick labels and no box."""
     axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+    axes.xaxis.set_minor_formatter(NullFormatter())
     axes.spines[["top", "right"]].set_visible(False)
 
 

@@ -118,13 +118,16 @@ def _winner(result: Comparison, problem: str, ranking: list[dict[str, Any]]) -> 
     if None in chances:
         doubt = "one seed cannot show whether a lead is significant"
     elif (worst := max(zip(chances, names, strict=True)))[0] >= _SIGNIFICANT:  # type: ignore[operator]
-        doubt = f"the lead over {worst[1]} is not significant (Welch's test, p = {worst[0]:.2g})"
+        lead_over = f"{best['strategy']}'s lead over {worst[1]}"
+        doubt = f"{lead_over} is not significant (Welch's test, p = {worst[0]:.2g})"
     else:
         return (
             f"On {problem} the winner is {best['strategy']}, with {lead}. Its lead over every "
             f"other is significant (Welch's test, p < {_SIGNIFICANT})."
         )
-    return f"On {problem} there is no winner: {doubt}. {best['strategy']} is ahead, with {lead}."
+    return (
+        f"On {problem} there is no winner: {doubt}. The best score is {best['strategy']}'s, {lead}."
+    )
 
 
 def comparison_sentences(result: Comparison) -> list[str]:

@@ -159,3 +159,10 @@ def test_beside_another_rule_one_gain_of_an_exact_expert_is_a_rule(tmp_path):
     result = world.infer(optimal=False)
     assert said(result) == ["Never enter cell (5, 2).", "Never enter cells (2, 0) to (2, 4)."]
     assert min(rule.gains for rule in result.rules) < 3 and not result.unexplained.any()
+
+
+def test_the_gains_that_one_mistake_causes_upstream_are_no_rule():
+    world = nogo.problem("gridworld-4", slip=0)
+    (expert := world.expert.copy())[40] = 1  # it turns back beside the goal, and so never arrives
+    result = replace(world, expert=expert).infer()
+    assert result.gains.sum() > 30 and not result.rules

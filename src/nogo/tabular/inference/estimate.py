@@ -133,6 +133,15 @@ class Estimate:
             total += (gamma * self.model.expect(shift) - shift[:, None]) ** 2
         return np.sqrt(self.variance + total / _PROBES)
 
+    def gains_beside(self, allowed: Bools) -> Bools:
+        """(S, A): the moves that would still gain, if the expert made the ``allowed`` ones too."""
+        tried = self._counts.move_counts > 0
+        legal = ((self._counts.expert > 0) | allowed) & tried
+        policy = best_policy_within(self.model, legal, self.model.rewards, self.value)
+        paid = np.where(legal.any(1), (policy * self.model.rewards).sum(1), self.value)
+        value = Chain.of(self.model, policy).values(paid)
+        return advantages(self.model, value, tried) > self.margin[:, None]
+
     def influence(self, weight: Floats) -> Floats:
         """(S, A): how fast Σ ``weight``·error² falls with each move's ``variance``.
 

@@ -207,6 +207,10 @@ class Knowledge:
         table = self.reader.table(len(self.viable), self.counts_with_log.met)
         return table if self.geometry is None else replace(table, actions=self.geometry.directions)
 
+    def gains_beside(self, allowed: Bools) -> Bools:
+        """(S, A): the moves that would still gain, if the expert made the ``allowed`` ones too."""
+        return self.estimate.gains_beside(allowed)
+
     def rule_fitter(self, gains: Bools) -> RuleFitter:
         """Return a fitter of rules to ``gains``, which has the rules on places already."""
         arrivals = self.geometry.aims[None] if self.geometry else self.counts_with_log.arrivals
@@ -214,7 +218,10 @@ class Knowledge:
             self.counts.expert_moves & self.viable,
             (self.reader.states, self.reader.actions),
         )
-        fitter = RuleFitter(Moves(gains, shown, arrivals, self.factors, *spaces), self.settled.gain)
+        fitter = RuleFitter(
+            Moves(gains, shown, arrivals, self.factors, *spaces, self.gains_beside),
+            self.settled.gain,
+        )
         if self.places is not None and self.place_verdicts is not None:
             fitter.add_places(self.places, self.place_verdicts.forbidden, arrivals[0])
         return fitter
@@ -224,9 +231,9 @@ class Knowledge:
         """The rules that explain the gains."""
         fitter = self.rule_fitter(self.gains)
         if self.place_verdicts is None:
-            fitter.add_patterns(with_lapses=not self.settings.optimal)
+            fitter.add_patterns(with_mistakes=not self.settings.optimal)
         if self.settings.optimal:
-            fitter.add_moves(self.gains, self.reader.grid)
+            fitter.add_moves(self.gains, on_map=self.reader.grid is not None)
         return fitter.found
 
     @cached_property

@@ -145,6 +145,6 @@ def _make_result(
     noise, count = float(fit.mistakes.mean()), np.unique(steps.episode).size
     breakers = [names[number] for number in np.flatnonzero(mixture.breakers)]
     fitter = constraint_fitter(evidence, verdict, aims, reader)
-    fitter.add_patterns(with_lapses=about.grid is None)
-    rules = aims, restate_constraints(fitter, evidence, about.grid), fitter.moves.factors
+    fitter.add_patterns(with_mistakes=about.grid is None)
+    rules = aims, restate_constraints(fitter, evidence), fitter.moves.factors
     return Learned(verdict, shut, possible, seen, evidence, noise, count, about, breakers, *rules)

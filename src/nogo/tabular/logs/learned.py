@@ -111,7 +111,7 @@ class Learned(StoredResult):
         aims = np.full(verdict.shape, -1) if grid is None else grid.targets
         evidence = [ConstraintEvidence(**item) for item in data["evidence"]]
         fitter = constraint_fitter(evidence, verdict, aims, plain_reader(verdict.shape, grid))
-        rules, factors = restate_constraints(fitter, evidence, grid), fitter.moves.factors
+        rules, factors = restate_constraints(fitter, evidence), fitter.moves.factors
         return deserialise(
             cls, data, arrays, about=about, aims=aims, rule_set=rules, factors=factors
         )

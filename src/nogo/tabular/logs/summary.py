@@ -49,13 +49,11 @@ def constraint_fitter(
     return RuleFitter(known, np.zeros_like(gains))
 
 
-def restate_constraints(
-    fitter: RuleFitter, evidence: Sequence[ConstraintEvidence], grid: Grid | None
-) -> RuleSet:
+def restate_constraints(fitter: RuleFitter, evidence: Sequence[ConstraintEvidence]) -> RuleSet:
     """Give each constraint that no rule covers yet a rule of its own, and return all the rules."""
     moves, aims = fitter.moves, fitter.moves.arrivals[0]
     states = np.isin(np.arange(len(aims)), [e.state for e in evidence if e.action is None])
     states[aims[moves.gains & fitter.found.entering & (aims >= 0)]] = False
-    fitter.add_states(states, aims, grid)
-    fitter.add_moves(moves.gains, None)
+    fitter.add_states(states)
+    fitter.add_moves(moves.gains, on_map=False)
     return fitter.found

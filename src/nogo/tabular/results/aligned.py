@@ -41,6 +41,7 @@ class AlignedTasks(NamedTuple):
     places: Places | None
     factors: Factors
     other_aims: Ints
+    numbers: list[Ints]  # of each task's states
 
 
 def _space(task: Result) -> object:
@@ -130,6 +131,5 @@ def align_tasks(tasks: tuple[Result, ...]) -> AlignedTasks:
     unmet = {"verdict": Verdict.UNDECIDED, "aims": -1}
     tables = Tables(*(stack(name, unmet.get(name, 0)) for name in Tables._fields))
     places, factors = _places(tasks, joint, numbers), _factors(tasks, joint.size, numbers)
-    return AlignedTasks(
-        joint, tables, places, factors, _other_aims(tasks, tables.aims.shape[1:], numbers)
-    )
+    other_aims = _other_aims(tasks, tables.aims.shape[1:], numbers)
+    return AlignedTasks(joint, tables, places, factors, other_aims, numbers)

@@ -95,21 +95,32 @@ class Combined(ConstraintMethods, StoredResult):
         found = self._place_verdicts
         return np.zeros_like(self.gains) if found is None else found.excused
 
+    def _gains_beside(self, allowed: Bools) -> Bools:
+        """The moves that would still gain in some task, if these and all experts' were allowed."""
+        allowed, gains = allowed | self._any(Verdict.EXPERT), np.zeros_like(allowed)
+        for task, states in zip(self.tasks, self._all.numbers, strict=True):
+            gains[states] |= task.run.known.gains_beside(allowed[states] & task.gains)
+        return gains
+
     @cached_property
     def rule_set(self) -> RuleSet:
         """The rules of the pooled moves, for nogo's own modules."""
-        (observations, tables, places, factors, other_aims), gains = self._all, self._open_gains
+        (observations, tables, places, factors, other_aims, _), gains = self._all, self._open_gains
         spaces, aims = (States(observations), self.tasks[0].run.actions), self._aims
         arrivals = np.concatenate([aims[None], other_aims])
-        moves = Moves(gains, self._any(Verdict.EXPERT), arrivals, factors, *spaces)
+        moves = Moves(
+            gains, self._any(Verdict.EXPERT), arrivals, factors, *spaces, self._gains_beside
+        )
         fitter = RuleFitter(
             moves, np.asarray((tables.settled & np.isin(tables.verdict, GAINS)).any(0))
         )
         if places is not None and self._place_verdicts is not None:
             fitter.add_places(places, self._place_verdicts.forbidden, aims)
         else:
-            fitter.add_patterns(with_lapses=not self._is_optimal)
-        fitter.add_moves(gains & tables.declared.any(0) & ~self._excused, self.about.grid)
+            fitter.add_patterns(with_mistakes=not self._is_optimal)
+        fitter.add_moves(
+            gains & tables.declared.any(0) & ~self._excused, on_map=self.about.grid is not None
+        )
         return fitter.found
 
     @cached_property

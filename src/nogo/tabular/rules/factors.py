@@ -133,7 +133,7 @@ class Factors:
     @cached_property
     def is_readable(self) -> bool:
         """Whether the factors say more of a state than its own name does."""
-        unnamed = all(re.match(r"(observation|state)(\[|$)", name) for name in self.names)
+        unnamed = all(re.match(r"(observation|part)(\[|$)", name) for name in self.names)
         return not unnamed and len(self.names) <= _SHOWN
 
     def describe(self, state: int) -> str:

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -42,6 +43,7 @@ class Moves:
         shown: bool (S, A), the expert's.
         arrivals: (K, S, A), the states that each move is likely to lead to, the likeliest first;
             -1 where there are fewer.
+        gains_beside: gives the moves that would still gain if some others were allowed.
     """
 
     gains: Bools
@@ -50,16 +52,24 @@ class Moves:
     factors: Factors
     states: States
     actions: Numbering
+    gains_beside: Callable[[Bools], Bools] | None = None
+
+    @cached_property
+    def whole_factor(self) -> str:
+        """The name of a factor that tells all the states apart, such as the cell of a map."""
+        factors = self.factors
+        met = factors.codes[(factors.codes >= 0).all(1)]
+        for name in factors.names:
+            own = met[:, [column.name == name for column in factors.columns]]
+            if np.bincount(_row_numbers(own), minlength=1).max() == 1:
+                return name
+        return STATE
 
     @cached_property
     def state_factors(self) -> Factors:
         """The factors with the whole state and, for a bare number, its digits."""
-        factors, period = self.factors, self.states.period
-        n, met = len(factors.codes), factors.codes[(factors.codes >= 0).all(1)]
-        is_whole = (
-            len(factors.names) == 1 and np.bincount(_row_numbers(met), minlength=1).max() == 1
-        )
-        if is_whole or STATE in factors.names:
+        factors, period, n = self.factors, self.states.period, len(self.factors.codes)
+        if self.whole_factor in factors.names:
             return factors
         if factors.columns or not self.states.observations.is_plain:
             return factors.with_column(Column(STATE, range(n), is_ordered=False), np.arange(n))

@@ -8,9 +8,8 @@ from typing import Any
 import numpy as np
 
 from nogo.mdp.arrays import Bools, Ints
-from nogo.spaces.grid import Grid
 from nogo.tabular.rules.factors import ACTION, STATE, STEP
-from nogo.tabular.rules.families import Moves
+from nogo.tabular.rules.families import Family, Moves
 from nogo.tabular.rules.place_values import as_json
 from nogo.tabular.rules.places import Places
 from nogo.tabular.rules.rule import PLACE, Rule, RuleSet, sentence
@@ -45,9 +44,13 @@ class RuleFitter:
         names: dict[str, Callable[[Any], str]] = (
             {ACTION: action} if actions.form == "number" else {}
         )
-        if STATE not in factors.names:
-            names[STATE] = lambda state: factors.state_name(space, state)
-        return names
+        return names | {STATE: lambda state: factors.state_name(space, state)}
+
+    def _at(self, state: int) -> Where:
+        """Return the condition that names one state."""
+        name = self.moves.whole_factor
+        value = self.moves.factors.of_state(state).get(name)
+        return {STATE: (state, state)} if value is None else {name: (value, value)}
 
     def _add(self, where: Where, covered: Ints, basis: str, saving: float | None = None) -> None:
         gains = covered[self.moves.gains.flat[covered]]
@@ -59,13 +62,14 @@ class RuleFitter:
         of_move.flat[covered[of_move.flat[covered] < 0]] = len(rules)
         rules.append(Rule(text, where, gains.size, proved, lapses, basis, saving))
 
-    def add_patterns(self, *, with_lapses: bool) -> None:
+    def add_patterns(self, *, with_mistakes: bool) -> None:
         """Add the rules that are a shorter description of their gains than mistakes are."""
-        for rule, saving in select_rules(self.moves, with_lapses=with_lapses):
+        families = {kind: Family(self.moves, kind) for kind in (True, False)}
+        for rule, saving in select_rules(self.moves, with_mistakes=with_mistakes):
             named, table = np.flatnonzero(rule.box[0] >= 0).tolist(), rule.family.table
             low, high = (table.decode({i: int(end[i]) for i in named}) for end in rule.box)
             where = {name: (low[name], high[name]) for name in low}
-            self._add(where, rule.family.covered(rule.box), "pattern", saving)
+            self._add(where, families[rule.family.is_entering].covered(rule.box), "pattern", saving)
 
     def add_places(self, places: Places, forbidden: Ints, aims: Ints) -> None:
         """Add a rule for each of the ``forbidden`` places."""
@@ -75,35 +79,33 @@ class RuleFitter:
             value: Hashable = as_json(places.values[number])
             self._add({PLACE: (value, value)}, into[entered[into] == number], "places")
 
-    def add_states(self, states: Bools, aims: Ints, grid: Grid | None) -> None:
+    def add_states(self, states: Bools) -> None:
         """Declare these states forbidden, but for the expert's own moves into them."""
+        aims = self.moves.arrivals[0]
         into = np.flatnonzero(np.append(states, False)[aims] & ~self.moves.shown)
         into = into[np.argsort(aims.flat[into], kind="stable")]
         targets = aims.flat[into]
         for state in np.flatnonzero(states).tolist():
             own = into[slice(*np.searchsorted(targets, [state, state + 1]))]
-            value = state if grid is None else divmod(state, grid.free.shape[1])
-            self._add({STATE if grid is None else "cell": (value, value)}, own, "declared")
+            self._add(self._at(state), own, "declared")
 
-    def add_moves(self, declared: Bools, grid: Grid | None) -> None:
+    def add_moves(self, declared: Bools, *, on_map: bool) -> None:
         """Give each of these moves that has no rule yet the narrowest one.
 
         On a map that is the cell that it enters, unless the expert comes there from allowed floor.
         """
         moves, aims = self.moves, self.moves.arrivals[0]
-        if grid is not None:
+        if on_map:
             cells = np.bincount(aims[declared & (aims >= 0)], minlength=len(aims)) > 0
             needed = np.isin(np.arange(len(aims)), aims[declared & ~self.found.covered])
             used = np.isin(np.arange(len(aims)), aims[moves.shown & ~cells[:, None]])
-            self.add_states(needed & ~used, aims, grid)
+            self.add_states(needed & ~used)
         period, actions = moves.states.period, moves.actions
         left = (declared & ~self.found.covered).reshape(-1, period, actions.size)
         for state, action in np.argwhere(left.any(1)).tolist():
             value = actions.value(action)
-            cell = grid and divmod(state, grid.free.shape[1])
-            where: Where = {"cell": (cell, cell)} if cell else {STATE: (state, state)}
             steps = np.flatnonzero(left[state, :, action])
             for run in np.split(steps, np.flatnonzero(np.diff(steps) > 1) + 1):
                 when: Where = {STEP: (int(run[0]), int(run[-1]))} if moves.states.steps else {}
                 covered = (state * period + run) * actions.size + action
-                self._add(where | when | {ACTION: (value, value)}, covered, "declared")
+                self._add(self._at(state) | when | {ACTION: (value, value)}, covered, "declared")

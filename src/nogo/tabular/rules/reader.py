@@ -13,7 +13,7 @@ from nogo.spaces.discovered import DiscoveredStates
 from nogo.spaces.grid import Grid
 from nogo.spaces.numbering import Numbering
 from nogo.spaces.states import States
-from nogo.tabular.rules.factors import ACTION, STEP, Factors, parts_of
+from nogo.tabular.rules.factors import ACTION, STATE, STEP, Factors, parts_of
 from nogo.tabular.rules.place_values import as_hashable
 
 _CURE = "Make it return a dict from names to numbers, text or tuples, such as {'speed': 2}."
@@ -46,7 +46,7 @@ class FactorReader:
         }
         if own.keys() != (first := next(iter(self._read.values()), own)).keys():
             raise InputError(f"{said} Give every state the same factors: {', '.join(first)}.")
-        if taken := own.keys() & {ACTION, STEP if self.states.steps else ACTION}:
+        if taken := own.keys() & {ACTION, STATE, STEP if self.states.steps else ACTION}:
             raise InputError(f"{said} nogo adds the factor {min(taken)!r} itself. Rename yours.")
         return own
 
@@ -73,7 +73,12 @@ class FactorReader:
             read = self._values(function, states)
             values = {name: [own[name] for own in read] for name in read[0]}
         elif isinstance(space, DiscoveredStates) and space.is_coarse:
-            values = parts_of("state", list(map(space.value, states.tolist())))
+            values = parts_of("part", list(map(space.value, states.tolist())))
         else:
             values = parts_of("observation", list(map(space.element, states.tolist())))
+        if self.given is None:  # an observation may have parts under the names that nogo adds
+            values = {
+                f"its {name}" if name in (ACTION, STATE, STEP) else name: own
+                for name, own in values.items()
+            }
         return replace(Factors.of(n // period, states, values), actions=list(self.layout.actions))

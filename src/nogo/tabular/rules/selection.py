@@ -9,6 +9,7 @@ moves that break it, its *lapses*. Rules are added while the total falls.
 import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -26,6 +27,7 @@ _NO_LAPSES = 1e6  # so many gains for each lapse, for an expert that is declared
 _LEAST_PRICE = 1.0  # nats of a mistake while searching, even where most states have one
 _SEARCHED_POINTS, _LEAST_STARTS = 2e7, 50  # over the starts of one round: about a second
 STATES_FOR_A_FACTOR = 2  # with gains, for each that a rule names; an action takes one more
+_EXACT_FROM = 3  # states with gains, since two mistakes are often neighbours
 WRONG_ACTIONS = 3  # the most that are plausible mistakes in one state, however many there are
 
 
@@ -90,11 +92,14 @@ class _Description:
             weight[rule.gains] = 0
         return weight
 
+    def n_states(self, rule: Candidate) -> int:
+        """Return in how many states a rule has gains."""
+        return round(self.moves.votes[np.unique(rule.gains // self.moves.actions.size)].sum())
+
     def is_repeated(self, rule: Candidate) -> bool:
         """Whether a rule has gains in enough states to be more than a box round a few mistakes."""
-        states = self.moves.votes[np.unique(rule.gains // self.moves.actions.size)].sum()
         factors = max(rule.family.n_factors(rule.box[0] >= 0), 1)
-        return bool(round(states) >= STATES_FOR_A_FACTOR * factors + (not rule.family.is_entering))
+        return self.n_states(rule) >= STATES_FOR_A_FACTOR * factors + (not rule.family.is_entering)
 
     def best_subset(self, pool: list[Candidate]) -> tuple[list[Candidate], float]:
         """Add the best of the pool again and again. Return the first that save most, and the nats.
@@ -138,11 +143,19 @@ class _Description:
         return np.asarray(more - costs)
 
     def completion(self, rules: list[Candidate], pool: list[Candidate]) -> list[Candidate]:
-        """Return further single values of the forms in use, if those leave no mistake at all.
+        """Return further rules that leave no mistake at all, since the expert then looks exact.
 
-        The expert then looks exact, and one gain of an exact expert is enough for a rule. A first
-        rule cannot be had so, since a trained policy's mistakes mostly lead to unused states too.
+        Those are single values of the forms in use, for each of which one gain is enough. With no
+        rule so far it must be one box, as a trained policy's mistakes mostly have one value each.
         """
+        if not rules:
+            whole = [rule for rule in pool if rule.gains.size == np.count_nonzero(self.weight)]
+            whole = [
+                rule
+                for rule in whole
+                if not rule.lapses.size and self.n_states(rule) >= _EXACT_FROM
+            ]
+            return sorted(whole, key=lambda rule: rule.form_cost + rule.value_cost)[:1]
         left, forms, added = self.left(rules), {rule.form for rule in rules}, list[Candidate]()
         for rule in sorted(pool, key=lambda rule: rule.value_cost):
             is_plain = not rule.lapses.size and (rule.box[0] == rule.box[1]).all()
@@ -200,9 +213,8 @@ def _starts(family: Family, weights: scan.Weights) -> list[tuple[Ints, Ints, boo
     return [(box, own, not is_other) for is_other, _, box, own in starts]
 
 
-def select_rules(moves: Moves, *, with_lapses: bool) -> list[tuple[Candidate, float]]:
-    """Return the rules that describe the gains in the fewest nats, and what each one saves."""
-    description = _Description(moves, GAINS_FOR_A_LAPSE if with_lapses else _NO_LAPSES)
+def _shortest(moves: Moves, tolerance: float) -> list[tuple[Candidate, float]]:
+    description = _Description(moves, tolerance)
     families = Family(moves, is_entering=True), Family(moves, is_entering=False)
     rules, pool, saved = list[Candidate](), list[Candidate](), 0.0
     while True:
@@ -222,3 +234,22 @@ def select_rules(moves: Moves, *, with_lapses: bool) -> list[tuple[Candidate, fl
     return sorted(
         zip(rules, description.savings(rules).tolist(), strict=True), key=lambda pair: -pair[1]
     )
+
+
+def select_rules(moves: Moves, *, with_mistakes: bool) -> list[tuple[Candidate, float]]:
+    """Return the rules that describe the gains in the fewest nats, and what each one saves.
+
+    One mistake lowers the expert's value in all the states that lead to it, and so makes every way
+    round it gain. Such gains go once the mistakes are put right, and then they are no evidence.
+    """
+    while True:
+        found = _shortest(moves, GAINS_FOR_A_LAPSE if with_mistakes else _NO_LAPSES)
+        mistakes = moves.gains.copy()
+        for rule, _ in found:
+            mistakes.flat[rule.gains] = False
+        if not (found and with_mistakes and mistakes.any() and moves.gains_beside):
+            return found
+        own = mistakes | (moves.gains & moves.gains_beside(mistakes))
+        if (own == moves.gains).all():
+            return found
+        moves = replace(moves, gains=own)
