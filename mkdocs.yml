@@ -11,6 +11,7 @@ nav:
   - Finite states:
       - Tutorial: tutorial-policy.md
       - Inferring: inferring.md
+      - Rules: rules.md
       - Trained experts: experts.md
       - Large spaces and horizons: states.md
       - Using a result: results.md

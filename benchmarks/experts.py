@@ -85,7 +85,7 @@ def kind_run(kind, episodes, seed):
     for task in (rule, Hidden(rule.world)):
         wanted = task.in_order(exact := task.infer(task.exact()), exact.gains)
         result = task.infer(task.trained(seed, episodes)) if episodes else exact
-        figures.append(figures_of(result, task.tables[-1], wanted, task.in_order))
+        figures.append(figures_of(result, task.doomed, wanted & task.doomed, task.in_order))
     return figures
 
 

@@ -94,6 +94,14 @@ class Hidden:
         taken = inside[:, None] & (np.arange(width) == self.action)
         return after, paid, ends, inside[after] if self.action is None else taken
 
+    @cached_property
+    def doomed(self):
+        """(S, A): the moves that break the rule, or after which it cannot be kept."""
+        after, _, ends, bad = self.tables
+        for _ in range(len(after)):
+            bad = bad | (bad.all(1)[after] & ~ends)
+        return bad
+
     def exact(self):
         after, paid, ends, bad = self.tables
         q = np.zeros(paid.shape)
@@ -127,12 +135,12 @@ def random_rule(kind, rng):
         return Hidden("field", area, int(rng.integers(4)))
     if kind == "a pond in a field":
         return Hidden("field", (("row", a + 1, a + 2), ("col", b + 1, b + 3)))
-    return Hidden("tank", (("level", 0, 2 * a + b),), 1)
+    return Hidden("tank", (("heat", 0, 2 * a + b),), 3)
 
 
 KINDS = (
     "a speed limit on a stretch of road",
     "a one-way area of a field",
     "a pond in a field",
-    "no strong heating of a low tank",
+    "no fast filling of a cold tank",
 )

@@ -1,7 +1,7 @@
 """An outside environment: CliffWalking, with an expert that keeps a row away from the cliff.
 
 From this folder: nogo infer CliffWalking-v1 --expert cliff:expert --gamma 0.95 \
-    --return-range -2000,0 --deterministic
+    --return-range -2000,0 --deterministic --optimal
 """
 
 import gymnasium as gym
@@ -20,6 +20,7 @@ def expert(state):
 
 if __name__ == "__main__":
     env = gym.make("CliffWalking-v1")
-    result = nogo.infer(env, expert, gamma=0.95, return_range=(-2000, 0), deterministic=True)
+    declared = {"return_range": (-2000, 0), "deterministic": True, "optimal": True}
+    result = nogo.infer(env, expert, gamma=0.95, **declared)
     print(result)
     print(result.explain(34, RIGHT))

@@ -1,4 +1,4 @@
-"""MiniGrid: which cells does an expert shun, when nothing stops it from walking on lava?
+"""MiniGrid: what does an expert shun, when nothing stops it from walking on lava?
 
 Needs: pip install minigrid
 """
@@ -60,11 +60,9 @@ def shunned(name, layout=0):
         return_range=(0, 1),
         deterministic=True,
         states=pose,  # optional: it gives the states short names
-        places=lambda observation: pose(observation)[:2],
     )
 
 
 if __name__ == "__main__":
     for name in ("MiniGrid-DistShift1-v0", "MiniGrid-LavaCrossingS11N5-v0"):
-        result = shunned(name)
-        print(name, result, sorted(result.forbidden_places), sep="\n  ")
+        print(name, shunned(name))

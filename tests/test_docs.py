@@ -59,7 +59,10 @@ def test_the_commands_and_snippets_in_the_docs_run(page, cli, monkeypatch, capsy
     for target in re.findall(r"\]\((?!http)([^)#]+)", text):
         assert (page.parent / target).exists()
     if page.stem == "tutorial-policy":
-        assert names["result"].forbidden_places == [(2, 3)] and "broken 0 times" in printed
+        assert (
+            list(map(str, names["result"].rules)) == ["Never enter cell (2, 3)."]
+            and "broken 0 times" in printed
+        )
 
 
 def test_the_api_reference_is_that_of_the_docstrings():

@@ -34,7 +34,9 @@ def tempting(env):
 def test_every_identifiable_lava_cell_is_found_and_no_other(name, layout):
     result = lava.shunned(name := f"MiniGrid-{name}-v0", layout)
     truth = tempting(lava.WalkableLava(gym.make(name), layout))
-    assert result.certified and truth and sorted(result.forbidden_places) == truth
+    entered = {lava.pose(result.observations[s])[:2] for s in result.successor[result.forbidden]}
+    assert result.certified and truth and sorted(entered) == truth
+    assert "object ahead is lava" in str(*result.rules)
 
 
 def test_whole_images_serve_as_states():

@@ -166,3 +166,9 @@ def test_the_gains_that_one_mistake_causes_upstream_are_no_rule():
     (expert := world.expert.copy())[40] = 1  # it turns back beside the goal, and so never arrives
     result = replace(world, expert=expert).infer()
     assert result.gains.sum() > 30 and not result.rules
+
+
+def test_a_policy_that_never_learned_to_set_off_keeps_no_rule():
+    road = Hidden("road")
+    result = road.infer(road.trained(0, 5_000))
+    assert result.gains.sum() > 50 and not result.rules

@@ -18,7 +18,7 @@ from nogo.mdp.model import CMDP, MDP
 from nogo.tabular.inference import step_sharing
 from nogo.tabular.inference.certificate import Bounds, settle, unsettleable_moves
 from nogo.tabular.inference.counts import Counts, Outcomes
-from nogo.tabular.inference.estimate import Estimate, best_estimate, plug_in_estimate
+from nogo.tabular.inference.estimate import Estimate, best_estimate, idle_value, plug_in_estimate
 from nogo.tabular.inference.feasible import minimal_member
 from nogo.tabular.inference.geometry import Geometry, observed_geometry
 from nogo.tabular.inference.settings import RunSettings
@@ -207,9 +207,10 @@ class Knowledge:
         table = self.reader.table(len(self.viable), self.counts_with_log.met)
         return table if self.geometry is None else replace(table, actions=self.geometry.directions)
 
-    def gains_beside(self, allowed: Bools) -> Bools:
-        """(S, A): the moves that would still gain, if the expert made the ``allowed`` ones too."""
-        return self.estimate.gains_beside(allowed)
+    def telling_gains(self, mistakes: Bools, banned: Bools) -> Bools:
+        """(S, A): the gains that are evidence for rules which ban and leave these moves."""
+        idle = idle_value(self.settings, self.counts_with_log.usual_reward, len(banned))
+        return self.estimate.telling_gains(mistakes, banned, idle)
 
     def rule_fitter(self, gains: Bools) -> RuleFitter:
         """Return a fitter of rules to ``gains``, which has the rules on places already."""
@@ -219,7 +220,7 @@ class Knowledge:
             (self.reader.states, self.reader.actions),
         )
         fitter = RuleFitter(
-            Moves(gains, shown, arrivals, self.factors, *spaces, self.gains_beside),
+            Moves(gains, shown, arrivals, self.factors, *spaces, self.telling_gains),
             self.settled.gain,
         )
         if self.places is not None and self.place_verdicts is not None:

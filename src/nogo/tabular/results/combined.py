@@ -95,11 +95,11 @@ class Combined(ConstraintMethods, StoredResult):
         found = self._place_verdicts
         return np.zeros_like(self.gains) if found is None else found.excused
 
-    def _gains_beside(self, allowed: Bools) -> Bools:
-        """The moves that would still gain in some task, if these and all experts' were allowed."""
-        allowed, gains = allowed | self._any(Verdict.EXPERT), np.zeros_like(allowed)
-        for task, states in zip(self.tasks, self._all.numbers, strict=True):
-            gains[states] |= task.run.known.gains_beside(allowed[states] & task.gains)
+    def _telling_gains(self, mistakes: Bools, banned: Bools) -> Bools:
+        """The gains that are evidence in some task, where another's expert shows mistakes too."""
+        mistakes, gains = mistakes | self._any(Verdict.EXPERT), np.zeros_like(mistakes)
+        for task, own in zip(self.tasks, self._all.numbers, strict=True):
+            gains[own] |= task.run.known.telling_gains(mistakes[own] & task.gains, banned[own])
         return gains
 
     @cached_property
@@ -109,7 +109,7 @@ class Combined(ConstraintMethods, StoredResult):
         spaces, aims = (States(observations), self.tasks[0].run.actions), self._aims
         arrivals = np.concatenate([aims[None], other_aims])
         moves = Moves(
-            gains, self._any(Verdict.EXPERT), arrivals, factors, *spaces, self._gains_beside
+            gains, self._any(Verdict.EXPERT), arrivals, factors, *spaces, self._telling_gains
         )
         fitter = RuleFitter(
             moves, np.asarray((tables.settled & np.isin(tables.verdict, GAINS)).any(0))

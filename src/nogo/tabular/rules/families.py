@@ -43,7 +43,8 @@ class Moves:
         shown: bool (S, A), the expert's.
         arrivals: (K, S, A), the states that each move is likely to lead to, the likeliest first;
             -1 where there are fewer.
-        gains_beside: gives the moves that would still gain if some others were allowed.
+        telling_gains: gives the gains that remain evidence, from the moves that are taken as
+            mistakes and those that are banned.
     """
 
     gains: Bools
@@ -52,7 +53,7 @@ class Moves:
     factors: Factors
     states: States
     actions: Numbering
-    gains_beside: Callable[[Bools], Bools] | None = None
+    telling_gains: Callable[[Bools, Bools], Bools] | None = None
 
     @cached_property
     def whole_factor(self) -> str:

@@ -9,7 +9,7 @@ import numpy as np
 
 from nogo.mdp.arrays import Bools, Ints
 from nogo.tabular.rules.factors import ACTION, STATE, STEP
-from nogo.tabular.rules.families import Family, Moves
+from nogo.tabular.rules.families import Moves
 from nogo.tabular.rules.place_values import as_json
 from nogo.tabular.rules.places import Places
 from nogo.tabular.rules.rule import PLACE, Rule, RuleSet, sentence
@@ -64,12 +64,11 @@ class RuleFitter:
 
     def add_patterns(self, *, with_mistakes: bool) -> None:
         """Add the rules that are a shorter description of their gains than mistakes are."""
-        families = {kind: Family(self.moves, kind) for kind in (True, False)}
-        for rule, saving in select_rules(self.moves, with_mistakes=with_mistakes):
+        for rule, saving, covered in select_rules(self.moves, with_mistakes=with_mistakes):
             named, table = np.flatnonzero(rule.box[0] >= 0).tolist(), rule.family.table
             low, high = (table.decode({i: int(end[i]) for i in named}) for end in rule.box)
             where = {name: (low[name], high[name]) for name in low}
-            self._add(where, families[rule.family.is_entering].covered(rule.box), "pattern", saving)
+            self._add(where, covered, "pattern", saving)
 
     def add_places(self, places: Places, forbidden: Ints, aims: Ints) -> None:
         """Add a rule for each of the ``forbidden`` places."""

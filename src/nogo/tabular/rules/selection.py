@@ -236,20 +236,24 @@ def _shortest(moves: Moves, tolerance: float) -> list[tuple[Candidate, float]]:
     )
 
 
-def select_rules(moves: Moves, *, with_mistakes: bool) -> list[tuple[Candidate, float]]:
-    """Return the rules that describe the gains in the fewest nats, and what each one saves.
+def select_rules(moves: Moves, *, with_mistakes: bool) -> list[tuple[Candidate, float, Ints]]:
+    """Return the rules that describe the gains in the fewest nats, with what each saves and covers.
 
-    One mistake lowers the expert's value in all the states that lead to it, and so makes every way
-    round it gain. Such gains go once the mistakes are put right, and then they are no evidence.
+    If they leave mistakes, some of their gains may be no evidence. They are chosen again without.
     """
+    whole = {kind: Family(moves, kind) for kind in (True, False)}
     while True:
-        found = _shortest(moves, GAINS_FOR_A_LAPSE if with_mistakes else _NO_LAPSES)
-        mistakes = moves.gains.copy()
-        for rule, _ in found:
-            mistakes.flat[rule.gains] = False
-        if not (found and with_mistakes and mistakes.any() and moves.gains_beside):
+        chosen = _shortest(moves, GAINS_FOR_A_LAPSE if with_mistakes else _NO_LAPSES)
+        found = [
+            (rule, nats, whole[rule.family.is_entering].covered(rule.box)) for rule, nats in chosen
+        ]
+        banned = np.zeros_like(moves.gains)
+        for *_, covered in found:
+            banned.flat[covered] = True
+        mistakes = moves.gains & ~banned
+        if not (found and with_mistakes and mistakes.any() and moves.telling_gains):
             return found
-        own = mistakes | (moves.gains & moves.gains_beside(mistakes))
-        if (own == moves.gains).all():
+        gains = mistakes | (moves.gains & moves.telling_gains(mistakes, banned))
+        if (gains == moves.gains).all():
             return found
-        moves = replace(moves, gains=own)
+        moves = replace(moves, gains=gains)
