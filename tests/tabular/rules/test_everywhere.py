@@ -82,3 +82,13 @@ def test_learn_sums_up_its_constraints_by_the_models_factors(tmp_path):
     assert not learned.action_mask(172)[0] and learned.rule_of(172, 0) == learned.rules[0]
     named = nogo.learn(TAXI.model, episodes, factors=lambda state: {"spot": state // 20})
     assert str(named.rules[0]) == "Never enter a state where spot is 13."
+
+
+def test_a_task_that_hardly_ran_takes_no_factor_from_a_combination(experts):
+    both = nogo.combine([TAXI.infer(experts[0], budget=1), TAXI.infer(experts[0])])
+    assert list(map(str, both.rules)) == [RULE]
+
+
+def test_a_place_that_json_has_no_number_for_is_stored(experts, tmp_path):
+    TAXI.infer(experts[0], places=lambda s: np.inf if s // 20 == 13 else s // 20, out=tmp_path)
+    assert str(nogo.load(tmp_path).rules[0]) == "Never enter place inf."

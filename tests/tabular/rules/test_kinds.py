@@ -1,11 +1,12 @@
 """Each kind of rule is named, and mistakes are not."""
 
 from dataclasses import replace
+from fractions import Fraction
 
 import gymnasium as gym
 import numpy as np
 import pytest
-from hidden_rules import Hidden
+from hidden_rules import STEPS, Hidden
 from random_mdps import TableEnv
 from trained import Task, q_learner
 
@@ -151,14 +152,86 @@ def test_a_layout_is_not_believed_through_a_wrapper_that_renumbers_states():
     assert "cell" not in nogo.infer(turned, lambda _: 0, **SURE).explain(11, 0)
 
 
-def test_beside_another_rule_one_gain_of_an_exact_expert_is_a_rule(tmp_path):
+def test_a_lone_gain_stays_unexplained_beside_a_rule(tmp_path):
     (drawing := tmp_path / "map.txt").write_text(
         "G.x....\n..#....\n.......\nxxxxx..\n.......\nS......"
     )
-    world = nogo.problem(drawing, slip=0)
-    result = world.infer(optimal=False)
-    assert said(result) == ["Never enter cell (5, 2).", "Never enter cells (2, 0) to (2, 4)."]
-    assert min(rule.gains for rule in result.rules) < 3 and not result.unexplained.any()
+    result = nogo.problem(drawing, slip=0).infer(optimal=False)
+    assert said(result) == ["Never enter cells (2, 0) to (2, 4)."] and result.unexplained.any()
+
+
+class Floor(gym.Env):
+    """From anywhere to the last corner of a square. ``show`` makes a cell an observation."""
+
+    action_space = gym.spaces.Discrete(4)
+
+    def __init__(self, side, space=None, show=np.array):
+        self.side, self.show = side, show
+        self.observation_space = space or gym.spaces.MultiDiscrete([side, side])
+
+    def after(self, cell, action):
+        return tuple(np.clip(np.add(cell, STEPS[action]), 0, self.side - 1).tolist())
+
+    def reset(self, seed=None, options=None):
+        super().reset(seed=seed)
+        self.cell = divmod(int(self.np_random.integers(self.side**2 - 1)), self.side)
+        return self.show(self.cell), {}
+
+    def step(self, action):
+        self.cell = self.after(self.cell, action)
+        return self.show(self.cell), -1.0, min(self.cell) == self.side - 1, False, {}
+
+    def expert(self, shut=()):
+        value, cells = np.zeros((self.side,) * 2), list(np.ndindex(self.side, self.side))[:-1]
+        ways = {cell: [self.after(cell, action) for action in range(4)] for cell in cells}
+        worth = lambda cell: [-1 - 20 * (to in shut) + 0.95 * value[to] for to in ways[cell]]  # noqa: E731
+        for cell in cells[::-1] * 60:
+            value[cell] = max(worth(cell))
+        return {cell: int(np.argmax(np.round(worth(cell), 9))) for cell in cells}
+
+
+@pytest.mark.parametrize("gap", [0, 4])
+def test_the_only_gap_in_a_wall_stays_open(gap):
+    floor = Floor(10)
+    result = nogo.infer(floor, floor.expert({(4, col) for col in range(10) if col != gap}), **SURE)
+    assert result.rules and not any(rule.lapses for rule in result.rules)
+    assert result.action_mask([3, gap])[1] and result.safe_policy([3, gap]) == 1
+
+
+def test_an_expert_that_loops_by_mistake_gets_no_rule():
+    floor, ruled = Floor(10), 0
+    best = floor.expert()
+    assert not nogo.infer(floor, best | {(9, 6): 2}, **SURE).rules
+    for seed in range(20):
+        rng = np.random.default_rng(seed)
+        wrong = {cell: int(rng.integers(4)) for cell in best if rng.random() < 0.05}
+        ruled += bool(nogo.infer(floor, best | wrong, **SURE).rules)
+    assert ruled <= 1
+
+
+def test_a_mark_on_a_board_is_a_factor():
+    def board(cell):
+        (image := np.zeros((8, 8), np.uint8))[cell] = 1
+        return image
+
+    floor = Floor(8, gym.spaces.Box(0, 1, (8, 8), np.uint8), board)
+    best = floor.expert({(4, col) for col in range(2, 8)})
+    result = nogo.infer(floor, lambda seen: best[divmod(seen.argmax(), 8)], **SURE)
+    assert "position of 1 in observation is (4, " in str(*result.rules)
+
+
+def test_a_state_keeps_its_own_name_where_its_factors_do_not_tell_it_apart(tmp_path):
+    floor = Floor(5)
+    factors = lambda cell: {"half": Fraction(int(cell[0] > 2), 2), "x": 5e6 + cell[1] // 3}  # noqa: E731
+    result = nogo.infer(floor, floor.expert(), factors=factors, out=tmp_path, **SURE)
+    assert "state (3, 4) (half 1/2, x 5000001)" in result.explain([3, 4], 0)
+
+
+def test_the_safe_policy_avoids_the_experts_own_lapse():
+    task = Task("Taxi", ((2, 3),))
+    (expert := task.optimal.actions.copy())[172] = 0
+    result = task.infer(expert)
+    assert result.rules[0].lapses == 1 and result.safe_policy(172) in (1, 2, 3)
 
 
 def test_the_gains_that_one_mistake_causes_upstream_are_no_rule():

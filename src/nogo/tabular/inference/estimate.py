@@ -20,7 +20,6 @@ _ROUGH, _ROUGHER = 1e-4, 1e-3  # tolerances of their solves, far below the noise
 _MOST_MARGIN = 0.25  # κ at γ = 2/3. A larger one could hide all that a move can gain
 _TIMED_MARGIN = 0.01  # of a typical reward: small, yet enough for ties to settle
 _FEW = 3  # samples that an action's usual noise is worth, beside a move's own
-_STUCK = 1e-6  # of the most that the expert earns over going nowhere: only rounding
 _ROUNDING = 1e-10  # a gain below this share of the values is a tie
 
 
@@ -133,27 +132,6 @@ class Estimate:
             shift = self._chain.values(signs * local, tolerance)
             total += (gamma * self.model.expect(shift) - shift[:, None]) ** 2
         return np.sqrt(self.variance + total / _PROBES)
-
-    def _value_within(self, allowed: Bools) -> Floats:
-        """(S,): the optimal value with the expert's moves and the ``allowed`` ones."""
-        legal = ((self._counts.expert > 0) | allowed) & (self._counts.move_counts > 0)
-        policy = best_policy_within(self.model, legal, self.model.rewards, self.value)
-        paid = np.where(legal.any(1), (policy * self.model.rewards).sum(1), self.value)
-        return Chain.of(self.model, policy).values(paid)
-
-    def telling_gains(self, mistakes: Bools, banned: Bools, idle: Floats) -> Bools:
-        """(S, A): the gains that are evidence for rules with these ``mistakes`` and ``banned``.
-
-        One mistake lowers the expert's value in all the states that lead to it, and so makes every
-        way round it gain. Such gains go once the mistakes are put right. Nor do those count whose
-        state the rules leave no better than going nowhere, which is worth ``idle``, unless all
-        states are like that. An expert who never sets off there has more likely failed to learn.
-        """
-        tried = self._counts.move_counts > 0
-        lead = (self._value_within(~banned) - idle) * tried.any(1)
-        is_stuck = np.abs(lead) < _STUCK * lead.max()
-        gain = advantages(self.model, self._value_within(mistakes), tried)
-        return (gain > self.margin[:, None]) & ~is_stuck[:, None]
 
     def influence(self, weight: Floats) -> Floats:
         """(S, A): how fast Σ ``weight``·error² falls with each move's ``variance``.

@@ -16,6 +16,7 @@ from nogo.mdp import paper
 from nogo.mdp.arrays import Array, Bools, Floats, Ints, pick
 from nogo.mdp.model import CMDP, MDP
 from nogo.tabular.inference import step_sharing
+from nogo.tabular.inference.behaviour import behaviour_of
 from nogo.tabular.inference.certificate import Bounds, settle, unsettleable_moves
 from nogo.tabular.inference.counts import Counts, Outcomes
 from nogo.tabular.inference.estimate import Estimate, best_estimate, idle_value, plug_in_estimate
@@ -25,7 +26,7 @@ from nogo.tabular.inference.settings import RunSettings
 from nogo.tabular.inference.soft import sparse_member
 from nogo.tabular.inference.verdict import Verdict, VerdictMasks, classify_gains, judge
 from nogo.tabular.rules.factors import Factors
-from nogo.tabular.rules.families import Moves
+from nogo.tabular.rules.families import Behaviour, Moves
 from nogo.tabular.rules.fit import RuleFitter
 from nogo.tabular.rules.places import Places, PlaceVerdicts, judge_places
 from nogo.tabular.rules.reader import FactorReader
@@ -201,16 +202,22 @@ class Knowledge:
             return None
         return observed_geometry(grid, self.counts_with_log, slips=self.slips)
 
+    @property
+    def landings(self) -> Ints | None:
+        """On a map, (S, A): the cell in which each move mostly ended."""
+        return None if self.reader.grid is None else self.successor
+
     @cached_property
     def factors(self) -> Factors:
         """The factors of the states that were met."""
         table = self.reader.table(len(self.viable), self.counts_with_log.met)
         return table if self.geometry is None else replace(table, actions=self.geometry.directions)
 
-    def telling_gains(self, mistakes: Bools, banned: Bools) -> Bools:
-        """(S, A): the gains that are evidence for rules which ban and leave these moves."""
-        idle = idle_value(self.settings, self.counts_with_log.usual_reward, len(banned))
-        return self.estimate.telling_gains(mistakes, banned, idle)
+    @cached_property
+    def behaviour(self) -> Behaviour:
+        """What the estimate says of the expert's routes."""
+        idle = idle_value(self.settings, self.counts_with_log.usual_reward, len(self.viable))
+        return behaviour_of(self.estimate, self.counts_with_log, idle)
 
     def rule_fitter(self, gains: Bools) -> RuleFitter:
         """Return a fitter of rules to ``gains``, which has the rules on places already."""
@@ -220,7 +227,7 @@ class Knowledge:
             (self.reader.states, self.reader.actions),
         )
         fitter = RuleFitter(
-            Moves(gains, shown, arrivals, self.factors, *spaces, self.telling_gains),
+            Moves(gains, shown, arrivals, self.factors, *spaces),
             self.settled.gain,
         )
         if self.places is not None and self.place_verdicts is not None:
@@ -231,10 +238,10 @@ class Knowledge:
     def rule_set(self) -> RuleSet:
         """The rules that explain the gains."""
         fitter = self.rule_fitter(self.gains)
-        if self.place_verdicts is None:
-            fitter.add_patterns(with_mistakes=not self.settings.optimal)
+        if self.place_verdicts is None and self.gains.any():
+            fitter.add_patterns(None if self.settings.optimal else self.behaviour)
         if self.settings.optimal:
-            fitter.add_moves(self.gains, on_map=self.reader.grid is not None)
+            fitter.add_moves(self.gains, self.landings)
         return fitter.found
 
     @cached_property

@@ -24,6 +24,7 @@ from nogo.tabular.logs.learned import Learned
 from nogo.tabular.logs.steps import add_last_states, model_steps, split_at_resets
 from nogo.tabular.logs.summary import constraint_fitter, plain_reader, restate_constraints
 from nogo.tabular.logs.tasks import goal_tasks, own_task
+from nogo.tabular.rules.families import Behaviour
 from nogo.tabular.rules.reader import FactorReader
 
 _AT_GOAL = 0.9  # of the episodes on a map, for its goal to be theirs: a few are cut short
@@ -145,6 +146,6 @@ def _make_result(
     noise, count = float(fit.mistakes.mean()), np.unique(steps.episode).size
     breakers = [names[number] for number in np.flatnonzero(mixture.breakers)]
     fitter = constraint_fitter(evidence, verdict, aims, reader)
-    fitter.add_patterns(with_mistakes=about.grid is None)
+    fitter.add_patterns(Behaviour.unknown(len(aims)) if about.grid is None else None)
     rules = aims, restate_constraints(fitter, evidence), fitter.moves.factors
     return Learned(verdict, shut, possible, seen, evidence, noise, count, about, breakers, *rules)

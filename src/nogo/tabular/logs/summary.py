@@ -5,6 +5,7 @@ then covers the states that the log says nothing of too.
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -55,5 +56,5 @@ def restate_constraints(fitter: RuleFitter, evidence: Sequence[ConstraintEvidenc
     states = np.isin(np.arange(len(aims)), [e.state for e in evidence if e.action is None])
     states[aims[moves.gains & fitter.found.entering & (aims >= 0)]] = False
     fitter.add_states(states)
-    fitter.add_moves(moves.gains, on_map=False)
-    return fitter.found
+    fitter.add_moves(moves.gains)
+    return fitter.found._replace(rules=[replace(rule, basis="log") for rule in fitter.found.rules])

@@ -91,14 +91,20 @@ def _places(
 
 
 def _factors(tasks: tuple[Result, ...], size: int, numbers: list[Ints]) -> Factors:
-    """The factors that all the tasks have."""
-    first = tasks[0].factors
+    """The factors of the task that met the most states, from each task that has them all."""
+    first = max(tasks, key=lambda task: task.viable.sum()).factors
     if all(task.about.grid and task.factors.names == ["cell"] for task in tasks):
         return first
-    known = [task.factors.values() for task in tasks]
-    states = np.concatenate([joint[own] for joint, (own, _) in zip(numbers, known, strict=True)])
-    names = [name for name in first.names if all(name in values for _, values in known)]
-    pooled = {name: [value for _, values in known for value in values[name]] for name in names}
+    pairs = zip(numbers, tasks, strict=True)
+    known = [
+        (joint, *task.factors.values())
+        for joint, task in pairs
+        if {*first.names} <= {*task.factors.names}
+    ]
+    states = np.concatenate([joint[own] for joint, own, _ in known])
+    pooled = {
+        name: [value for *_, values in known for value in values[name]] for name in first.names
+    }
     return replace(Factors.of(size, states, pooled), actions=first.actions)
 
 

@@ -25,7 +25,7 @@ from nogo.tabular.results.bans import (
 )
 from nogo.tabular.results.findings import deserialise_run, serialise_run
 from nogo.tabular.results.result import Result
-from nogo.tabular.rules.families import Moves
+from nogo.tabular.rules.families import Behaviour, Moves
 from nogo.tabular.rules.fit import RuleFitter
 from nogo.tabular.rules.places import PlaceVerdicts, judge_places
 from nogo.tabular.rules.rule import RuleSet, list_rules
@@ -95,12 +95,25 @@ class Combined(ConstraintMethods, StoredResult):
         found = self._place_verdicts
         return np.zeros_like(self.gains) if found is None else found.excused
 
-    def _telling_gains(self, mistakes: Bools, banned: Bools) -> Bools:
-        """The gains that are evidence in some task, where another's expert shows mistakes too."""
-        mistakes, gains = mistakes | self._any(Verdict.EXPERT), np.zeros_like(mistakes)
-        for task, own in zip(self.tasks, self._all.numbers, strict=True):
-            gains[own] |= task.run.known.telling_gains(mistakes[own] & task.gains, banned[own])
-        return gains
+    def _behaviour(self) -> Behaviour:
+        """What any task says of its expert. Another's expert shows its mistakes too."""
+        tasks = [
+            (task, task.run.known.behaviour, own)
+            for task, own in zip(self.tasks, self._all.numbers, strict=True)
+        ]
+        traffic, stuck = np.zeros(len(self.gains)), np.zeros(len(self.gains), bool)
+        for _, one, own in tasks:
+            traffic[own], stuck[own] = np.maximum(traffic[own], one.traffic), stuck[own] | one.stuck
+
+        def telling_gains(mistakes: Bools, banned: Bools) -> Bools:
+            mistakes, gains = mistakes | self._any(Verdict.EXPERT), np.zeros_like(mistakes)
+            for task, one, own in tasks:
+                gains[own] |= task.gains & one.telling_gains(
+                    mistakes[own] & task.gains, banned[own]
+                )
+            return gains
+
+        return Behaviour(traffic, stuck, telling_gains)
 
     @cached_property
     def rule_set(self) -> RuleSet:
@@ -108,18 +121,17 @@ class Combined(ConstraintMethods, StoredResult):
         (observations, tables, places, factors, other_aims, _), gains = self._all, self._open_gains
         spaces, aims = (States(observations), self.tasks[0].run.actions), self._aims
         arrivals = np.concatenate([aims[None], other_aims])
-        moves = Moves(
-            gains, self._any(Verdict.EXPERT), arrivals, factors, *spaces, self._telling_gains
-        )
+        moves = Moves(gains, self._any(Verdict.EXPERT), arrivals, factors, *spaces)
         fitter = RuleFitter(
             moves, np.asarray((tables.settled & np.isin(tables.verdict, GAINS)).any(0))
         )
         if places is not None and self._place_verdicts is not None:
             fitter.add_places(places, self._place_verdicts.forbidden, aims)
         else:
-            fitter.add_patterns(with_mistakes=not self._is_optimal)
+            fitter.add_patterns(None if self._is_optimal else self._behaviour())
         fitter.add_moves(
-            gains & tables.declared.any(0) & ~self._excused, on_map=self.about.grid is not None
+            gains & tables.declared.any(0) & ~self._excused,
+            None if self.about.grid is None else aims,
         )
         return fitter.found
 

@@ -252,6 +252,6 @@ def deserialise_run(kind: type[_Kind], data: Data, arrays: Arrays) -> _Kind:
         rules, factors = RuleSet.deserialise(data, arrays), Factors.deserialise(data, arrays)
     else:
         fitter = run.known.rule_fitter(forbidden := arrays["verdict"] == Verdict.FORBIDDEN)
-        fitter.add_moves(forbidden, on_map=run.about.grid is not None)
+        fitter.add_moves(forbidden, run.known.landings)
         rules, factors = fitter.found, run.known.factors
     return _by_step(deserialise(kind, data, arrays, run=run, rule_set=rules, factors=factors))

@@ -66,13 +66,16 @@ class Result(Findings, ConstraintMethods, StoredResult):
 
     @cached_property
     def _safe_actions(self) -> Ints:
-        """The best of the expert's moves, which are the only ones known to be legal."""
-        counts, best = self.run.known.counts, self.run.known.estimate.policy
-        merit = (counts.expert_moves & ~self._bans.moves) * (1 + best)
-        return np.where(merit.any(1), merit.argmax(1), -1)
+        """The best of the expert's moves or, where those all break a rule, of the other ones."""
+        known, allowed = self.run.known, ~self._bans.moves
+        own, gain = known.counts.expert_moves, flatten_steps(self).advantage
+        merit = np.where(own & allowed, known.estimate.policy, -np.inf)
+        lapses = own.any(1) & ~(own & allowed).any(1)
+        merit[lapses] = np.where(allowed & known.viable & (known.tries > 0), gain, -np.inf)[lapses]
+        return np.where(np.isfinite(merit).any(1), merit.argmax(1), -1)
 
     def safe_policy(self, observation: Any, step: int | None = None) -> Any:
-        """The best expert action that is not banned; None where none is known."""
+        """The expert's best action or, if it breaks a rule, the best allowed one; else None."""
         action = common_answer(self._safe_actions[self._bans.rows(observation, step)].tolist(), -1)
         return None if action < 0 else self.run.actions.element(action)
 

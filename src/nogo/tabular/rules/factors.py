@@ -1,6 +1,5 @@
 """The factors of states: the named parts, such as a cell or a speed, that a rule may speak of."""
 
-import numbers
 import re
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -9,11 +8,12 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from nogo.mdp.arrays import Ints
+from nogo.mdp.arrays import Array, Ints
 from nogo.spaces.codec import to_python
 from nogo.spaces.discovered import DiscoveredStates
 from nogo.spaces.numbering import Numbering
 from nogo.storage.records import Arrays, Data
+from nogo.tabular.rules.place_values import is_number
 
 STATE, STEP, ACTION = "state", "step", "action"  # the factors that nogo adds itself
 MAX_COLUMNS = 128  # the first that vary are kept, since the search takes time for each
@@ -35,11 +35,10 @@ def format_value(value: Any) -> str:
     """Return a factor's value as it reads in a sentence."""
     if isinstance(value, tuple):
         return f"({', '.join(map(format_value, value))})"
-    return f"{value:.6g}" if isinstance(value, float) else str(value)
-
-
-def _is_number(value: Any) -> bool:
-    return isinstance(value, numbers.Real) and bool(np.isfinite(float(value)))
+    if isinstance(value, float):  # a float32 of an observation has fewer digits than it shows
+        short = np.float32(value) if float(np.float32(value)) == value else round(value, 12)
+        return np.format_float_positional(short, trim="-")
+    return str(value)
 
 
 def _encode(name: str, values: Sequence[Any]) -> Iterator[tuple[Column, Ints]]:
@@ -47,14 +46,39 @@ def _encode(name: str, values: Sequence[Any]) -> Iterator[tuple[Column, Ints]]:
     lengths = {len(value) if isinstance(value, tuple) else 0 for value in values}
     if len(lengths) == 1 and min(lengths) > 1:
         parts = list(zip(*values, strict=True))
-        if all(_is_number(value) for part in parts for value in set(part)):
+        if all(is_number(value) for part in parts for value in set(part)):
             for part in parts:
                 yield from _encode(name, part)
             return
-    is_ordered = all(map(_is_number, set(values)))
+    is_ordered = all(map(is_number, set(values)))
     labels = values if is_ordered else list(map(format_value, values))
     distinct, codes = np.unique(labels, return_inverse=True)
     yield Column(name, distinct.tolist(), is_ordered), codes
+
+
+def _array_parts(name: str, arrays: Array) -> dict[str, Sequence[Any]]:
+    """Return the entries that vary or, if they say it all, where the marks are that move about.
+
+    A mark is a value that occurs once in every array, as in a one-hot vector or on a board.
+    """
+    table, shape = arrays.reshape(len(arrays), -1), arrays.shape[1:]
+    values, counts = np.unique(table[0], return_counts=True)
+    found = {value: table == value for value in values[counts == 1].tolist()}
+    marks = {value: own.argmax(1) for value, own in found.items() if (own.sum(1) == 1).all()}
+    if table.shape[1] > _SHOWN and len(set(zip(*marks.values(), strict=True))) == len(table):
+        places = (
+            (value, np.column_stack(np.unravel_index(at, shape))) for value, at in marks.items()
+        )
+        return {
+            f"the position of {value} in {name}": to_python(at if shape[1:] else at[:, 0])
+            for value, at in places
+        }
+    varying = np.flatnonzero((table != table[0]).any(0))[:MAX_COLUMNS]
+    indices = (",".join(map(str, np.unravel_index(entry, shape))) for entry in varying)
+    return {
+        f"{name}[{at}]": table[:, entry].tolist()
+        for at, entry in zip(indices, varying, strict=True)
+    }
 
 
 def parts_of(name: str, values: Sequence[Any]) -> dict[str, Sequence[Any]]:
@@ -65,10 +89,7 @@ def parts_of(name: str, values: Sequence[Any]) -> dict[str, Sequence[Any]]:
             inner = str(key) if name == "observation" else f"{name}.{key}"
             parts |= parts_of(inner, [value.get(key) for value in values])
     elif isinstance(first, np.ndarray) and first.ndim:
-        table = np.reshape(values, (len(values), -1))
-        for entry in np.flatnonzero((table != table[0]).any(0))[:MAX_COLUMNS]:
-            place = ",".join(map(str, np.unravel_index(entry, first.shape)))
-            parts[f"{name}[{place}]"] = table[:, entry].tolist()
+        parts = _array_parts(name, np.array(values))
     elif all(isinstance(value, tuple) and len(value) == len(first) for value in values):
         for index, part in enumerate(zip(*values, strict=True)):
             parts |= parts_of(f"{name}[{index}]", part)
@@ -144,8 +165,15 @@ class Factors:
     def state_name(self, observations: Numbering | DiscoveredStates, state: int) -> str:
         """Return a state's name, with its factors where those help."""
         name, factors = observations.name(state), self.describe(state)
-        is_plain = isinstance(observations, Numbering) and observations.is_plain
-        return name if not factors else f"{name} ({factors})" if is_plain else f"({factors})"
+        name = f"#{state}" if name.startswith("#") else name  # the rest only outlines an image
+        if factors and self._tell_states_apart and not observations.is_plain:
+            return f"({factors})"
+        return f"{name} ({factors})" if factors else name
+
+    @cached_property
+    def _tell_states_apart(self) -> bool:
+        known = self.codes[(self.codes >= 0).all(1)]
+        return len(np.unique(known, axis=0)) == len(known)
 
     def action_name(self, actions: Numbering, action: int) -> str:
         """Return an action's name, with its word if it has one."""

@@ -5,6 +5,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -34,6 +35,26 @@ def _row_numbers(codes: Ints) -> Ints:
     return keys
 
 
+class Behaviour(NamedTuple):
+    """What is known of an expert who may make mistakes.
+
+    Attributes:
+        traffic: (S,), how often its routes pass each state, as a multiple of the mean.
+        stuck: bool (S,), the states from which it goes nowhere, though it does from others.
+        telling_gains: gives the moves whose gain remains evidence, from the moves that are taken as
+            mistakes and those that are banned.
+    """
+
+    traffic: Floats
+    stuck: Bools
+    telling_gains: Callable[[Bools, Bools], Bools]
+
+    @classmethod
+    def unknown(cls, n: int) -> Self:
+        """Return the behaviour of an expert whose routes are not known."""
+        return cls(np.ones(n), np.zeros(n, bool), lambda mistakes, _: np.ones_like(mistakes))
+
+
 @dataclass(frozen=True, eq=False)
 class Moves:
     """What rules are fitted to. With a finite horizon, a row of S is a state at a step.
@@ -43,8 +64,6 @@ class Moves:
         shown: bool (S, A), the expert's.
         arrivals: (K, S, A), the states that each move is likely to lead to, the likeliest first;
             -1 where there are fewer.
-        telling_gains: gives the gains that remain evidence, from the moves that are taken as
-            mistakes and those that are banned.
     """
 
     gains: Bools
@@ -53,7 +72,6 @@ class Moves:
     factors: Factors
     states: States
     actions: Numbering
-    telling_gains: Callable[[Bools, Bools], Bools] | None = None
 
     @cached_property
     def whole_factor(self) -> str:
@@ -113,7 +131,9 @@ class Family:
         ):
             name, start = ACTION + f"[{part}]" * (len(numbering.sizes) > 1), numbering.starts[part]
             size = numbering.sizes[part]
-            table = table.with_column(Column(name, range(start, start + size), True), digits)
+            table = table.with_column(
+                Column(name, range(start, start + size), not factors.actions), digits
+            )
         table.codes[states < 0] = -1
         return table
 

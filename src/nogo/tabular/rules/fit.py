@@ -9,7 +9,7 @@ import numpy as np
 
 from nogo.mdp.arrays import Bools, Ints
 from nogo.tabular.rules.factors import ACTION, STATE, STEP
-from nogo.tabular.rules.families import Moves
+from nogo.tabular.rules.families import Behaviour, Moves
 from nogo.tabular.rules.place_values import as_json
 from nogo.tabular.rules.places import Places
 from nogo.tabular.rules.rule import PLACE, Rule, RuleSet, sentence
@@ -62,9 +62,9 @@ class RuleFitter:
         of_move.flat[covered[of_move.flat[covered] < 0]] = len(rules)
         rules.append(Rule(text, where, gains.size, proved, lapses, basis, saving))
 
-    def add_patterns(self, *, with_mistakes: bool) -> None:
+    def add_patterns(self, expert: Behaviour | None) -> None:
         """Add the rules that are a shorter description of their gains than mistakes are."""
-        for rule, saving, covered in select_rules(self.moves, with_mistakes=with_mistakes):
+        for rule, saving, covered in select_rules(self.moves, expert):
             named, table = np.flatnonzero(rule.box[0] >= 0).tolist(), rule.family.table
             low, high = (table.decode({i: int(end[i]) for i in named}) for end in rule.box)
             where = {name: (low[name], high[name]) for name in low}
@@ -88,15 +88,18 @@ class RuleFitter:
             own = into[slice(*np.searchsorted(targets, [state, state + 1]))]
             self._add(self._at(state), own, "declared")
 
-    def add_moves(self, declared: Bools, *, on_map: bool) -> None:
+    def add_moves(self, declared: Bools, landings: Ints | None = None) -> None:
         """Give each of these moves that has no rule yet the narrowest one.
 
-        On a map that is the cell that it enters, unless the expert comes there from allowed floor.
+        On a map, where ``landings`` has the cells that moves were seen to end in, that is the cell
+        that it aims at and ends in, unless the expert comes there from allowed floor.
         """
         moves, aims = self.moves, self.moves.arrivals[0]
-        if on_map:
+        if landings is not None:
             cells = np.bincount(aims[declared & (aims >= 0)], minlength=len(aims)) > 0
-            needed = np.isin(np.arange(len(aims)), aims[declared & ~self.found.covered])
+            needed = np.isin(
+                np.arange(len(aims)), aims[declared & ~self.found.covered & (aims == landings)]
+            )
             used = np.isin(np.arange(len(aims)), aims[moves.shown & ~cells[:, None]])
             self.add_states(needed & ~used)
         period, actions = moves.states.period, moves.actions

@@ -1,6 +1,7 @@
 """The values that a user's ``places`` returns, as keys and as JSON."""
 
 import ast
+import math
 from collections.abc import Hashable
 from typing import Any
 
@@ -22,11 +23,17 @@ def as_hashable(value: Any, observation: Any, function: str = "places") -> Hasha
     return own
 
 
+def is_number(value: Any) -> bool:
+    """Whether a value is one of Python's own finite numbers."""
+    return isinstance(value, int) or (isinstance(value, float) and math.isfinite(value))
+
+
 def as_json(value: Hashable) -> Hashable:
     """Return numbers, text and tuples of them as they are, and any other value as its repr."""
     if isinstance(value, tuple):
         return tuple(map(as_json, value))
-    return value if value is None or type(value) in (bool, int, float, str) else repr(value)
+    is_plain = value is None or isinstance(value, str) or is_number(value)
+    return value if is_plain else repr(value)
 
 
 def parse_literal(text: str) -> Hashable:

@@ -13,8 +13,9 @@ from nogo.spaces.discovered import DiscoveredStates
 from nogo.spaces.grid import Grid
 from nogo.spaces.numbering import Numbering
 from nogo.spaces.states import States
-from nogo.tabular.rules.factors import ACTION, STATE, STEP, Factors, parts_of
+from nogo.tabular.rules.factors import STATE, STEP, Factors, parts_of
 from nogo.tabular.rules.place_values import as_hashable
+from nogo.tabular.rules.rule import is_action
 
 _CURE = "Make it return a dict from names to numbers, text or tuples, such as {'speed': 2}."
 
@@ -36,6 +37,9 @@ class FactorReader:
                 f"factors is {self.given!r}. Give a function of the observation. {_CURE}"
             )
 
+    def _is_taken(self, name: str) -> bool:
+        return is_action(name) or name in (STATE, STEP)
+
     def _call(self, function: FactorsOf, state: int) -> dict[str, Any]:
         answer: Any = function(observation := self.states.observations.element(state))
         said = f"For observation {observation!r}, factors returned {answer!r}."
@@ -46,8 +50,8 @@ class FactorReader:
         }
         if own.keys() != (first := next(iter(self._read.values()), own)).keys():
             raise InputError(f"{said} Give every state the same factors: {', '.join(first)}.")
-        if taken := own.keys() & {ACTION, STATE, STEP if self.states.steps else ACTION}:
-            raise InputError(f"{said} nogo adds the factor {min(taken)!r} itself. Rename yours.")
+        if taken := [name for name in own if self._is_taken(name)]:
+            raise InputError(f"{said} nogo adds the factor {taken[0]!r} itself. Rename yours.")
         return own
 
     def meet(self, rows: Ints) -> None:
@@ -78,7 +82,6 @@ class FactorReader:
             values = parts_of("observation", list(map(space.element, states.tolist())))
         if self.given is None:  # an observation may have parts under the names that nogo adds
             values = {
-                f"its {name}" if name in (ACTION, STATE, STEP) else name: own
-                for name, own in values.items()
+                f"its {name}" if self._is_taken(name) else name: own for name, own in values.items()
             }
         return replace(Factors.of(n // period, states, values), actions=list(self.layout.actions))

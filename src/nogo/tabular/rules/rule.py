@@ -28,7 +28,8 @@ class Rule:
         settled: how many of those gains are proved.
         lapses: the expert's own moves that break it.
         basis: "pattern" if it was chosen to explain its gains, "places" if it is one of the user's
-            places, and "declared" if it only restates a constraint that is taken as given.
+            places, "declared" if it only restates a gain of an optimal expert, and "log" if it sums
+            up what `nogo.learn` found.
         saving: for a pattern, the nats by which it is a shorter description than mistakes are.
 
     >>> print(nogo.problem("gridworld-3", slip=0).infer().rules[0])
@@ -46,11 +47,13 @@ class Rule:
     @property
     def is_entering(self) -> bool:
         """Whether it forbids entering some states, and not an action."""
-        return not any(map(_is_action, self.where))
+        return not any(map(is_action, self.where))
 
     @property
     def evidence(self) -> str:
         """Its gains, how many of them are proved, and its lapses, as a sentence."""
+        if self.basis == "log":
+            return f"It stands for {max(self.gains, 1):,} of the constraints that explain the log."
         proved = {0: "none", self.gains: "all"}.get(self.settled, f"{self.settled:,}")
         gains = f"{self.gains:,} moves against it would beat the expert ({proved} proved)"
         if self.gains == 1:
@@ -65,7 +68,8 @@ class Rule:
         return self.text
 
 
-def _is_action(name: str) -> bool:
+def is_action(name: str) -> bool:
+    """Whether a factor is the action, or a part of it."""
     return name.partition("[")[0] == ACTION
 
 
@@ -84,9 +88,9 @@ def sentence(
     def noun(name: str) -> str:
         return f"{name}{'s' * (where[name][0] != where[name][1] and name.isalpha())} {span(name)}"
 
-    actions = " with ".join(noun(name) for name in where if _is_action(name))
+    actions = " with ".join(noun(name) for name in where if is_action(name))
     place = next((name for name in _NOUNS if name in where), None)
-    rest = [name for name in where if name not in (place, STEP) and not _is_action(name)]
+    rest = [name for name in where if name not in (place, STEP) and not is_action(name)]
     if actions:
         words = [f"take {actions}", place and f"in {noun(place)}"]
     else:

@@ -45,7 +45,7 @@ class Weights(NamedTuple):
 
     Attributes:
         gain: (P,), the mistakes that explaining each point saves.
-        lapse: (P,), 1 for the expert's moves.
+        lapse: (P,), the mistakes that it is for the expert's move to break a rule.
         price: the nats that one mistake costs.
         tolerance: a box needs more than this many gains for each lapse.
     """

@@ -15,11 +15,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
+from scipy.sparse import csgraph
 from scipy.special import gammaln
 
-from nogo.mdp.arrays import Array, Floats, Ints, offsets
+from nogo.mdp.arrays import Array, Bools, Floats, Ints, offsets
 from nogo.tabular.rules import scan
-from nogo.tabular.rules.families import Family, Moves
+from nogo.tabular.rules.families import Behaviour, Family, Moves
 from nogo.tabular.rules.places import GAINS_FOR_A_LAPSE
 
 _RESOLUTION = 1e-6  # nats, below which a saving is only rounding
@@ -32,12 +33,12 @@ WRONG_ACTIONS = 3  # the most that are plausible mistakes in one state, however 
 
 
 class Candidate(NamedTuple):
-    """A box of a family, the gains that it explains, its lapses, and the nats that name it."""
+    """A family's box, the gains that it explains, its lapses by weight, and the nats to name it."""
 
     family: Family
     box: Ints
     gains: Ints
-    lapses: Ints
+    lapses: float
     form_cost: float
     value_cost: float
 
@@ -45,12 +46,6 @@ class Candidate(NamedTuple):
     def form(self) -> str:
         """The family and the factors. Rules of one form share the cost of naming it."""
         return f"{self.family.is_entering} {np.flatnonzero(self.box[0] >= 0).tolist()}"
-
-
-def _candidate(family: Family, box: Ints, points: Ints) -> Candidate:
-    move = np.unique(family.move[np.append(points, family.deeper_gains(box))])
-    is_gain = family.moves.gains.flat[move]
-    return Candidate(family, box, move[is_gain], move[~is_gain], *family.costs(box))
 
 
 def _list_cost(count: Array | float, choices: float) -> Array:
@@ -66,13 +61,24 @@ def _further_cost(form_cost: ArrayLike, value_cost: ArrayLike, earlier: ArrayLik
     return np.asarray(value_cost + np.where(earlier, again, form_cost))
 
 
-def _weights(moves: Moves) -> Floats:
+def _votes(moves: Moves, stuck: Bools) -> Floats:
+    """(S,): the states' votes, of which all the gains on the way into one dead loop share one."""
+    state, action = np.nonzero(moves.shown & stuck[:, None] & (moves.arrivals[0] >= 0))
+    links = np.ones(state.size), (state, moves.arrivals[0, state, action])
+    loop = csgraph.connected_components(sparse.coo_array(links, (stuck.size,) * 2), directed=False)[
+        1
+    ]
+    shared = np.bincount(loop, moves.votes * moves.gains.any(1))
+    return np.asarray(moves.votes / np.maximum(shared, 1)[loop])
+
+
+def _weights(moves: Moves, votes: Floats) -> Floats:
     """Return how many mistakes each gain is, if no rule explains it.
 
     A state's gains are one mistake. So may be the gains into one state, if the expert only
     underrates it: n of them count as √n, between that and n separate ones.
     """
-    weight = (moves.gains * (moves.votes / np.maximum(moves.gains.sum(1), 1))[:, None]).ravel()
+    weight = (moves.gains * (votes / np.maximum(moves.gains.sum(1), 1))[:, None]).ravel()
     target = moves.arrivals[0].ravel() + 1
     return np.asarray(weight / np.sqrt(np.maximum(np.bincount(target, weight), 1))[target])
 
@@ -80,10 +86,19 @@ def _weights(moves: Moves) -> Floats:
 class _Description:
     """The lengths of descriptions of one set of moves."""
 
-    def __init__(self, moves: Moves, tolerance: float) -> None:
-        self.moves, self.tolerance = moves, tolerance
+    def __init__(self, moves: Moves, expert: Behaviour | None) -> None:
+        self.moves, self.tolerance = moves, GAINS_FOR_A_LAPSE if expert else _NO_LAPSES
         self.choices = float(moves.votes.sum()) * np.clip(moves.actions.size - 1, 1, WRONG_ACTIONS)
-        self.weight = _weights(moves)
+        self.votes = _votes(moves, expert.stuck) if expert and expert.stuck.any() else moves.votes
+        self.weight = _weights(moves, self.votes)
+        # A lapse on a busy route would have been punished often, so it is likelier a way through.
+        traffic = np.maximum(expert.traffic, 1)[:, None] if expert else 1.0
+        self.lapse: Floats = (moves.shown * traffic).astype(float).ravel()
+
+    def _candidate(self, family: Family, box: Ints, points: Ints) -> Candidate:
+        move = np.unique(family.move[np.append(points, family.deeper_gains(box))])
+        gains, lapses = move[self.moves.gains.flat[move]], float(self.lapse[move].sum())
+        return Candidate(family, box, gains, lapses, *family.costs(box))
 
     def left(self, rules: Sequence[Candidate]) -> Floats:
         """Return the weights of the gains that these rules leave unexplained."""
@@ -94,7 +109,7 @@ class _Description:
 
     def n_states(self, rule: Candidate) -> int:
         """Return in how many states a rule has gains."""
-        return round(self.moves.votes[np.unique(rule.gains // self.moves.actions.size)].sum())
+        return round(self.votes[np.unique(rule.gains // self.moves.actions.size)].sum())
 
     def is_repeated(self, rule: Candidate) -> bool:
         """Whether a rule has gains in enough states to be more than a box round a few mistakes."""
@@ -112,7 +127,7 @@ class _Description:
         ends = offsets(np.array([rule.gains.size for rule in pool]))
         explains = sparse.csr_array((np.ones(members.size), members, ends), (len(pool), gains.size))
         weight, mistakes = self.weight[gains], self.weight.sum()
-        lapses = np.array([rule.lapses.size for rule in pool])
+        lapses = np.array([rule.lapses for rule in pool])
         form = np.unique([rule.form for rule in pool], return_inverse=True)[1]
         costs, earlier = np.array([(rule.form_cost, rule.value_cost) for rule in pool]).T, 0 * form
         added, totals = list[Candidate](), [0.0]
@@ -132,8 +147,8 @@ class _Description:
         times, forms = np.zeros(self.weight.size, int), Counter(rule.form for rule in rules)
         for rule in rules:
             times[rule.gains] += 1
-        mistakes = self.weight[times == 0].sum() + sum(rule.lapses.size for rule in rules)
-        own = [self.weight[r.gains[times[r.gains] == 1]].sum() - r.lapses.size for r in rules]
+        mistakes = self.weight[times == 0].sum() + sum(rule.lapses for rule in rules)
+        own = [self.weight[r.gains[times[r.gains] == 1]].sum() - r.lapses for r in rules]
         more = _list_cost(mistakes + np.array(own), self.choices) - _list_cost(
             mistakes, self.choices
         )
@@ -142,33 +157,20 @@ class _Description:
         ]
         return np.asarray(more - costs)
 
-    def completion(self, rules: list[Candidate], pool: list[Candidate]) -> list[Candidate]:
-        """Return further rules that leave no mistake at all, since the expert then looks exact.
+    def only_rule(self, pool: list[Candidate]) -> list[Candidate]:
+        """Return the shortest rule that leaves no mistake at all, if there is one.
 
-        Those are single values of the forms in use, for each of which one gain is enough. With no
-        rule so far it must be one box, as a trained policy's mistakes mostly have one value each.
+        The expert then looks exact, so that the priors against clusters of mistakes do not apply.
         """
-        if not rules:
-            whole = [rule for rule in pool if rule.gains.size == np.count_nonzero(self.weight)]
-            whole = [
-                rule
-                for rule in whole
-                if not rule.lapses.size and self.n_states(rule) >= _EXACT_FROM
-            ]
-            return sorted(whole, key=lambda rule: rule.form_cost + rule.value_cost)[:1]
-        left, forms, added = self.left(rules), {rule.form for rule in rules}, list[Candidate]()
-        for rule in sorted(pool, key=lambda rule: rule.value_cost):
-            is_plain = not rule.lapses.size and (rule.box[0] == rule.box[1]).all()
-            if is_plain and rule.form in forms and left[rule.gains].any():
-                added.append(rule)
-                left[rule.gains] = 0
-        return [] if left.any() or any(rule.lapses.size for rule in rules) else added
+        whole = [rule for rule in pool if rule.gains.size == np.count_nonzero(self.weight)]
+        whole = [rule for rule in whole if not rule.lapses and self.n_states(rule) >= _EXACT_FROM]
+        return sorted(whole, key=lambda rule: rule.form_cost + rule.value_cost)[:1]
 
     def candidates(self, family: Family, rules: Sequence[Candidate]) -> Iterator[Candidate]:
         """Yield the single values that could be rules, and the boxes that ascent reaches."""
         left = self.left(rules)
         price = max(math.log(self.choices / left.sum()), _LEAST_PRICE)
-        gain, lapse = left[family.move], self.moves.shown.flat[family.move].astype(float)
+        gain, lapse = left[family.move], self.lapse[family.move]
         weights = scan.Weights(gain, lapse, price, self.tolerance)
         reached, seen = np.zeros(gain.size, bool), set[bytes]()
         most = max(int(_SEARCHED_POINTS / max(family.points.at.size, 1)), _LEAST_STARTS)
@@ -181,7 +183,7 @@ class _Description:
                 if is_rule and box.tobytes() not in seen:
                     seen.add(box.tobytes())
                     reached[points] |= box is not start
-                    yield _candidate(family, box, points)
+                    yield self._candidate(family, box, points)
 
 
 def _starts(family: Family, weights: scan.Weights) -> list[tuple[Ints, Ints, bool]]:
@@ -213,8 +215,8 @@ def _starts(family: Family, weights: scan.Weights) -> list[tuple[Ints, Ints, boo
     return [(box, own, not is_other) for is_other, _, box, own in starts]
 
 
-def _shortest(moves: Moves, tolerance: float) -> list[tuple[Candidate, float]]:
-    description = _Description(moves, tolerance)
+def _shortest(moves: Moves, expert: Behaviour | None) -> list[tuple[Candidate, float]]:
+    description = _Description(moves, expert)
     families = Family(moves, is_entering=True), Family(moves, is_entering=False)
     rules, pool, saved = list[Candidate](), list[Candidate](), 0.0
     while True:
@@ -230,20 +232,21 @@ def _shortest(moves: Moves, tolerance: float) -> list[tuple[Candidate, float]]:
         rules, saved = better, saving
     while (savings := description.savings(rules)).min(initial=0) < 0:
         del rules[savings.argmin()]
-    rules += description.completion(rules, pool)
+    rules = rules or description.only_rule(pool)
     return sorted(
         zip(rules, description.savings(rules).tolist(), strict=True), key=lambda pair: -pair[1]
     )
 
 
-def select_rules(moves: Moves, *, with_mistakes: bool) -> list[tuple[Candidate, float, Ints]]:
+def select_rules(moves: Moves, expert: Behaviour | None) -> list[tuple[Candidate, float, Ints]]:
     """Return the rules that describe the gains in the fewest nats, with what each saves and covers.
 
-    If they leave mistakes, some of their gains may be no evidence. They are chosen again without.
+    With no ``expert``, it is one that never breaks a rule. Otherwise some of the rules' gains may
+    prove to be no evidence, and then the rules are chosen again without those.
     """
     whole = {kind: Family(moves, kind) for kind in (True, False)}
     while True:
-        chosen = _shortest(moves, GAINS_FOR_A_LAPSE if with_mistakes else _NO_LAPSES)
+        chosen = _shortest(moves, expert)
         found = [
             (rule, nats, whole[rule.family.is_entering].covered(rule.box)) for rule, nats in chosen
         ]
@@ -251,9 +254,9 @@ def select_rules(moves: Moves, *, with_mistakes: bool) -> list[tuple[Candidate, 
         for *_, covered in found:
             banned.flat[covered] = True
         mistakes = moves.gains & ~banned
-        if not (found and with_mistakes and mistakes.any() and moves.telling_gains):
+        if not found or expert is None:
             return found
-        gains = mistakes | (moves.gains & moves.telling_gains(mistakes, banned))
+        gains = mistakes | (moves.gains & expert.telling_gains(mistakes, banned))
         if (gains == moves.gains).all():
             return found
         moves = replace(moves, gains=gains)
