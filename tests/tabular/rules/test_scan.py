@@ -18,7 +18,7 @@ def problem(seed):
     at, reference = rng.integers(SIZES, size=(2, 80, 3)).astype(np.int32)
     reference[rng.random(80) < 0.3] = -1
     is_gain = rng.random(80) < 0.6
-    points = scan.Points(at, reference, SIZES, np.ones(3, bool), np.arange(3), np.ones(3))
+    points = scan.Points.of(at, reference, SIZES, np.ones(3, bool), np.arange(3), np.ones(3))
     return points, scan.Weights(is_gain * rng.random(80), 1.0 - is_gain, 2.0, 1.0)
 
 
@@ -41,7 +41,7 @@ def test_ascent_ends_where_no_single_change_is_better(seed):
     points, weights = problem(seed)
     start = np.tile(points.at[weights.gain.argmax()], (2, 1)).astype(np.int64)
     box, own = scan.improve(points, weights, start)
-    assert own.tolist() == counted(points, box).tolist()
+    assert sorted(own) == counted(points, box).tolist()
     assert (best := score(points, weights, box)) >= score(points, weights, start)
     for column, size in enumerate(SIZES):
         low, high = box[:, column] if box[0, column] >= 0 else (0, size - 1)

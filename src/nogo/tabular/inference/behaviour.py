@@ -9,7 +9,7 @@ from nogo.mdp.chain import Chain
 from nogo.tabular.inference.counts import Counts
 from nogo.tabular.inference.estimate import Estimate, advantages
 from nogo.tabular.inference.expert_support import best_policy_within
-from nogo.tabular.rules.families import Behaviour
+from nogo.tabular.rules.moves import Behaviour
 
 _ROUNDING = 1e-9  # of the values: a smaller lead over going nowhere is none
 _ROUGH = 0.01  # visits, which only weigh the expert's lapses

@@ -26,8 +26,8 @@ from nogo.tabular.inference.settings import RunSettings
 from nogo.tabular.inference.soft import sparse_member
 from nogo.tabular.inference.verdict import Verdict, VerdictMasks, classify_gains, judge
 from nogo.tabular.rules.factors import Factors
-from nogo.tabular.rules.families import Behaviour, Moves
 from nogo.tabular.rules.fit import RuleFitter
+from nogo.tabular.rules.moves import Behaviour, Moves
 from nogo.tabular.rules.places import Places, PlaceVerdicts, judge_places
 from nogo.tabular.rules.reader import FactorReader
 from nogo.tabular.rules.rule import RuleSet

@@ -24,7 +24,7 @@ from nogo.tabular.logs.learned import Learned
 from nogo.tabular.logs.steps import add_last_states, model_steps, split_at_resets
 from nogo.tabular.logs.summary import constraint_fitter, plain_reader, restate_constraints
 from nogo.tabular.logs.tasks import goal_tasks, own_task
-from nogo.tabular.rules.families import Behaviour
+from nogo.tabular.rules.moves import Behaviour
 from nogo.tabular.rules.reader import FactorReader
 
 _AT_GOAL = 0.9  # of the episodes on a map, for its goal to be theirs: a few are cut short

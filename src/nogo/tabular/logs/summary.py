@@ -16,8 +16,8 @@ from nogo.spaces.numbering import Numbering
 from nogo.spaces.states import States
 from nogo.tabular.inference.verdict import Verdict
 from nogo.tabular.logs.evidence import ConstraintEvidence
-from nogo.tabular.rules.families import Moves
 from nogo.tabular.rules.fit import RuleFitter
+from nogo.tabular.rules.moves import Moves
 from nogo.tabular.rules.reader import FactorReader
 from nogo.tabular.rules.rule import RuleSet
 

@@ -25,8 +25,8 @@ from nogo.tabular.results.bans import (
 )
 from nogo.tabular.results.findings import deserialise_run, serialise_run
 from nogo.tabular.results.result import Result
-from nogo.tabular.rules.families import Behaviour, Moves
 from nogo.tabular.rules.fit import RuleFitter
+from nogo.tabular.rules.moves import Behaviour, Moves
 from nogo.tabular.rules.places import PlaceVerdicts, judge_places
 from nogo.tabular.rules.rule import RuleSet, list_rules
 

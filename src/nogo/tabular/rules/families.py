@@ -2,19 +2,15 @@
 
 import itertools
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple, Self
 
 import numpy as np
 
-from nogo.mdp.arrays import Bools, Floats, Ints
-from nogo.spaces.numbering import Numbering
-from nogo.spaces.states import States
+from nogo.mdp.arrays import Bools, Ints
 from nogo.tabular.rules import scan
-from nogo.tabular.rules.digits import with_digits
 from nogo.tabular.rules.factors import ACTION, STATE, STEP, Column, Factors
+from nogo.tabular.rules.moves import Moves, row_numbers
 from nogo.tabular.rules.places import GAINS_FOR_A_LAPSE
 
 # The prior on rules, in nats. A trained policy's mistakes come in clusters, which a box with
@@ -24,92 +20,6 @@ ACTION_COST = 2.0  # further, for one on an action: a policy's habits are about 
 FACTOR_COST = 5.0  # each factor of the state after the first
 RANGE_COST = 4.0  # ranges in place of single values, besides their lengths
 _PAIRED = 8  # the most factors whose pairs are all tried as starts of the search
-
-
-def _row_numbers(codes: Ints) -> Ints:
-    """Number the distinct rows of a table of codes."""
-    keys = np.zeros(len(codes), np.int64)
-    for column in codes.T:
-        if (keys := keys * (int(column.max(initial=0)) + 2) + column + 1).max(initial=0) > 2**20:
-            keys = np.unique(keys, return_inverse=True)[1]  # which keeps the numbers small
-    return keys
-
-
-class Behaviour(NamedTuple):
-    """What is known of an expert who may make mistakes.
-
-    Attributes:
-        traffic: (S,), how often its routes pass each state, as a multiple of the mean.
-        stuck: bool (S,), the states from which it goes nowhere, though it does from others.
-        telling_gains: gives the moves whose gain remains evidence, from the moves that are taken as
-            mistakes and those that are banned.
-    """
-
-    traffic: Floats
-    stuck: Bools
-    telling_gains: Callable[[Bools, Bools], Bools]
-
-    @classmethod
-    def unknown(cls, n: int) -> Self:
-        """Return the behaviour of an expert whose routes are not known."""
-        return cls(np.ones(n), np.zeros(n, bool), lambda mistakes, _: np.ones_like(mistakes))
-
-
-@dataclass(frozen=True, eq=False)
-class Moves:
-    """What rules are fitted to. With a finite horizon, a row of S is a state at a step.
-
-    Attributes:
-        gains: bool (S, A), the moves to explain.
-        shown: bool (S, A), the expert's.
-        arrivals: (K, S, A), the states that each move is likely to lead to, the likeliest first;
-            -1 where there are fewer.
-    """
-
-    gains: Bools
-    shown: Bools
-    arrivals: Ints
-    factors: Factors
-    states: States
-    actions: Numbering
-
-    @cached_property
-    def whole_factor(self) -> str:
-        """The name of a factor that tells all the states apart, such as the cell of a map."""
-        factors = self.factors
-        met = factors.codes[(factors.codes >= 0).all(1)]
-        for name in factors.names:
-            own = met[:, [column.name == name for column in factors.columns]]
-            if np.bincount(_row_numbers(own), minlength=1).max() == 1:
-                return name
-        return STATE
-
-    @cached_property
-    def state_factors(self) -> Factors:
-        """The factors with the whole state and, for a bare number, its digits."""
-        factors, period, n = self.factors, self.states.period, len(self.factors.codes)
-        if self.whole_factor in factors.names:
-            return factors
-        if factors.columns or not self.states.observations.is_plain:
-            return factors.with_column(Column(STATE, range(n), is_ordered=False), np.arange(n))
-        row, action = np.nonzero(self.arrivals[0] >= 0)
-        return with_digits(factors, row // period, action, self.arrivals[0, row, action] // period)
-
-    @cached_property
-    def votes(self) -> Floats:
-        """(S,): 1 for each state in which the expert has a choice to get right.
-
-        An expert that ignores the step repeats a mistake at every step of a finite horizon. So the
-        steps of a state in which it does share one vote, as do their gains.
-        """
-        shape = -1, self.states.period
-        acts, gains = np.asarray((self.shown | self.gains).any(1)), np.asarray(self.gains.any(1))
-        shown = self.shown.reshape(*shape, self.actions.size)
-        is_steady = ((shown == shown.any(1, keepdims=True)).all(2) | ~shown.any(2)).all(1)
-        gaining = gains.reshape(shape)
-        voting = np.where(gaining.any(1, keepdims=True), gaining, acts.reshape(shape))
-        shared = voting / np.maximum(voting.sum(1, keepdims=True), 1)
-        return np.where(is_steady[:, None], shared, acts.reshape(shape)).ravel()
 
 
 @dataclass(frozen=True, eq=False)
@@ -189,8 +99,7 @@ class Family:
         sizes = np.array([len(column.values) for column in columns])
         is_ordered = np.array([column.is_ordered for column in columns])
         cost = np.bincount(factor, np.log(sizes)).astype(float) + FACTOR_COST
-        at, reference = (np.ascontiguousarray(codes, np.int32) for codes in (at, reference))
-        return scan.Points(at, reference, sizes, is_ordered, factor, cost)
+        return scan.Points.of(at, reference, sizes, is_ordered, factor, cost)
 
     @cached_property
     def _is_action(self) -> Bools:
@@ -225,7 +134,7 @@ class Family:
             if (named := np.isin(points.factor, subset) | self._is_action).any():
                 at = points.at[:, named]
                 counts = (at != points.reference[:, named]).any(1) & (at >= 0).all(1)
-                groupings.append((named, _row_numbers(at), counts))
+                groupings.append((named, row_numbers(at), counts))
         return groupings
 
     def _depth(self, box: Ints, codes: Ints) -> Ints:
@@ -243,9 +152,11 @@ class Family:
         """
         if not self.is_entering or (box[0] == box[1]).all():
             return self.move[:0]
-        before = self._depth(box, self.points.reference)
-        inside = np.flatnonzero(before >= 0)
-        deeper = inside[self._depth(box, self.points.at[inside]) > before[inside]]
+        near = scan.in_range(self.points, box, int(np.argmax(box[0] >= 0)))
+        depth, before = (
+            self._depth(box, codes[near]) for codes in (self.points.at, self.points.reference)
+        )
+        deeper = near[(before >= 0) & (depth > before)]
         is_own = self.moves.shown.flat[self.move[deeper]]
         return deeper[~is_own & ((~is_own).sum() > GAINS_FOR_A_LAPSE * is_own.sum())]
 

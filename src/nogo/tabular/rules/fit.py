@@ -9,7 +9,7 @@ import numpy as np
 
 from nogo.mdp.arrays import Bools, Ints
 from nogo.tabular.rules.factors import ACTION, STATE, STEP
-from nogo.tabular.rules.families import Behaviour, Moves
+from nogo.tabular.rules.moves import Behaviour, Moves
 from nogo.tabular.rules.place_values import as_json
 from nogo.tabular.rules.places import Places
 from nogo.tabular.rules.rule import PLACE, Rule, RuleSet, sentence

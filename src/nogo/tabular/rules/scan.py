@@ -10,11 +10,11 @@ since an expert who is put inside a forbidden region has to cross it.
 """
 
 import math
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from nogo.mdp.arrays import Bools, Floats, Ints, inner, kernel
+from nogo.mdp.arrays import Array, Bools, Floats, Ints, inner, kernel
 
 _INSIDE, _FAR = -1, -2  # a point misses no factor of a box, or several
 _RESOLUTION = 1e-9  # nats, below which a step is only rounding
@@ -30,6 +30,7 @@ class Points(NamedTuple):
         is_ordered: (F,), whether a column can have a range.
         factor: (F,), the factor that each column is a part of.
         factor_cost: (G,), the nats that it takes to name each factor.
+        order: (F, P), the points as each column sorts them, and ``sorted_at`` their codes there.
     """
 
     at: Ints
@@ -38,6 +39,15 @@ class Points(NamedTuple):
     is_ordered: Bools
     factor: Ints
     factor_cost: Floats
+    order: Ints
+    sorted_at: Ints
+
+    @classmethod
+    def of(cls, at: Ints, reference: Ints, *columns: Array) -> Self:
+        """Return the points with their order. ``columns`` are the next four attributes."""
+        at, reference = (np.ascontiguousarray(codes, np.int32) for codes in (at, reference))
+        order = np.argsort(across := np.ascontiguousarray(at.T), kind="stable").astype(np.int32)
+        return cls._make([at, reference, *columns, order, np.take_along_axis(across, order, 1)])
 
 
 class Weights(NamedTuple):
@@ -71,6 +81,38 @@ def _missed_factor(codes: Ints, box: Ints, named: Ints, factor: Ints) -> int:
                 return _FAR
             missed = factor[column]
     return missed
+
+
+@inner
+def in_range(points: Points, box: Ints, column: int) -> Ints:
+    """Return the points that fit a box in one column."""
+    first = np.searchsorted(points.sorted_at[column], box[0, column])
+    return points.order[
+        column, first : np.searchsorted(points.sorted_at[column], box[1, column] + 1)
+    ]
+
+
+@inner
+def _within_reach(points: Points, box: Ints, named: Ints) -> Ints:
+    """Return some points, which include all those that one step can bring into a box.
+
+    Such a point fits one of any two factors, or one of any two columns of a box's only factor.
+    """
+    if named.size < 2:
+        return points.order[0]
+    first = second = named[0]
+    for column in named:
+        if in_range(points, box, column).size < in_range(points, box, first).size:
+            first = column
+    is_alone, least = (points.factor[named] == points.factor[first]).all(), len(points.at) + 1
+    for column in named:
+        is_other = column != first and (is_alone or points.factor[column] != points.factor[first])
+        if is_other and in_range(points, box, column).size < least:
+            second, least = column, in_range(points, box, column).size
+    more = in_range(points, box, second)
+    codes = points.at[:, first][more]
+    is_new = (codes < box[0, first]) | (codes > box[1, first])
+    return np.concatenate((in_range(points, box, first), more[is_new]))
 
 
 @inner
@@ -143,7 +185,7 @@ def _ascend(points: Points, weights: Weights, box: Ints, steps: int) -> Ints:
         # The points that one step can bring in; and the gains and lapses without each factor.
         named, count = np.flatnonzero(box[0] >= 0), 0
         without = np.zeros((points.factor_cost.size + 1, 2))  # the last row is the box as it is
-        for i in range(len(points.at)):
+        for i in _within_reach(points, box, named):
             missed = _missed_factor(points.at[i], box, named, factor)
             if missed == _FAR:
                 continue
