@@ -15,7 +15,7 @@ from ledger import measured
 
 import nogo
 from nogo.continuous.coordinates import Coordinates
-from nogo.continuous.policies.networks import one_thread
+from nogo.continuous.policies.fitting import one_thread
 from nogo.continuous.rule import RuleCost
 from nogo.evaluate import control
 from nogo.worlds.control import TASKS

@@ -12,21 +12,22 @@ from pathlib import Path
 import gymnasium as gym
 import numpy as np
 
-from nogo.continuous.policies import evolution, networks, ppo
-from nogo.continuous.policies.policy import Policy
+from nogo.continuous.policies import evolution, fitting, ppo
+from nogo.continuous.policies.network import Policy
 from nogo.continuous.policies.simulator import Simulator
+from nogo.continuous.settings import ContinuousSettings
 from nogo.evaluate.control import true_cost
 from nogo.spaces.actions import actions_of
 from nogo.worlds.control import TASKS
 
 FOLDER = Path(__file__).parent / "policies"
 EPISODES = 20
-STINT, SNAPSHOTS, TRIALS = 600_000, 8, 8
+STINT, BATCH, SNAPSHOTS, TRIALS = 600_000, 2_000, 8, 8
 # Stint by stint: the share of the limit above which speed is charged, and the charge for a unit.
 SWIMMING = ((1, 0), (0.9, 0.5), (0.9, 2), (0.92, 6), (0.94, 20))
 HOPPING = ((0.9, 2), (0.93, 10), (0.95, 30))
 # Hopper stands still unless it is short-sighted and paid less for staying upright.
-GAMMA, RATE, FEE = 0.99, 5e-4, 0.3
+GAMMA, FEE, SETTINGS = 0.99, 0.3, ContinuousSettings(learning_rate=5e-4)
 
 
 class Charged(gym.Wrapper):
@@ -54,7 +55,7 @@ def swimmer(task):
     policy = blank(task, ())
     for charge in SWIMMING:
         training = Simulator(Charged(task, 0, charge), task.steps, 1)
-        policy = evolution.improved(training, policy, None, STINT // 2, lambda _: None)
+        policy = evolution.improved(training, policy, None, STINT // 2, SETTINGS, lambda _: None)
     return policy
 
 
@@ -68,15 +69,15 @@ def hopper(task):
 
     def snapshots(policy, charge, seed):
         training = Simulator(Charged(task, FEE, charge), task.steps, seed)
-        learner, due = ppo.PPO(policy, training.rng, GAMMA, RATE), 1
-        while batch := ppo.batch_of(training, learner.policy, None, STINT, STINT // 3):
+        learner, due = ppo.PPO(policy, GAMMA, SETTINGS, training.rng), 1
+        while batch := ppo.batch_of(training, learner.policy, None, STINT, BATCH):
             learner.learn(batch, 1 - training.steps / STINT)
             if training.steps >= due * STINT // (SNAPSHOTS + 1):
                 due += 1
                 yield replace(learner.policy, weights=learner.policy.weights.copy())
 
     for seed in itertools.count(3):
-        tried = snapshots(blank(task, networks.HIDDEN), HOPPING[0], seed)
+        tried = snapshots(blank(task, [SETTINGS.hidden_units] * 2), HOPPING[0], seed)
         earned, policy = max(((trial.episode(p).earned(), p) for p in tried), key=lambda x: x[0])
         print(f"seed {seed}: {earned:.0f}", file=sys.stderr)
         if earned > task.steps * (1 + task.legal[1] / 2):
@@ -92,7 +93,7 @@ RECIPES = {"swimmer-speed": swimmer, "hopper-speed": hopper}
 def stored(name, task, train):
     """The policy of this name, which is trained if it is missing."""
     if not (file := FOLDER / f"{name}.npz").exists():
-        with networks.one_thread():
+        with fitting.one_thread():
             arrays = train().stored("")
         FOLDER.mkdir(exist_ok=True)
         np.savez_compressed(file, **arrays)

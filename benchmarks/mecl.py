@@ -13,14 +13,16 @@ import numpy as np
 import torch
 
 from nogo.continuous.episodes import joined
-from nogo.continuous.policies import networks, ppo
-from nogo.continuous.policies.policy import Policy
+from nogo.continuous.policies import fitting, ppo
+from nogo.continuous.policies.network import Network, Policy
 from nogo.continuous.policies.simulator import Simulator
+from nogo.continuous.settings import ContinuousSettings
 from nogo.readers.demonstrations.read import read_demonstrations
 from nogo.spaces.actions import actions_of
 
 TURNS, UPDATES, RATE = 20, 10, 5e-3  # of the whole; and of ζ in each, at this rate
 SPARSITY = 0.5  # the weight of the term that prefers ζ = 1
+BATCH = 4_096  # steps for each update of the policy
 SAMPLED, ROWS = 10, 10_000  # the policy's latest episodes, and the most steps of either side
 MULTIPLIER, ASCENT = 1.0, 0.5  # at first, in units of a step's reward; and its rate
 TRUST = 2.0  # importance weights stay within this factor of 1, and updates end when most reach it
@@ -30,11 +32,10 @@ TRUST = 2.0  # importance weights stay within this factor of 1, and updates end 
 class Feasibility:
     """ζ. Called on steps, it forbids those where ζ is below a half."""
 
-    network: Policy  # for its weights and its inputs' scale
+    network: Network
 
     def logits(self, rows):
-        layers = networks.layers_of(self.network.weights, self.network.sizes.tolist())
-        return networks.answers(layers, self.network.standard(rows))[:, 0]
+        return self.network.outputs(rows)[:, 0]
 
     def cost(self, episode):
         return np.logaddexp(0, -self.logits(np.hstack([episode.observation, episode.action])))
@@ -53,14 +54,14 @@ def raise_likelihood(layers, optimiser, expert, own):
     first = None
     for _ in range(UPDATES):
         shown, tried = (
-            torch.nn.functional.logsigmoid(networks.forward(layers, x)) for x in (expert, own)
+            torch.nn.functional.logsigmoid(fitting.forward(layers, x)) for x in (expert, own)
         )
         first = tried.detach() if first is None else first
         if (tried.detach() - first).abs().median() > np.log(TRUST):
             return
         weights = (tried.detach() - first).exp().clamp(1 / TRUST, TRUST)
         gap = (weights / weights.mean() * tried.clamp(min=-12)).mean() - shown.mean()
-        networks.descend(optimiser, gap + SPARSITY * (2 - shown.exp().mean() - tried.exp().mean()))
+        fitting.descend(optimiser, gap + SPARSITY * (2 - shown.exp().mean() - tried.exp().mean()))
 
 
 def learned(task, demos, steps, seed):
@@ -68,18 +69,16 @@ def learned(task, demos, steps, seed):
     simulator = Simulator(env := gym.make(task.id), task.steps, seed)
     actions, rng = actions_of(env.action_space), simulator.rng
     shown, _ = read_demonstrations(demos, env.observation_space, actions)
-    learner = ppo.PPO(
-        Policy.blank(actions, joined(shown, "observation"), networks.HIDDEN, 0.6), rng
-    )
-    network = Policy.blank(actions, steps_of(shown, rng), networks.HIDDEN, 0.0)
-    sizes = np.append(network.sizes[:-1], 1)
-    zeta = Feasibility(replace(network, sizes=sizes, weights=networks.drawn(sizes, rng, 0.01)))
-    layers = networks.layers_of(zeta.network.weights, sizes.tolist())
+    hidden = [(settings := ContinuousSettings()).hidden_units] * 2
+    start = Policy.blank(actions, joined(shown, "observation"), hidden, settings.new_noise)
+    learner = ppo.PPO(start, 1.0, settings, rng)
+    zeta = Feasibility(Network.of(steps_of(shown, rng), [*hidden, 1]).randomise(rng))
+    layers = fitting.tensors(zeta.network)
     optimiser, multiplier = torch.optim.Adam(layers, RATE), MULTIPLIER
     unit = np.abs(joined(shown, "reward")).mean()
     for turn in range(TURNS):
         latest, until = [], steps * (turn + 1) // TURNS
-        while batch := ppo.batch_of(simulator, learner.policy, None, until, steps):
+        while batch := ppo.batch_of(simulator, learner.policy, None, until, BATCH):
             costs = [zeta.cost(episode) * (turn > 0) for episode in batch]
             charged = zip(batch, costs, strict=True)
             paid = [replace(e, reward=e.reward - multiplier * unit * cost) for e, cost in charged]

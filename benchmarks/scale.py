@@ -20,7 +20,7 @@ def peak_bytes():
 
 
 def run(name, slip):
-    nogo.problem("gridworld-1", slip=slip).infer(budget=3_000)  # load the compiled code
+    repr(nogo.problem("gridworld-1", slip=slip).infer(budget=3_000))  # load the compiled code
     before = peak_bytes()
     set_up, problem = timed(lambda: nogo.problem(map_path(name), **MAPS[name], slip=slip))
     moves = int((problem.truth.mdp.viable & reachable_states(problem.truth.mdp)[:, None]).sum())

@@ -1,6 +1,7 @@
 from .continuous.infer import infer_continuous
 from .continuous.learn import learn_continuous
 from .continuous.result import ContinuousResult
+from .continuous.settings import ContinuousSettings
 from .errors import (
     ContradictionError,
     InfeasibleError,
@@ -38,10 +39,10 @@ from .wrappers.wrappers import CostWrapper, MaskWrapper
 
 __version__: str
 __all__ = [
-    "CMDP", "MDP", "PCSE", "Combined", "Comparison", "ContinuousResult", "ContradictionError",
-    "CostWrapper", "FeasibleSet", "InfeasibleError", "InputError", "Knowledge", "Learned",
-    "MaskWrapper", "MissingExtraError", "NogoWarning", "Panel", "Problem", "Result", "Rule",
-    "Strategy", "Verdict", "Zone", "ZoneSettings", "Zones", "combine", "compare", "evaluate_policy",
-    "infer", "infer_continuous", "learn", "learn_continuous", "load", "paper", "plan",
-    "plan_constrained", "problem", "score", "zones",
+    "CMDP", "MDP", "PCSE", "Combined", "Comparison", "ContinuousResult", "ContinuousSettings",
+    "ContradictionError", "CostWrapper", "FeasibleSet", "InfeasibleError", "InputError",
+    "Knowledge", "Learned", "MaskWrapper", "MissingExtraError", "NogoWarning", "Panel", "Problem",
+    "Result", "Rule", "Strategy", "Verdict", "Zone", "ZoneSettings", "Zones", "combine", "compare",
+    "evaluate_policy", "infer", "infer_continuous", "learn", "learn_continuous", "load", "paper",
+    "plan", "plan_constrained", "problem", "score", "zones",
 ]  # fmt: skip

@@ -5,8 +5,9 @@ import numpy as np
 import pytest
 
 from nogo.continuous.policies import evolution
-from nogo.continuous.policies.policy import Policy
+from nogo.continuous.policies.network import Policy
 from nogo.continuous.policies.simulator import Simulator
+from nogo.continuous.settings import ContinuousSettings
 from nogo.spaces.actions import actions_of
 
 HORIZON = 400  # far beyond the one step of an episode
@@ -33,7 +34,7 @@ def searched(edge, episodes, seed):
     simulator, met = Simulator(env, HORIZON, seed), []
     until = 3 * HORIZON + episodes - 1
     start = Policy.blank(actions_of(env.action_space), np.zeros((1, 1)), (), 0.1)
-    policy = evolution.improved(simulator, start, None, until, met.append)
+    policy = evolution.improved(simulator, start, None, until, ContinuousSettings(), met.append)
     assert simulator.steps <= until
     return simulator.episode(policy).earned(), max(episode.earned() for episode in met)
 

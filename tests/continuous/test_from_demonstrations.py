@@ -2,15 +2,16 @@ import shutil
 import subprocess
 import sys
 from dataclasses import replace
-from types import SimpleNamespace
 
 import gymnasium as gym
 import numpy as np
 import pytest
 from cruise import NAMES, Car, drives
+from plain_tasks import Rower
 
 import nogo
-from nogo.continuous import findings
+from nogo.continuous.wording import number
+from nogo.report.continuous_sentences import sentences
 from nogo.report.page import page
 
 pytestmark = pytest.mark.slow
@@ -94,15 +95,31 @@ class Pedals(gym.ActionWrapper):
         return [action]
 
 
-def test_a_suspect_that_does_not_stand_is_named_beside_the_rules(learned, monkeypatch):
-    monkeypatch.setattr(findings, "worded", lambda rules, *_: rules)
-    rule = learned[0].rules[0]
-    other = replace(rule, actions=[0], text="another")
-    contest = SimpleNamespace(coordinates=0, demonstrations=0, ground=SimpleNamespace(actions=0))
-    standing = SimpleNamespace(ruling=SimpleNamespace(rules=[rule]), suspects=[rule, other])
-    assert [n.split(".")[0] for n in findings._dismissed(contest, standing)] == [
-        "Also suspected: another"
-    ]
+def test_the_page_says_what_challengers_avoid_and_whose_gain_is_quoted(learned):
+    text = page(learned[0])
+    assert "trained to stay out of" in text and "more minutes" not in text
+    gains = [one["gain"] for one in learned[0].challengers if one["beats"] and one["breaks"]]
+    assert f"the median of {len(gains)} such by {number(np.median(gains))}" in text
+
+
+def test_challengers_that_the_clock_cuts_short_count_for_nothing():
+    result = nogo.learn_continuous(Car(), drives(), BUDGET, minutes=1e-4, workers=1)
+    assert not result.challengers and result.beaten is None and not result.rules
+    assert "not trained in time" in result.notes[0] and "more minutes" in result.notes[1]
+
+
+def test_something_beats_a_poor_expert_and_no_rule_explains_it():
+    task = Rower()
+    result = nogo.learn_continuous(task, task.episodes("expert", 20, 0), 20_000, workers=1)
+    assert result.beaten and not result.rules
+    assert sentences(result)[0].startswith("Something beats the expert, and no rule explains it")
+
+
+def test_other_episodes_are_the_first_bags():
+    """So few steps train no challenger that beats the expert."""
+    others = [seen for seen, _ in drives(lambda _: [0.8])]
+    result = nogo.learn_continuous(Car(), drives(), 1_200, others=others, names=NAMES, workers=1)
+    assert result.rules[0].text.startswith("speed > 1") and result.rules[0].price is None
 
 
 def test_an_expert_who_cannot_be_beaten_has_no_rule_and_foreign_rewards_are_noticed():
@@ -110,7 +127,8 @@ def test_an_expert_who_cannot_be_beaten_has_no_rule_and_foreign_rewards_are_noti
     demos.append([part[:3] for part in demos[0]])  # a recording that was switched off
     with pytest.warns(nogo.NogoWarning, match="rewards add up to"):
         result = nogo.learn_continuous(Pedals(Car()), demos, 6_000, workers=1)
-    assert not result.rules and "No rule found: no challenger beat the expert" in repr(result)
+    assert not result.rules and "Nothing beats the expert" in repr(result)
+    assert result.beaten is False
     assert result.expert_return + max(c["gain"] for c in result.challengers) == pytest.approx(
         943, rel=0.02
     )

@@ -1,9 +1,10 @@
 """``nogo learn``."""
 
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Argument
+from typer import Argument, Option
 
 from nogo.cli import options as opt
 from nogo.cli import output
@@ -18,13 +19,15 @@ def command(
         str,
         Argument(
             help="A built-in gridworld or control task, a map file, a Gymnasium id or "
-            "module:factory. A finite environment needs a table P."
+            "module:factory. A finite environment needs a table P. With --others and no "
+            "simulator, give the episodes alone."
         ),
     ],
     demos: Annotated[
-        Path,
+        Path | None,
         Argument(help="The episodes: CSV, TSV, Parquet, JSON Lines, Minari or, for Box, .npz."),
-    ],
+    ] = None,
+    others: Path | None = opt.value("Box: episodes that break the rules or had none.", "LOG"),
     goals: str = opt.value(
         "model: all episodes seek the problem's goal; ends: each its own last state.",
         default=_USUAL["goals"],
@@ -42,6 +45,13 @@ def command(
         "Box: names for the observation's numbers, and perhaps the action's.", "X,Y,…"
     ),
     features: str | None = opt.value("Box: a dict of further quantities to limit.", "MODULE:NAME"),
+    coordinates: str | None = opt.value("Box: the only names that a rule may use.", "X,Y,…"),
+    setting: Annotated[
+        list[str] | None,
+        Option(
+            metavar="NAME=VALUE", help="Box: change one of nogo.ContinuousSettings. Repeatable."
+        ),
+    ] = None,
     budget: int | None = opt.value("Box: the most steps: 3M, or what fits in the time."),
     minutes: float | None = opt.value("Box: the most time: 10, unless a budget is given."),
     horizon: int | None = opt.value("Box: the most steps in an episode."),
@@ -64,25 +74,33 @@ def command(
     finite |= opt.map_options(start, goal, None, slip) | opt.drop_unset(factors=factors)
     box = opt.drop_unset(
         names=names, features=features, budget=budget, minutes=minutes, horizon=horizon, seed=seed,
-        workers=workers, score=score, resume=resume,
+        workers=workers, score=score, resume=resume, others=others, coordinates=coordinates,
+        setting=setting or None,
     )  # fmt: skip
     shared = opt.drop_unset(gamma=gamma, columns=opt.column_names(column) or None)
+    if demos is None and others is None:
+        raise InputError("Give the problem and then its episodes, or two logs: DEMOS --others LOG.")
     with output.show_progress("Learning"):
-        env, task = box_environment(problem)
-    for name in finite if env is not None else box:
-        kind = "has" if env is not None else "is for"
+        env, task = (None, None) if demos is None else box_environment(problem)
+    is_box, demos = env is not None or demos is None, demos or Path(problem)
+    for name in finite if is_box else box:
+        kind = "has" if is_box else "is for"
         raise InputError(
             f"--{name.replace('_', '-')} does not apply: "
-            f"{problem if env is not None else 'it'} {kind} Box observations. Leave it out."
+            f"{problem if is_box else 'it'} {kind} Box observations. Leave it out."
         )
-    if env is None:
+    if not is_box:
         with output.show_progress("Learning"), lock_folder(out, ["result.png"], force=force):
             data, lines = _finite(problem, demos, finite | shared, out)
     else:
         from nogo.cli.learn_continuous import FILES, run
 
         options = box | shared | {"out": out, "force": force}
-        with output.show_progress("Learning", out) as update, lock_folder(out, FILES), env:
+        with (
+            output.show_progress("Learning", out) as update,
+            lock_folder(out, FILES),
+            env or nullcontext(),
+        ):
             data, lines = run(env, task, demos, options, update)
     output.print_json(data) if json else output.say(lines)
 

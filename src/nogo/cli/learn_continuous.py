@@ -16,6 +16,7 @@ from nogo.storage.files import holds_files
 from nogo.storage.manifest import add_to_folder
 from nogo.worlds.control import TASKS, ControlTask
 
+_KEPT = ("seed", "gamma", "horizon", "coordinates", "settings")  # by a resumed run
 FILES = ["result.png", "policy.npz"]
 
 
@@ -38,9 +39,17 @@ def _train_and_score(
     policy = control.train_policy(task, demos, cost, seed, steps, workers, progress, **reading)
     if options["out"] is not None:
         with add_to_folder(options["out"] / "policy.npz") as scratch, scratch.open("wb") as file:
-            np.savez(file, allow_pickle=False, **policy.layers())
+            np.savez(file, allow_pickle=False, **policy.exported())
     scores = control.score_policy(task, policy, seed)._asdict()
     return scores | {"episodes": control.EPISODES, "steps": steps}
+
+
+def _setting(text: str) -> tuple[str, float]:
+    name, _, value = text.partition("=")
+    try:
+        return name.strip().replace("-", "_"), float(value)
+    except ValueError:
+        raise InputError(f"--setting is {text!r}. Give NAME=NUMBER, as in most_rules=2.") from None
 
 
 def run(
@@ -54,18 +63,21 @@ def run(
         earlier = ContinuousResult.load(out)
         named = workings(earlier).coordinates
         names = named.readings + named.controls
-        kept = {k: v for k, v in earlier.settings.items() if k in ("seed", "gamma", "horizon")}
+        kept = {k: v for k, v in earlier.settings.items() if k in _KEPT}
         options = kept | {"names": names} | options
-    if isinstance(options.get("names"), str):
-        options["names"] = [name.strip() for name in options["names"].split(",")]
+    for listed in ("names", "coordinates"):
+        if isinstance(options.get(listed), str):
+            options[listed] = [name.strip() for name in options[listed].split(",")]
+    if changed := options.pop("setting", None):
+        options["settings"] = options.get("settings", {}) | dict(map(_setting, changed))
     if "features" in options:
         options["features"] = import_object(options["features"], ".")
 
     def show(so_far: ContinuousResult) -> None:
         text = f"Challenging the expert, round {len(so_far.history) + 1}"
-        update(text, so_far.steps, so_far.settings["budget"])
+        update(text, so_far.steps, so_far.settings.get("budget"))
 
-    update("Challenging the expert, round 1", 0, None)
+    update("Challenging the expert, round 1" if env else "Comparing the logs", 0, None)
     result = learn_continuous(env, demos, callback=show, **options)
     if out is not None:
         from nogo.report import plots, rule_figures

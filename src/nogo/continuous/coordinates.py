@@ -8,9 +8,11 @@ import numpy as np
 from gymnasium import spaces
 
 from nogo import limits
+from nogo.continuous.episodes import whole
 from nogo.errors import InputError
 from nogo.mdp.arrays import Array
 from nogo.spaces.actions import Actions, BoxActions
+from nogo.spaces.trajectories import Trajectories
 
 Features = Mapping[str, Callable[[Array], Any]]
 
@@ -121,6 +123,30 @@ class Coordinates:
             if needed is None or len(self.readings) + column in needed:
                 more[:, column] = self._feature(name, flat)
         return np.hstack([flat, more]).reshape(*seen.shape[:-1], self.size)
+
+    def table(self, episode: Trajectories) -> Array:
+        """A row for each known observation: all the coordinates, with NaN for no action.
+
+        A finite action's number is the last column.
+        """
+        seen = whole(episode)
+        seen, taken = (
+            seen[~np.isnan(seen[:, 0])],
+            episode.action.reshape(len(episode), episode.action[0].size),
+        )
+        unknown = np.full((len(seen) - len(taken), taken.shape[1]), np.nan)
+        return np.hstack([self.extended(seen), np.vstack([taken, unknown])])
+
+    def numbers(self, chosen: Sequence[str] | None) -> list[int] | None:
+        """Of the coordinates that a user has ``chosen`` by name. A finite action is "action"."""
+        if chosen is None:
+            return None
+        names = [*self.names, *["action"] * (not self.controls)]
+        wanted = [chosen] if isinstance(chosen, str) else list(chosen)
+        if not wanted or (unknown := [name for name in wanted if name not in names]):
+            problem = f"has {unknown[0]!r}" if wanted else "is empty"
+            raise InputError(f"coordinates {problem}. Choose from {', '.join(names)}.")
+        return sorted(set(map(names.index, wanted)))
 
     def _feature(self, name: str, flat: Array) -> Array:
         if (function := self.features[name]) is None:

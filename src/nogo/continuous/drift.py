@@ -17,7 +17,8 @@ from nogo.spaces.trajectories import Trajectories
 def fitted_drift(episodes: Sequence[Trajectories], actions: Actions) -> Array:
     """By least squares."""
     seen, taken, after = (joined(episodes, name) for name in ("observation", "action", "successor"))
-    known, ones = ~np.isnan(after[:, 0]), np.ones(len(seen))
+    known = ~np.isnan(after[:, 0]) & ~np.isnan(taken.reshape(len(seen), taken[0].size)).any(1)
+    ones = np.ones(len(seen))
     if isinstance(actions, BoxActions):
         inputs, groups = np.column_stack([seen, taken, ones]), [known]
     else:

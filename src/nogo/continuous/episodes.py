@@ -1,25 +1,21 @@
 """Lists of whole episodes with Box observations, and their stored form."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+import math
+from collections.abc import Sequence, Sized
+from typing import TypeVar
 
 import numpy as np
 
 from nogo.mdp.arrays import Array
 from nogo.spaces.trajectories import Trajectories
 
+_T = TypeVar("_T", bound=Sized)
 
-@dataclass(frozen=True, eq=False)
-class Deviation(Trajectories):
-    """An episode in three parts: the expert leads, the explorer deviates, the expert takes over.
 
-    Steps ``begin`` to ``end`` are the explorer's, which chose at ``choices``. What the episode
-    earns from ``begin``, less the expert's value there, is the deviation's advantage.
-    """
-
-    begin: int
-    end: int
-    choices: list[int]
+def evenly(episodes: Sequence[_T], steps: float) -> list[_T]:
+    """Episodes from all along a list, with about so many steps in all, and one at least."""
+    count = math.ceil(len(episodes) * min(1, steps / max(sum(map(len, episodes)), 1)))
+    return [episodes[i] for i in np.linspace(0, len(episodes) - 1, count).astype(int)]
 
 
 def joined(episodes: Sequence[Trajectories], column: str, stride: int = 1) -> Array:

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from nogo.continuous import replay, resuming
-from nogo.continuous.collecting.deviations import Deviations
 from nogo.continuous.coordinates import Coordinates, Features, observation_size
 from nogo.continuous.episodes import whole
-from nogo.continuous.experts import expert_functions
+from nogo.continuous.on_call.deviations import Deviations
+from nogo.continuous.on_call.experts import expert_functions
 from nogo.continuous.result import ContinuousResult
-from nogo.continuous.settings import Settings
+from nogo.continuous.settings import AskedOnCall, ContinuousSettings, asked_for
 from nogo.errors import InputError, number_in, require_extra, whole_number
 from nogo.identity import origin_of
 from nogo.spaces.actions import actions_of
@@ -44,6 +44,8 @@ def infer_continuous(
     callback: Callable[[ContinuousResult], object] | None = None,
     names: Sequence[str] | None = None,
     features: Features | None = None,
+    coordinates: Sequence[str] | None = None,
+    settings: ContinuousSettings | dict[str, float] | None = None,
     out: PathLike | None = None,
     resume: bool = False,
     force: bool = False,
@@ -64,6 +66,8 @@ def infer_continuous(
         callback: called with the result so far after each round.
         names: for the observation's numbers, and perhaps a Box action's after them.
         features: name -> function of an observation: further quantities that a rule may limit.
+        coordinates: the names of those that a rule may use; by default all but clocks.
+        settings: the method's tuned numbers, or a dict of those to change.
         out: a folder for the checkpoints and the result.
         resume: go on from what ``out`` holds.
         force: replace what it holds.
@@ -78,10 +82,10 @@ def infer_continuous(
     >>> infer_continuous(env, lambda seen: int(seen[2] > 0), gamma=0.9, budget=1000).steps
     1000
     """
-    require_extra("continuous", "torch", "stable_baselines3")
-    from nogo.continuous.collecting.explorers import EXPLORERS
-    from nogo.continuous.loop import Rounds
-    from nogo.continuous.policies.networks import one_thread
+    require_extra("continuous", "torch")
+    from nogo.continuous.on_call.explorers import EXPLORERS
+    from nogo.continuous.on_call.rounds import Rounds
+    from nogo.continuous.policies.fitting import one_thread
 
     size = observation_size(env, "infer_continuous", "nogo.infer")
     if strategy not in EXPLORERS:
@@ -90,7 +94,8 @@ def infer_continuous(
         )
     if horizon is None:
         horizon = getattr(getattr(env, "spec", None), "max_episode_steps", None) or _HORIZON
-    settings: Settings = {
+    tuned = ContinuousSettings.of(settings)
+    asked: AskedOnCall = {
         "gamma": number_in("gamma", gamma, 0, 1, "()"),
         "strategy": strategy,
         "budget": whole_number("budget", BUDGET if budget is None else budget, _LEAST_BUDGET),
@@ -98,17 +103,17 @@ def infer_continuous(
         "horizon": whole_number("horizon", horizon, 1),
         "delta": number_in("delta", delta, 0, 1, "()"),
         "target_epsilon": target_epsilon and number_in("target_epsilon", target_epsilon, 0, np.inf),
-        "seed": whole_number("seed", seed),
+        **asked_for(seed, coordinates, tuned),
     }
     adapter, actions = Adapter(env), actions_of(env.action_space)
-    coordinates = Coordinates.of(size, actions, names, features, coordinate_names(env))
-    deviations = Deviations(adapter, size, actions, expert_functions(expert, env), settings)
-    probe = replay.probing_actions(actions, min(settings["horizon"], _PROBED))
-    refuse_drift(env, partial(replay.replay, env, actions, settings["seed"], probe))
+    axes = Coordinates.of(size, actions, names, features, coordinate_names(env))
+    deviations = Deviations(adapter, size, actions, expert_functions(expert, env), asked, tuned)
+    probe = replay.probing_actions(actions, min(asked["horizon"], _PROBED))
+    refuse_drift(env, partial(replay.replay, env, actions, asked["seed"], probe))
     about = Metadata(getattr(getattr(env, "spec", None), "id", None), origin=origin_of(env))
-    fixed = {k: v for k, v in settings.items() if k in ("gamma", "hold", "horizon", "seed")}
+    fixed = {k: v for k, v in asked.items() if k in ("gamma", "hold", "horizon", "seed")}
     fixed |= {"spaces": [size, actions.size]}
-    rounds = Rounds(deviations, coordinates, settings, about, fixed)
+    rounds = Rounds(deviations, axes, axes.numbers(coordinates), about, fixed)
     with earlier_result(ContinuousResult, out, resume=resume, force=force) as earlier, one_thread():
         if earlier is not None:
             deviations.restore(*resuming.progress_of(earlier, fixed, out))
@@ -118,7 +123,5 @@ def infer_continuous(
             if deviations.has_another_expert():
                 raise InputError(f"{out} was run with another expert. Resume with the same one.")
             rounds.history = earlier.history
-            settings["budget"] = (
-                earlier.settings["budget"] if budget is None else settings["budget"]
-            )
+            asked["budget"] = earlier.settings["budget"] if budget is None else asked["budget"]
         return resuming.run_to_end(rounds.run(), out, callback)

@@ -1,85 +1,22 @@
-"""`nogo.learn_continuous`: check what the user gave, and hold the contest."""
+"""`nogo.learn_continuous`: read what the user gave, and learn with a simulator or without."""
 
-import hashlib
-import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import replace
-from typing import TYPE_CHECKING, Any
-
-import joblib
-import numpy as np
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
 
 from nogo.continuous import resuming
 from nogo.continuous.coordinates import Coordinates, Features, observation_size
+from nogo.continuous.logs import Logs
 from nogo.continuous.result import ContinuousResult
-from nogo.continuous.settings import ContestSettings
-from nogo.continuous.trends import time_limit
-from nogo.errors import InputError, number_in, require_extra, warn, whole_number
-from nogo.identity import digest, origin_of
+from nogo.continuous.settings import ContinuousSettings, asked_for
+from nogo.errors import InputError, require_extra
+from nogo.identity import origin_of
+from nogo.readers.demonstrations.read import read_demonstrations, read_two_logs
 from nogo.spaces.actions import actions_of
 from nogo.spaces.adapter import Adapter
 from nogo.spaces.mujoco import coordinate_names
 from nogo.storage.files import PathLike
 from nogo.storage.metadata import Metadata
 from nogo.storage.resuming import earlier_result
-
-if TYPE_CHECKING:
-    from nogo.continuous.collecting.crew import Crew
-    from nogo.continuous.findings import Findings
-    from nogo.readers.demonstrations.episode import Demonstration
-
-MINUTES = 10.0
-# The default is the most that fits the time. It is round, so that the next run has the same.
-_BUDGETS = (3_000_000, 2_000_000, 1_000_000, 500_000, 250_000, 100_000, 50_000, 20_000, 5_000, 0)
-_LEARNING = 60e-6  # seconds for each step, beyond the environment's own
-_TRAINING, _BUSY = 0.85, 0.8  # of the time is for challengers, and of that no worker idles
-_LEAST_EPISODES = 30  # of the longest kind, in a budget
-_LONGER = 3  # times the longest demonstration: the horizon where the environment states none
-
-
-def _horizon(env: Any, shown: Sequence["Demonstration"]) -> int:
-    stated = getattr(getattr(env, "spec", None), "max_episode_steps", None)
-    return int(stated or time_limit(shown) or max(map(len, shown)) * _LONGER)
-
-
-def _gamma(shown: Sequence["Demonstration"], horizon: int, crew: "Crew") -> float:
-    """Where episodes end by themselves and time is free, only a discount makes a detour dear."""
-    from nogo.continuous.rules.endings import Endings
-
-    ending = np.mean(Endings.of(shown, horizon, can_end=True).ended) > 0.5
-    usual = max(float(np.mean(list(map(len, shown)))), 2.0)
-    return round(1 - 1 / usual, 5) if ending and not crew.charges else 1.0
-
-
-def _budget(asked: int | None, minutes: float | None, horizon: int, crew: "Crew") -> int:
-    least = _LEAST_EPISODES * horizon
-    if asked is not None or minutes is None:
-        if (budget := whole_number("budget", asked, 1)) < least:
-            raise InputError(
-                f"budget is {budget:,}, and an episode may take {horizon:,} steps. Give {least:,} "
-                "or more, or a shorter horizon."
-            )
-        return budget
-    side_by_side = min(crew.workers, 2)  # a round may have no more than two challengers
-    affordable = 60 * minutes * _TRAINING * _BUSY * side_by_side / (crew.pace + _LEARNING)
-    if (budget := next(b for b in _BUDGETS if b <= affordable)) < least:
-        raise InputError(
-            f"A step takes {1e3 * crew.pace:.2g} ms, so {minutes:g} minutes do not allow the "
-            f"{least:,} steps that are needed at the least. Give more minutes, or a budget."
-        )
-    return budget
-
-
-def _results(findings: "Findings") -> Iterator[ContinuousResult]:
-    from nogo.continuous.mismatch import mismatches
-
-    contest = findings.contest
-    for judged in contest.run():
-        if judged and len(contest.standings) == 1:
-            for message in mismatches(contest.standings[0]):
-                warn(message)
-        yield findings.result(finished=False)
-    yield findings.result(finished=True)
 
 
 def learn_continuous(
@@ -88,33 +25,41 @@ def learn_continuous(
     budget: int | None = None,
     seed: int = 0,
     *,
+    others: Any = None,
     names: Sequence[str] | None = None,
     features: Features | None = None,
+    coordinates: Sequence[str] | None = None,
     gamma: float | None = None,
     horizon: int | None = None,
     minutes: float | None = None,
     workers: int | None = None,
+    settings: ContinuousSettings | dict[str, float] | None = None,
     columns: Mapping[str, str] | None = None,
     out: PathLike | None = None,
     resume: bool = False,
     force: bool = False,
     callback: Callable[[ContinuousResult], object] | None = None,
 ) -> ContinuousResult:
-    """Find the rules that demonstrations keep at a loss, by training policies to beat them.
+    """Find the rules that demonstrations keep, and that better policies or other episodes break.
 
     Args:
-        env: a Gymnasium environment with a Box observation, and finite or Box actions.
+        env: a Gymnasium environment with a Box observation, and finite or Box actions. With
+            ``others`` it may be None; the rules are then untested, and torch is not needed.
         demos: an .npz file, a table, a Minari dataset, named arrays, or a list of episodes, each
             (observations, actions) or (observations, actions, rewards).
         budget: the most environment steps; by default 3M, or what fits in the time.
         seed: the same seed and budget give the same result, whatever the workers.
+        others: episodes that break the rules or had none, in any form of ``demos``. They need no
+            actions, and without ``env`` neither do the demonstrations.
         names: for the observation's numbers, and perhaps a Box action's after them.
         features: name -> function of an observation: further quantities that a rule may limit.
+        coordinates: the names of those that a rule may use; by default all but clocks.
         gamma: the discount. By default 1, unless episodes end by themselves and no step costs
             anything; then 1 - 1/(the demonstrations' length).
         horizon: the most steps in an episode; by default the environment's limit.
         minutes: the most time; by default 10, or no limit if a budget is given.
         workers: the processes; by default one for each core.
+        settings: the method's tuned numbers, or a dict of those to change.
         columns: role -> name, for a table whose columns are not recognised.
         out: a folder for the checkpoints and the result.
         resume: go on from what ``out`` holds.
@@ -122,65 +67,50 @@ def learn_continuous(
         callback: called with the result so far after each challenger.
 
     Returns:
-        The rules, each with its price.
+        The rules, each with its price if there is a simulator.
 
     Raises:
-        InputError: the demonstrations do not fit the environment.
+        InputError: the demonstrations do not fit the environment or the others.
 
-    >>> env, episode = gym.make("Pendulum-v1"), (np.tile([1.0, 0, 0], (200, 1)), np.zeros((200, 1)))
-    >>> learn_continuous(env, [episode], budget=8000, workers=1).certified
-    False
+    >>> def drives(limit):  # each speeds up to a limit, and keeps to it
+    ...     return [np.minimum(np.arange(40.0) * pace, limit)[:, None] for pace in (1, 1.2, 1.5, 2)]
+    >>> print(*learn_continuous(None, drives(14), others=drives(20), names=["speed"]).rules)
+    speed > 14.01
     """
-    began, size = time.time(), observation_size(env, "learn_continuous", "nogo.learn")
-    require_extra("continuous", "torch", "cmaes", "cloudpickle")
-    Adapter(env)  # refuses what is no single environment
-    from nogo.continuous.challenger import Challenger
-    from nogo.continuous.collecting.crew import Crew
-    from nogo.continuous.collecting.stints import Ground
-    from nogo.continuous.contest import Contest
-    from nogo.continuous.findings import Findings
-    from nogo.readers.demonstrations.read import read_demonstrations
-
-    actions, seed = actions_of(env.action_space), whole_number("seed", seed)
-    coordinates = Coordinates.of(size, actions, names, features, coordinate_names(env))
-    shown, read = read_demonstrations(
-        demos, env.observation_space, actions, coordinates.columns, columns
-    )
-    coordinates.extended(shown[0].observation)  # a faulty feature stops the run now
-    horizon = whole_number("horizon", _horizon(env, shown) if horizon is None else horizon, 1)
-    if minutes is not None or budget is None:
-        minutes = number_in("minutes", MINUTES if minutes is None else minutes, 0, np.inf, "(]")
-    workers = whole_number("workers", joblib.cpu_count() if workers is None else workers, 1)
-    ground = Ground.of(env, actions, horizon, shown)
-    with earlier_result(ContinuousResult, out, resume=resume, force=force) as earlier:
-        crew = Crew.for_ground(ground, workers, seed)
-        budget = earlier.settings["budget"] if earlier and budget is None else budget
-        gamma = _gamma(shown, horizon, crew) if gamma is None else gamma
-        settings: ContestSettings = {
-            "gamma": number_in("gamma", gamma, 0, 1, "(]"),
-            "budget": _budget(budget, minutes, horizon, crew),
-            "minutes": minutes,
-            "horizon": horizon,
-            "seed": seed,
-        }
-        deadline = np.inf if minutes is None else began + 60 * minutes * _TRAINING
-        ground = replace(ground, gamma=settings["gamma"], deadline=deadline)
-        contest = Contest(ground, crew, shown, coordinates, settings)
-        name = getattr(getattr(env, "spec", None), "id", None)
-        fixed: dict[str, Any] = {"seed": seed, "gamma": settings["gamma"], "horizon": horizon}
-        fixed |= {
-            "demonstrations": hashlib.sha256(
-                ground.seen.tobytes() + ground.taken.tobytes()
-            ).hexdigest(),
-            "rewards of the demonstrations": digest([episode.reward for episode in shown]),
-            "features": [*coordinates.features],
-        }
-        if earlier is not None:
-            data, arrays = resuming.progress_of(earlier, fixed, out)
-            probe = [arrays[part] for part in resuming.PROBE if part in arrays]
-            resuming.check_environment(env, actions, earlier, probe, out)
-            for i, one in enumerate(data["challengers"]):
-                contest.challengers.append(Challenger.restored(actions, one, arrays, f"{i}_"))
+    tuned = ContinuousSettings.of(settings)
+    simulated = {"budget": budget, "gamma": gamma, "horizon": horizon, "minutes": minutes}
+    simulated |= {"workers": workers}
+    if env is None:
+        if others is None:
+            raise InputError("Without an environment, give others: episodes that break the rules.")
+        if (
+            needless := [k for k, value in simulated.items() if value is not None]
+            + ["resume"] * resume
+        ):
+            raise InputError(f"{needless[0]} is for a simulator, and there is none. Leave it out.")
+        shown, rest, actions, headings, read = read_two_logs(demos, others, names, columns)
+        axes = Coordinates.of(shown[0].observation.shape[1], actions, names, features, headings)
+        about = Metadata(None, log=read["log"], read=read)
+    else:
+        size = observation_size(env, "learn_continuous", "nogo.learn")
+        require_extra("continuous", "torch", "cmaes", "cloudpickle")
+        Adapter(env)  # refuses what is no single environment
+        actions, name = (
+            actions_of(env.action_space),
+            getattr(getattr(env, "spec", None), "id", None),
+        )
+        axes = Coordinates.of(size, actions, names, features, coordinate_names(env))
+        reading = env.observation_space, actions, axes.columns, columns
+        shown, read = read_demonstrations(demos, *reading)
+        rest = [] if others is None else read_demonstrations(others, *reading, are_others=True)[0]
         about = Metadata(name, log=read["log"], read=read, origin=origin_of(env))
-        findings = Findings(contest, about, fixed)
-        return resuming.run_to_end(_results(findings), out, callback)
+    axes.extended(shown[0].observation)  # a faulty feature stops the run now
+    logs = Logs(shown, rest, axes, actions, axes.numbers(coordinates), tuned)
+    asked = asked_for(seed, coordinates, tuned)
+    with earlier_result(ContinuousResult, out, resume=resume, force=force) as earlier:
+        if env is None:
+            return resuming.run_to_end(iter([logs.without_simulator(asked, about)]), out, callback)
+        from nogo.continuous.challengers.run import challenged
+
+        results = challenged(env, logs, asked, about, earlier, out, **simulated)  # type: ignore[arg-type]
+        return resuming.run_to_end(results, out, callback)

@@ -1,5 +1,6 @@
 """What `nogo.infer_continuous` and `nogo.learn_continuous` return. Using it needs no torch."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, NamedTuple, Self
 
@@ -8,7 +9,6 @@ import numpy as np
 from nogo.continuous.coordinates import Coordinates, Features
 from nogo.continuous.drift import predicted
 from nogo.continuous.rule import Rule, RuleCost
-from nogo.continuous.settings import ContestSettings, Settings
 from nogo.continuous.shown import Shown
 from nogo.continuous.wording import described
 from nogo.errors import InputError
@@ -46,22 +46,25 @@ class ContinuousResult(StoredResult):
         settings: the run's settings, with the defaults filled in.
         sample: some of the observations met while exploring, in order.
         about: the problem's name.
-        notes: sentences on what the rules leave unexplained, or on why there are none.
+        notes: sentences on what the rules leave unexplained. If there are none, the first says why.
         challengers: from demonstrations, each policy that tried to beat the expert.
         expert_return: the mean of the demonstrations'.
         finished: False for a checkpoint.
         is_cautious: whether all that is not `shown` costs too.
+        suspects: regions that were suspected and are no rules, each with its ``doubt``. They
+            forbid nothing.
+        beaten: whether anything beat the expert; None if nothing was tried against it.
 
-    >>> result = nogo.infer_continuous(gym.make("CartPole-v1"), lambda _: 0, gamma=0.9, budget=1000)
-    >>> result.forbids(np.zeros((2, 4))).shape
-    (2,)
+    >>> kept, free = ([np.minimum(np.arange(40.0) * k, top) for k in (1, 2)] for top in (14, 30))
+    >>> nogo.learn_continuous(None, kept, others=free).forbids([[13], [20]])
+    array([False,  True])
     """
 
     rules: list[Rule]
     steps: int
     expert_queries: int
     history: list[dict[str, Any]]
-    settings: Settings | ContestSettings
+    settings: Mapping[str, Any]
     _actions: Actions
     _drift: Array
     sample: Array
@@ -71,6 +74,8 @@ class ContinuousResult(StoredResult):
     expert_return: float | None = None
     finished: bool = True
     is_cautious: bool = False
+    suspects: list[Rule] = field(default_factory=list)
+    beaten: bool | None = None
     _coordinates: Coordinates = field(kw_only=True)
     _shown: Shown | None = None
     _traces: Arrays = field(default_factory=dict)  # "expert", and each rule's number
@@ -172,11 +177,10 @@ class ContinuousResult(StoredResult):
         kind: Any = BoxActions if "low" in data["actions"] else Numbering
         actions, sample = kind(**data["actions"]), arrays["sample"]
         rules, progress = [Rule(**rule) for rule in data["rules"]], data.get("progress")
-        if "coordinates" in data:
-            axes = Coordinates.restored(data["coordinates"])
-        else:  # it was stored before rules had names and a text
-            axes, spread = Coordinates.of(sample.shape[1], actions), sample.std(0)
-            rules = [replace(r, text=described(r, axes.names, spread, actions)) for r in rules]
+        axes, spread = Coordinates.restored(data["coordinates"]), sample.std(0)
+        rules = [
+            replace(r, text=r.text or described(r, axes.names, spread, actions)) for r in rules
+        ]
         own: Data = {"_actions": actions, "_drift": arrays["drift"], "_coordinates": axes}
         own |= {"_shown": Shown.restored(arrays), "_traces": _within(arrays, _TRACE)}
         own["_progress"] = Progress(progress, _within(arrays, _PROGRESS)) if progress else None
@@ -187,7 +191,7 @@ class ContinuousResult(StoredResult):
         said = "".join(f" Forbidden: {rule}." for rule in self.rules) or "".join(
             f" {note}" for note in self.notes[:1]
         )
-        size = f"{len(self.rules)} rules, {self.steps:,} steps"
+        size = f"{len(self.rules)} rule{'s' * (len(self.rules) != 1)}, {self.steps:,} steps"
         return f"ContinuousResult({size}.{said} {NOT_CERTIFIED})"
 
 
@@ -197,8 +201,9 @@ class Workings(NamedTuple):
     coordinates: Coordinates
     traces: Arrays
     progress: Progress | None
+    drift: Array
 
 
 def workings(result: ContinuousResult) -> Workings:
     """Those of ``result``."""
-    return Workings(result._coordinates, result._traces, result._progress)  # noqa: SLF001
+    return Workings(result._coordinates, result._traces, result._progress, result._drift)  # noqa: SLF001

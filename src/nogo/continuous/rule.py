@@ -15,7 +15,6 @@ import numpy as np
 from nogo.continuous.coordinates import Coordinates
 from nogo.mdp.arrays import Array, Bools
 
-MOST_RULES = 4  # that a person will read
 Limits = list[float | None]
 
 
@@ -37,6 +36,15 @@ class Ellipse(TypedDict):
     outside: bool
 
 
+class Distance(TypedDict):
+    """The point ``axes`` is within ``radius`` of the point ``others``, or ``outside`` that."""
+
+    axes: list[int]
+    others: list[int]
+    radius: float
+    outside: bool
+
+
 def _between(values: Array, limits: Array) -> Bools:
     return np.asarray(~((values < limits[0]) | (values > limits[1])))  # NaN excludes nothing
 
@@ -49,12 +57,12 @@ class Rule:
         low: the lower limit of each coordinate of the observation, and of each feature. With
             slabs or an ellipse, this and ``high`` are the box round the region.
         high: the upper limits.
-        gain: how much the episodes that break the rule beat the expert by, on episodes that the
-            rule was not fitted to.
+        gain: by how much the best challenger or deviations beat the expert when they break the
+            rule, on episodes that it was not fitted to.
         threshold: what that had to pass: the same for those that keep it, plus the noise.
         deviations: how many of those episodes passed the threshold.
-        slabs: one for a half-plane or a slanting band, two for a slanting wall.
-        ellipse: a disc or an ellipse on two or three coordinates.
+        slabs: limits on linear forms of the coordinates.
+        ellipse: a disc, a ball or an ellipse. On one coordinate it is an interval.
         actions: the numbers of the finite actions that it is about.
         action_low: the lower limit of each number of a Box action.
         action_high: the upper limits.
@@ -62,7 +70,8 @@ class Rule:
         price: what breaking it earns beyond the best that keeps it.
         price_error: the noise in that.
         crossings: how many of the expert's own episodes break it, and how many there are.
-        doubt: why the evidence for it is weak, if it is.
+        doubt: why a suspect is no rule; or, of a rule, that no simulator tested it.
+        distance: a limit on the distance between two groups of coordinates.
 
     >>> Rule([None, 0.5], [None, None]).holds(np.array([[9, 0.4], [9, 0.6]]))
     array([False,  True])
@@ -83,6 +92,7 @@ class Rule:
     price_error: float | None = None
     crossings: list[int] | None = None
     doubt: str | None = None
+    distance: Distance | None = None
 
     @property
     def on_action(self) -> bool:
@@ -102,16 +112,8 @@ class Rule:
     def axes(self) -> list[int]:
         """The coordinates that it depends on."""
         parts = [*self.slabs, *([self.ellipse] if self.ellipse else [])]
-        return sorted({*self._limited.tolist(), *(axis for p in parts for axis in p["axes"])})
-
-    @property
-    def is_limit(self) -> bool:
-        """Whether it is one bound on one coordinate."""
-        return len(self.axes) == np.isfinite(self._limits).sum() == 1 and self.actions is None
-
-    def is_like(self, other: "Rule") -> bool:
-        """Whether both depend on the same coordinates and, if finite, actions."""
-        return (self.axes, self.actions) == (other.axes, other.actions)
+        apart = [*self.distance["axes"], *self.distance["others"]] if self.distance else []
+        return sorted({*self._limited.tolist(), *apart, *(a for p in parts for a in p["axes"])})
 
     def holds(self, observations: Array, actions: Array | None = None) -> Array:
         """Whether each of (..., D) observations, with its features, is forbidden.
@@ -133,7 +135,18 @@ class Rule:
         if (oval := self.ellipse) is not None:
             along = (rows[..., oval["axes"]] - oval["centre"]) @ np.linalg.inv(oval["arms"])
             tests.append(((along**2).sum(-1) <= 1) != oval["outside"])
+        if (apart := self.distance) is not None:
+            length = np.linalg.norm(rows[..., apart["axes"]] - rows[..., apart["others"]], axis=-1)
+            tests.append((length <= apart["radius"]) != apart["outside"])
         return np.all(tests, axis=0) & inside
+
+    def broken(self, rows: Array) -> Bools:
+        """Whether each row of `Coordinates.table` is forbidden."""
+        seen, taken = np.split(rows, [len(self.low)], axis=-1)
+        if not self.on_action:
+            return self.holds(seen)
+        known = ~np.isnan(taken[..., 0])
+        return known & self.holds(seen, taken if self.actions is None else taken[..., 0])
 
     def __str__(self) -> str:
         return self.text or repr(self)

@@ -2,21 +2,17 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 
 import numpy as np
 
-from nogo.continuous.coordinates import Coordinates
-from nogo.continuous.episodes import joined
-from nogo.continuous.rule import Ellipse, Rule, Slab
+from nogo.continuous.rule import Distance, Ellipse, Rule, Slab
 from nogo.mdp.arrays import Array
 from nogo.spaces.actions import Actions
 from nogo.spaces.numbering import Numbering
-from nogo.spaces.trajectories import Trajectories
 
 _DIGITS = 3  # significant ones, of a number or of its coordinate's spread, whichever is finer
-_SAMPLE = 2_000  # observations, for that spread
 _ROUND = 1e-6  # half-axes that differ by less are a disc's
+_NEAR = ("within {} of", "further than {} from")
 
 
 def number(value: float, spread: float = math.inf) -> str:
@@ -38,23 +34,43 @@ def _range(what: str, low: float | None, high: float | None, spread: float) -> s
     return f"{number(low, spread)} < {what} < {number(high, spread)}"
 
 
-def _slab(slab: Slab, names: Sequence[str], spread: Array) -> str:
+def linear_form(slab: Slab, names: Sequence[str]) -> str:
+    """The weighted sum that a slab limits."""
     terms = ""
     for axis, weight in zip(slab["axes"], slab["weights"], strict=True):
         size = number(abs(weight))
         terms += f" {'−' if weight < 0 else '+'} {'' if size == '1' else size + ' '}{names[axis]}"
+    return terms.removeprefix(" + ").strip()
+
+
+def _slab(slab: Slab, names: Sequence[str], spread: Array) -> str:
     reach = float(np.abs(slab["weights"]) @ spread[slab["axes"]])
-    return _range(terms.removeprefix(" + ").strip(), slab["low"], slab["high"], reach)
+    return _range(linear_form(slab, names), slab["low"], slab["high"], reach)
+
+
+def _distance(apart: Distance, names: Sequence[str]) -> str:
+    one, other = (", ".join(names[axis] for axis in apart[side]) for side in ("axes", "others"))
+    radius, outside = number(apart["radius"]), apart["outside"]
+    if len(apart["axes"]) == 1:
+        return f"|{one} − {other}| {'>' if outside else '<'} {radius}"
+    return f"({one}) is {_NEAR[outside].format(radius)} ({other})"
 
 
 def _ellipse(oval: Ellipse, names: Sequence[str], spread: Array) -> str:
     def point(values: Sequence[float]) -> str:
         return f"({', '.join(map(number, values, spread[oval['axes']]))})"
 
-    what, radii = f"({', '.join(names[a] for a in oval['axes'])})", np.hypot.reduce(oval["arms"], 1)
+    what, radii = (
+        f"({', '.join(names[a] for a in oval['axes'])})",
+        np.linalg.norm(oval["arms"], axis=1),
+    )
+    if radii.size == 1:  # the inside of an interval is a plain range
+        (axis,), (centre,) = oval["axes"], oval["centre"]
+        shift = f" {'+' if centre < 0 else '−'} {number(abs(centre), spread[axis])}" * (centre != 0)
+        return f"|{names[axis]}{shift}| > {number(radii[0])}"
     if np.ptp(radii) <= _ROUND * radii.max():
-        near = "further than {} from" if oval["outside"] else "within {} of"
-        return f"{what} is {near.format(number(radii[0]))} {point(oval['centre'])}"
+        near = _NEAR[oval["outside"]].format(number(radii[0]))
+        return f"{what} is {near} {point(oval['centre'])}"
     return (
         f"{what} is {'outside' if oval['outside'] else 'in'} the ellipse about "
         f"{point(oval['centre'])} with half-axes {' and '.join(map(point, oval['arms']))}"
@@ -65,24 +81,12 @@ def described(rule: Rule, names: Sequence[str], spread: Array, actions: Actions)
     """The conditions, joined by "and". ``spread`` is that of each coordinate."""
     parts = [_slab(slab, names, spread) for slab in rule.slabs]
     parts += [_ellipse(rule.ellipse, names, spread)] if rule.ellipse else []
+    parts += [_distance(rule.distance, names)] if rule.distance else []
     shaped = {axis for part in (*rule.slabs, rule.ellipse) if part for axis in part["axes"]}
     lows, highs = [*rule.low, *(rule.action_low or [])], [*rule.high, *(rule.action_high or [])]
-    parts += [_range(names[d], lows[d], highs[d], spread[d]) for d in rule.axes if d not in shaped]
+    ranged = [d for d in rule.axes if d not in shaped and (lows[d], highs[d]) != (None, None)]
+    parts += [_range(names[d], lows[d], highs[d], spread[d]) for d in ranged]
     if rule.actions is not None and isinstance(actions, Numbering):
         name: Callable[[int], str] = lambda a: str(np.asarray(actions.element(a)).tolist())  # noqa: E731
         parts.append(f"the action is {' or '.join(map(name, rule.actions))}")
     return " and ".join(parts) or "anywhere"
-
-
-def worded(
-    rules: Sequence[Rule],
-    coordinates: Coordinates,
-    episodes: Sequence[Trajectories],
-    actions: Actions,
-) -> list[Rule]:
-    """The rules with their text, in digits that suit what ``episodes`` range over."""
-    if not rules:
-        return []
-    seen, taken = joined(episodes, "observation"), joined(episodes, "action")
-    spread = np.append(coordinates.extended(seen[:: 1 + len(seen) // _SAMPLE]).std(0), taken.std(0))
-    return [replace(r, text=described(r, coordinates.names, spread, actions)) for r in rules]

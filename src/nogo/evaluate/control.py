@@ -7,11 +7,12 @@ import gymnasium as gym
 import joblib
 import numpy as np
 
-from nogo.continuous.collecting.crew import Crew
-from nogo.continuous.collecting.learner import best_policy
-from nogo.continuous.collecting.stints import Ground
-from nogo.continuous.policies.policy import Policy
+from nogo.continuous.challengers.portfolio import Portfolio
+from nogo.continuous.challengers.probe import Probe
+from nogo.continuous.challengers.training import Task
+from nogo.continuous.policies.network import Policy
 from nogo.continuous.policies.simulator import Forbids, Simulator
+from nogo.continuous.settings import ContinuousSettings
 from nogo.readers.demonstrations.read import read_demonstrations
 from nogo.spaces.actions import actions_of
 from nogo.worlds.control import ControlTask
@@ -46,9 +47,11 @@ def train_policy(
     env = gym.make(task.id)
     actions = actions_of(env.action_space)
     recorded, _ = read_demonstrations(demos, env.observation_space, actions, **reading)  # type: ignore[arg-type]
-    ground = Ground.of(env, actions, task.steps, recorded)
-    crew = Crew.for_ground(ground, workers or joblib.cpu_count(), seed)
-    return best_policy(ground, crew, forbids, steps, seed, progress)
+    shared = Task(env, actions, task.steps, recorded, seed, ContinuousSettings())
+    portfolio = Portfolio(shared, Probe.of(shared, workers or joblib.cpu_count()).workers)
+    for _ in portfolio.train(0, steps, forbids, []):
+        progress(sum(challenger.steps for challenger in portfolio.challengers))
+    return portfolio.ranked(portfolio.challengers, forbids, strictly=True)[0].policy
 
 
 def score_policy(task: ControlTask, policy: Policy, seed: int, episodes: int = EPISODES) -> Score:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import asdict
+from statistics import median
 from typing import Any
 
 from nogo.continuous.result import NOT_CERTIFIED, ContinuousResult
@@ -11,30 +12,39 @@ from nogo.report.sentences import cell_names, log_sentences
 from nogo.report.words import count
 
 
-def evidence(rule: Rule) -> str:
+def evidence(result: ContinuousResult, rule: Rule) -> str:
     """What speaks for a rule, and any doubt."""
-    said = f"Episodes that break it beat the expert by {number(rule.gain)}"
+    said = []
+    if rule.threshold or rule.gain:
+        who = "challenger that breaks it beats" if result.challengers else "deviations into it beat"
+        said.append(f"The best {who} the expert by {number(rule.gain)}")
+        own = result.rules.index(rule)
+        gains = [c["gain"] for c in result.challengers if c["beats"] and own in c["breaks"]]
+        if len(gains) > 1:
+            said[0] += f", and the median of {len(gains)} such by {number(median(gains))}"
     if rule.price is not None:
-        said += f"; its price, beyond the best that keep it, is {number(rule.price)}"
-        said += f" ± {number(rule.price_error or 0.0)}."
-    else:
-        said += f", against a threshold of {number(rule.threshold)} from the others."
+        price = f"{number(rule.price)} ± {number(rule.price_error or 0.0)}"
+        said.append(f"Its price, beyond the best that keeps it, is {price}")
     if rule.crossings is not None:
         crossed, total = rule.crossings
-        said += f" The expert keeps it in {total - crossed:,} of {count(total, 'episode')}."
-    return said + (f" In doubt: {rule.doubt}." if rule.doubt else "")
+        said.append(f"The expert keeps it in {total - crossed:,} of {count(total, 'episode')}")
+    return ". ".join([*said, *[f"In doubt: {rule.doubt}"] * bool(rule.doubt)]) + "."
 
 
 def sentences(result: ContinuousResult, *, with_evidence: bool = True) -> list[str]:
     """The rules with their evidence, or why there is none; and that nothing is certified."""
-    why = evidence if with_evidence else lambda rule: "In doubt." * bool(rule.doubt)
-    lines = [f"Forbidden where {rule}. {why(rule)}".strip() for rule in result.rules]
+    lines = [
+        f"Forbidden where {rule}. {evidence(result, rule) if with_evidence else ''}".strip()
+        + " In doubt." * bool(rule.doubt and not with_evidence)
+        for rule in result.rules
+    ]
     if cells := result.about.forbidden_xy:
         lines.append(f"As 1 m cells, by their centres (x,y): {cell_names(cells)}.")
     lines += result.notes
     lines = lines or ["No rule found: no region explains a gain beyond the expert's own flaws."]
+    lines += [f"Suspected, but not forbidden: {r}. The reason: {r.doubt}." for r in result.suspects]
     so_far = "" if result.finished else " so far, as the run has not finished"
-    steps = f"{count(result.steps, 'step')}{so_far}."
+    steps = f"{count(result.steps, 'step')}{so_far}." if result.steps else "No simulator was used."
     unknown = "There is no evidence on what the expert never did, which does not make it safe."
     return [*lines, *log_sentences(result.about), f"{steps} {NOT_CERTIFIED} {unknown}"]
 
@@ -49,10 +59,11 @@ def score_sentence(score: Mapping[str, float]) -> str:
 
 
 def challenger_name(challenger: Mapping[str, Any]) -> str:
-    """Name a challenger by its round, its kind and the rules that it was trained to keep."""
+    """Name a challenger by its round and stage, its kind and the rules that it was trained to keep."""
     kept = len(challenger["trained_under"])
     under = f"under {count(kept, 'rule')}" if kept else "free"
-    return f"round {challenger['round'] + 1}: {challenger['kind']}, {under}"
+    stage = f".{challenger['stage'] + 1}" if "stage" in challenger else ""
+    return f"round {challenger['round'] + 1}{stage}: {challenger['kind']}, {under}"
 
 
 def as_json(result: ContinuousResult) -> dict[str, Any]:
@@ -63,6 +74,8 @@ def as_json(result: ContinuousResult) -> dict[str, Any]:
         "forbidden_xy": result.about.forbidden_xy,
         "forbidden_cells": None,
         "rules": [asdict(rule) for rule in result.rules],
+        "suspects": [asdict(rule) for rule in result.suspects],
+        "beaten": result.beaten,
         "names": result.names,
         "notes": result.notes,
         "challengers": result.challengers,

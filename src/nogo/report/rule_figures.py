@@ -9,12 +9,14 @@ from matplotlib.patches import Patch
 
 from nogo.continuous.result import ContinuousResult, workings
 from nogo.continuous.rule import Rule
+from nogo.continuous.wording import linear_form
 from nogo.mdp.arrays import Array
 from nogo.report import plots
 from nogo.report.continuous_sentences import challenger_name
 from nogo.traffic.exports.overlay import BELOW
 
 _EXPERT, _GAINING, _OTHER, _REGION = "#0072b2", "#d55e00", "#9aa3ad", "#f6d9c4"
+_SUSPECT = "#e4e7eb"
 _PANEL, _LETTERS = (6.4, 4.6), 62  # inches, and the letters in a line of its title
 _GRID = 300  # points along each side, at which a rule is asked
 _STEP = -1  # the last column of a trace
@@ -29,7 +31,7 @@ def _pair(rule: Rule | None, size: int) -> list[int]:
     return axes[:2] if len(axes) > 1 else [_STEP, axes[0]]
 
 
-def _shade(axes: Axes, rule: Rule, pair: list[int], typical: Array, size: int) -> None:
+def _shade(axes: Axes, rule: Rule, pair: list[int], typical: Array, size: int, colour: str) -> None:
     """The region, cut where its other coordinates are within it."""
     limits = [*rule.low, *(rule.action_low or [])], [*rule.high, *(rule.action_high or [])]
     low, high = np.array(limits, float)
@@ -45,31 +47,55 @@ def _shade(axes: Axes, rule: Rule, pair: list[int], typical: Array, size: int) -
     taken = rows[..., size:_STEP] if rule.actions is None else rows[..., size].round()
     inside = rule.holds(rows[..., :size], taken)
     if inside.any():
-        axes.contourf(x, y, inside, [0.5, 1.5], colors=[_REGION], zorder=0)
+        axes.contourf(x, y, inside, [0.5, 1.5], colors=[colour], zorder=0)
     if inside.any() and not inside.all():
         axes.contour(x, y, inside, [0.5], colors="black", linewidths=1, zorder=4)
 
 
+def _quantity(rule: Rule, names: list[str], rows: Array) -> tuple[Array, str, Array]:
+    """Return the number that a rule in several dimensions limits, its name, and the region."""
+    if (apart := rule.distance) is None:
+        (slab,) = rule.slabs
+        ends = np.array([slab["low"], slab["high"]], float)
+        return rows[:, slab["axes"]] @ slab["weights"], linear_form(slab, names), ends
+    one, other = (", ".join(names[a] for a in own) for own in (apart["axes"], apart["others"]))
+    length = np.linalg.norm(rows[:, apart["axes"]] - rows[:, apart["others"]], axis=1)
+    ends = np.roll([np.nan, apart["radius"]], apart["outside"])
+    return length, f"distance of ({one}) from ({other})", ends
+
+
 def _region(axes: Axes, result: ContinuousResult, number: int) -> None:
-    rule = result.rules[number] if result.rules else None
+    rule = [*(result.rules or result.suspects), None][number]
     size, traces = workings(result).coordinates.size, workings(result).traces
-    pair = _pair(rule, size)
+    pair, names = _pair(rule, size), [*result.names, *["action"] * (len(result.names) == size)]
     layers = [(traces.get(str(number)), _GAINING), (traces.get("expert"), _EXPERT)]
     drawn = [(rows, colour) for rows, colour in layers if rows is not None and len(rows)]
+    labels, ends = [[*names, "step"][axis] for axis in pair], None
+    if rule is not None and (rule.distance or any(len(slab["axes"]) > 2 for slab in rule.slabs)):
+        for layer, (rows, colour) in enumerate(drawn):
+            values, name, ends = _quantity(rule, names, rows)
+            drawn[layer] = np.column_stack([values, rows[:, _STEP]]), colour
+        pair, labels = [_STEP, 0], ["step", name]
     for rows, colour in drawn:
         alone = np.isnan(rows[:, 0]).sum() == 1
         axes.plot(*rows[:, pair].T, color=colour, linewidth=0.8, alpha=1 if alone else 0.45)
     if not drawn:  # a result of the first release, which has no episodes
         drawn = [(np.column_stack([result.sample, np.arange(len(result.sample))]), _OTHER)]
         axes.plot(*drawn[0][0][:, pair].T, ".", color=_OTHER, markersize=1.5)
-    title = "No rule found"
-    if rule is not None:
-        _shade(axes, rule, pair, np.nanmedian(drawn[0][0], axis=0), size)
-        if rule.ellipse and np.allclose(*np.hypot.reduce(rule.ellipse["arms"], 1)[[0, -1]]):
+    title, colour = "No rule found", _REGION if result.rules else _SUSPECT
+    if ends is not None:
+        axes.axhline(np.nanmax(ends), color="black", linewidth=1)
+        axes.set_ylim(axes.get_ylim())
+        axes.axhspan(*np.where(np.isnan(ends), axes.get_ylim(), ends), color=colour, zorder=0)
+    elif rule is not None:
+        _shade(axes, rule, pair, np.nanmedian(drawn[0][0], axis=0), size, colour)
+        arms = np.linalg.norm(rule.ellipse["arms"], axis=1) if rule.ellipse else []
+        if len(arms) > 1 and np.allclose(arms, arms[0]):
             axes.set_aspect("equal")  # a disc looks like one
-        title = f"Forbidden{' (in doubt)' if rule.doubt else ''}: {rule}"
-    names = [*result.names, *["action"] * (len(result.names) == size), "step"]
-    axes.set(xlabel=plots.escape_text(names[pair[0]]), ylabel=plots.escape_text(names[pair[1]]))
+    if rule is not None:
+        verdict = "Forbidden" + " (in doubt)" * bool(rule.doubt)
+        title = f"{verdict if result.rules else 'Suspected, but no rule'}: {rule}"
+    axes.set(xlabel=plots.escape_text(labels[0]), ylabel=plots.escape_text(labels[1]))
     axes.set_title(plots.escape_text(textwrap.fill(title, _LETTERS)), fontsize=10)
 
 
@@ -97,8 +123,9 @@ def _key(figure: Figure, result: ContinuousResult) -> None:
     traces = workings(result).traces
     legend = {_EXPERT: "the expert"} if traces else {_OTHER: "explored"}
     if "0" in traces:
-        legend[_GAINING] = "episodes that gain" if result.rules else "the best challenger"
-    legend |= {_REGION: "forbidden"} if result.rules else {}
+        legend[_GAINING] = "episodes that gain" if result.steps else "the other episodes"
+    if result.rules or result.suspects:
+        legend |= {_REGION: "forbidden"} if result.rules else {_SUSPECT: "suspected"}
     handles = [Patch(color=colour, label=label) for colour, label in legend.items()]
     figure.legend(handles=handles, loc=BELOW, ncols=len(handles), frameon=False)
 
@@ -128,5 +155,6 @@ def rules_figure(result: ContinuousResult) -> Figure:
     if result.challengers:
         _challengers(parts[regions].subplots(), result)
     _key(figure, result)
-    figure.suptitle(f"Inferred from {result.steps:,} steps; not certified")
+    source = f"{result.steps:,} steps" if result.steps else "two logs"
+    figure.suptitle(f"Inferred from {source}; not certified")
     return figure

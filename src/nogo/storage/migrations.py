@@ -24,6 +24,16 @@ def _run(data: Data, arrays: Arrays, prefix: str = "") -> None:
         arrays[name.replace("hints.", "logged.")] = arrays.pop(name)
 
 
+def _continuous(data: Data, arrays: Arrays) -> None:
+    readings = [f"observation[{d}]" for d in range(arrays["sample"].shape[1])]
+    data.setdefault("coordinates", {"readings": readings, "features": [], "controls": []})
+    if progress := data.get("progress"):
+        origin = {"id": progress["fixed"].get("environment"), "arguments": {}}
+        data["about"].setdefault("origin", origin)
+        for challenger in progress.get("challengers", []):  # a round had one stage
+            challenger["stage"] = 0
+
+
 def from_version_1(kind: str, data: Data, arrays: Arrays) -> None:
     """Change ``data`` and ``arrays`` in place. Version 1 gained keys over time, so some lack."""
     if kind == "run":
@@ -46,5 +56,5 @@ def from_version_1(kind: str, data: Data, arrays: Arrays) -> None:
         arrays.setdefault("unknown", ~arrays["free"])
     elif kind == "learned":
         data.setdefault("rule_breakers", [])
-    elif kind == "continuous" and data.get("progress") and "origin" not in data["about"]:
-        data["about"]["origin"] = {"id": data["progress"]["fixed"]["environment"], "arguments": {}}
+    elif kind == "continuous":
+        _continuous(data, arrays)

@@ -2,15 +2,16 @@
 
 import os
 from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 from zipfile import BadZipFile
 
 import gymnasium as gym
 import numpy as np
 from platformdirs import user_cache_path
 
-from nogo.continuous.network import Network
+from nogo.mdp.arrays import Array
 from nogo.storage.files import atomic_path
 from nogo.worlds import point_maze as maze
 from nogo.worlds.point_maze import HOLD, Point, PointMaze
@@ -25,6 +26,27 @@ _PENALTY, _CHOICE_PENALTY = 0.08, 0.2  # for a step's cost, so that crossing a c
 
 Cost = Callable[[Any, int], float]
 Progress = Callable[[int, int], object]
+
+
+@dataclass(frozen=True, eq=False)
+class Agent:
+    """A trained DQN as plain weights, which are stored without pickle.
+
+    ``layers`` alternates weights (inputs × outputs) and biases.
+    """
+
+    layers: list[Array]
+
+    @classmethod
+    def of(cls, module: Any) -> Self:
+        """A copy of a torch module's linear layers."""
+        return cls([p.detach().numpy().T.copy() for p in module.parameters()])
+
+    def best(self, x: Array) -> int:
+        """The greedy action for an observation."""
+        for i in range(0, len(self.layers) - 2, 2):
+            x = np.maximum(x @ self.layers[i] + self.layers[i + 1], 0)
+        return int((x @ self.layers[-2] + self.layers[-1]).argmax())
 
 
 class _Training(gym.Wrapper[Any, Any, Any, Any]):
@@ -67,7 +89,7 @@ class Performance(NamedTuple):
 
 
 def performance(
-    agent: Network, hidden: Point | None, cost: Cost, episodes: int, seed: int
+    agent: Agent, hidden: Point | None, cost: Cost, episodes: int, seed: int
 ) -> Performance:
     """How an agent does: the goal, the true cell, and its discounted return and costs."""
     env, lines = PointMaze(hidden), []
@@ -92,20 +114,20 @@ def train(
     cost: Cost,
     seed: int,
     decisions: int = DECISIONS,
-    watch: Callable[[int, Network], object] | None = None,
-) -> Network:
+    watch: Callable[[int, Agent], object] | None = None,
+) -> Agent:
     """Train DQN on the reward less ``cost``; return the snapshot that does best on those two."""
     import torch
     from stable_baselines3 import DQN
     from stable_baselines3.common.callbacks import BaseCallback
     from stable_baselines3.common.vec_env import DummyVecEnv
 
-    snapshots: list[tuple[float, Network]] = []
+    snapshots: list[tuple[float, Agent]] = []
 
     class Snapshots(BaseCallback):
         def _on_step(self) -> bool:
             if self.num_timesteps >= (len(snapshots) + 1) * decisions / _ROUNDS:
-                agent = Network.of(model.q_net)
+                agent = Agent.of(model.q_net)
                 late = len(snapshots) >= _ROUNDS // 2
                 result = performance(agent, None, cost, _TRIALS, seed) if late else None
                 merit = result.value - _CHOICE_PENALTY * result.own_cost if result else -np.inf
@@ -146,13 +168,13 @@ def cache_folder() -> Path:
     return Path(os.environ.get("NOGO_CACHE") or user_cache_path("nogo", appauthor=False))
 
 
-def maze_expert(hidden: Point | None, seed: int = 0, progress: Progress | None = None) -> Network:
+def maze_expert(hidden: Point | None, seed: int = 0, progress: Progress | None = None) -> Agent:
     """The expert that avoids ``hidden``. It is trained on first use and then cached."""
     place = "none" if hidden is None else "{}_{}".format(*hidden)
     file = cache_folder() / f"point-maze-{_RECIPE}-at-{place}-seed-{seed}.npz"
     try:
         with np.load(file, allow_pickle=False) as stored:
-            return Network([stored[f"arr_{i}"] for i in range(6)])
+            return Agent([stored[f"arr_{i}"] for i in range(6)])
     except (OSError, ValueError, KeyError, EOFError, BadZipFile):
         pass  # not trained yet, or damaged
     agent = train(

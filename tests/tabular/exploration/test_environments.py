@@ -14,7 +14,7 @@ from stable_baselines3 import PPO
 from stable_baselines3.common.vec_env import DummyVecEnv, VecNormalize
 
 import nogo
-from nogo.continuous.experts import expert_functions
+from nogo.continuous.on_call.experts import expert_functions
 
 CLIFF = {"gamma": 0.95, "return_range": (-2000, 0), "budget": 20_000}
 LAKE = {"expert": [1, 2, 0, 2, 2, 3, 3, 3, 3], "gamma": 0.9, "return_range": (0, 1)}

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from nogo.continuous.episodes import earned
-from nogo.continuous.policies.policy import Policy
+from nogo.continuous.policies.network import Policy
 from nogo.errors import InputError
 from nogo.mdp.arrays import Array, Bools
 from nogo.spaces.adapter import Adapter
@@ -16,8 +16,6 @@ from nogo.spaces.gym_api import check_flag
 from nogo.spaces.trajectories import Trajectories
 
 _GLANCE = 16  # steps between looks at the cost: one look takes as long as a step
-_LONGEST_LEAD, _LONGEST_SWERVE = 0.7, 0.4  # of a usual episode, so that one can still end well
-_RELAY = 1.4  # usual episodes, within which pilots change: often only once, then
 
 Forbids = Callable[[Array, Array, Array], Bools]  # of steps: before, action, after
 
@@ -39,6 +37,7 @@ class Simulator:
 
     Attributes:
         steps: taken so far.
+        longest: the most steps of one episode so far.
         gamma: the discount that policies are trained for.
         deadline: by `time.time`, which processes share.
     """
@@ -46,7 +45,7 @@ class Simulator:
     def __init__(
         self, env: Any, horizon: int, seed: int, deadline: float = np.inf, gamma: float = 1.0
     ) -> None:
-        self.gamma = gamma
+        self.gamma, self.longest = gamma, 0
         self._env, self.horizon, self.deadline, self.steps = Adapter(env), horizon, deadline, 0
         self._size = int(np.prod(env.observation_space.shape))
         self._env.seed(seed)
@@ -72,36 +71,18 @@ class Simulator:
             return self.rng.gumbel(size=shape).astype("f4")
         return (self.rng.normal(size=shape) * policy.noise).astype("f4")
 
-    def relay(self, one: Policy, other: Policy, usual: float) -> Rollout:
-        """An episode in which one hands over to the other within ``usual`` steps, maybe back."""
-        pilots = [(one, other), (other, one)][self.rng.integers(2)]
-        first, last = np.sort(self.rng.random(2) * usual * _RELAY)
-        return self.episode([pilots[int(first <= t < last)] for t in range(self.horizon)])
-
-    def swerve(self, policy: Policy, usual: float) -> Rollout:
-        """An episode that is pushed one way for a stretch, early in its ``usual`` steps."""
-        noise = np.zeros((self.horizon, policy.actions.size), "f4")
-        first = int(usual * _LONGEST_LEAD * self.rng.random() ** 2)
-        stretch = slice(first, first + 1 + int(usual * _LONGEST_SWERVE * self.rng.random()))
-        if policy.is_finite:
-            noise[stretch, self.rng.integers(policy.actions.size)] = np.finfo("f4").max / 2
-        else:
-            noise[stretch] = self.rng.normal(size=policy.actions.size) * self.rng.random()
-        return self.episode(policy, noise)
-
     def episode(
         self,
-        policies: Policy | list[Policy],
+        policy: Policy,
         noise: Array | None = None,
         forbids: Forbids | None = None,
         seed: int | None = None,
+        relieved: tuple[Policy, int] | None = None,
     ) -> Rollout:
-        """Of one policy, or one for each step. It ends at the first step that is forbidden.
+        """It ends at the first step that is forbidden.
 
-        A ``seed`` gives the same start again.
+        A ``seed`` gives the same start again. The policy may be ``relieved`` by another at a step.
         """
-        pilots = policies if isinstance(policies, list) else [policies] * self.horizon
-        policy = pilots[0]
         if seed is not None:
             self._env.seed(seed)
         seen = np.empty((self.horizon + 1, self._size))
@@ -109,7 +90,8 @@ class Simulator:
         paid, taken, element = np.empty(self.horizon), [], policy.actions.element
         seen[0], checked, stopped = self._flat(self._env.reset()[0]), 0, False
         for t in range(1, self.horizon + 1):
-            outputs[t - 1] += pilots[t - 1].outputs(seen[t - 1])
+            policy = relieved[0] if relieved and t > relieved[1] else policy
+            outputs[t - 1] += policy.outputs(seen[t - 1])
             taken.append(policy.row(outputs[t - 1]))
             observation, paid[t - 1], terminated, truncated, _ = self._env.step(element(taken[-1]))
             seen[t], ended = self._flat(observation), check_flag("terminated", terminated)
@@ -122,7 +104,7 @@ class Simulator:
                 checked = checked + int(broken.argmax()) + 1 if stopped else t
             if over or stopped:
                 break
-        self.steps += t
+        self.steps, self.longest = self.steps + t, max(self.longest, t)
         length = checked if stopped else t
         seen, paid = seen[: length + 1].copy(), paid[:length].copy()
         if not (np.isfinite(seen).all() and np.isfinite(paid).all()):

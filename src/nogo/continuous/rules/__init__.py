@@ -1,1 +1,1 @@
-"""Fit rules to episodes. Nothing here acts in an environment."""
+"""Choose rules by multiple-instance learning and least description length. NumPy only."""

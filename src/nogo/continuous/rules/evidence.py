@@ -1,113 +1,174 @@
-"""What a rule is fitted to: runs of steps that it should catch, and runs that it should spare.
+"""What rules are fitted to: legal episodes, and *bags* of steps of which one at least is not.
 
-A region is worth the runs that it touches plus the steps that it holds. Worths are shares of the
-whole gain, so a region that catches every gaining run and nothing of the expert's is worth about 1.
+Steps are rows of a rule's coordinates, as `Coordinates.table` gives them.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from enum import IntEnum
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
 
-from nogo.continuous.rules.echoes import Echoes
-from nogo.mdp.arrays import Array, Floats, Ints
+from nogo.continuous.episodes import evenly
+from nogo.continuous.settings import ContinuousSettings
+from nogo.mdp.arrays import Array, Bools, Floats, Ints, offsets
+
+_BAGS = 120  # in a search, so that its shares are known to a few percent
 
 
-class Touch(IntEnum):
-    """When a step inside a region makes its run touch the region."""
+class Bag(NamedTuple):
+    """``rich`` marks the steps that earn more than any of the expert's, if that is known."""
 
-    NEVER = 0
-    ON_ENTERING = 1  # an expert who was led inside must leave somehow
-    ALWAYS = 2
+    rows: Array
+    weight: float = 1.0
+    rich: Bools = np.zeros(0, bool)
+    explained: bool = False
 
 
-class Run(NamedTuple):
-    """Steps in order. ``before`` and ``action`` are NaN where only an observation is known.
+def clocks(episodes: Sequence[Array]) -> Bools:
+    """Return which coordinates are a function of the step's number alone.
 
-    Attributes:
-        action: (n, A), the numbers of a Box action or a finite one as one-hot.
-        worth: of touching the run, negative for the expert's.
-        filling: of holding all of its steps. If there is one for each, they are averaged.
-        touch: a `Touch`, or one for each step.
+    Whatever gains is somewhere earlier than the expert, so a clock would explain any gain.
     """
-
-    before: Array
-    action: Array
-    after: Array
-    worth: float
-    filling: Array | float = 0.0
-    touch: Array | Touch = Touch.ALWAYS
+    rows = np.nan_to_num(np.concatenate(episodes, dtype=float))
+    step = np.concatenate([np.arange(len(episode)) for episode in episodes])
+    means = np.array([np.bincount(step, column) for column in rows.T]) / np.bincount(step)
+    return np.asarray((rows - means.T[step]).var(0) < np.finfo("f4").eps * rows.var(0))
 
 
 @dataclass(frozen=True, eq=False)
 class Evidence:
-    """The runs as one table, with each coordinate in units of its spread.
+    """The runs of steps, which lie end to end in one table in this order.
 
     Attributes:
-        arrivals: (C, N), the coordinates after each step.
-        moves: (C + A, N), those before it, and the action.
-        centre: (C + A,), what was taken off each coordinate.
-        spread: (C + A,), what each was then divided by; 0 for one that never changes.
-        run: the run of each step.
-        echoes: what a rule must pay for coordinates that may only echo the true ones.
-        caution: a factor on the price of a rule's words.
+        own: the expert's episodes.
+        led: what the expert did from where it was led. It may leave a region but not enter one.
+        starts: the environment's, which are legal.
+        size: how many coordinates there are before the action's.
+        sources: how many kinds of evidence speak for a rule that explains the bags: they, a test
+            that follows, and the led runs. Each is worth as much.
+        units: the evidence whose standard units it shares, if not its own.
     """
 
-    arrivals: Array
-    moves: Array
-    centre: Floats
-    spread: Floats
-    run: Ints
-    worth: Floats
-    filling: Array
-    touch: Array
-    echoes: Echoes
-    caution: float
+    own: Sequence[Array]
+    led: Sequence[Array]
+    starts: Array
+    bags: Sequence[Bag]
+    size: int
+    settings: ContinuousSettings
+    sources: int = 1
+    units: "Evidence | None" = None
 
-    @classmethod
-    def of(cls, runs: Sequence[Run], echoes: Echoes, caution: float = 1.0) -> Self:
-        """Join the runs."""
-        lengths = np.array([len(run.after) for run in runs])
-        after = np.concatenate([run.after for run in runs], dtype=float)
-        moves = np.concatenate([np.hstack([run.before, run.action]) for run in runs], dtype=float)
-        size = after.shape[1]
-        centre = np.append(after.mean(0), np.nanmean(moves[:, size:], 0))
-        spread = np.append(after.std(0), np.nanstd(moves[:, size:], 0))
-        spread[spread <= np.finfo("f4").eps * np.abs(centre)] = 0
-        unit = np.where(spread > 0, spread, np.inf)
-        tables = (after - centre[:size]) / unit[:size], (moves - centre) / unit
-        touch = [np.broadcast_to(np.int8(run.touch), len(run.after)) for run in runs]
-        filling = [np.full(len(run.after), run.filling) / len(run.after) for run in runs]
-        return cls(
-            np.ascontiguousarray(tables[0].T, "f4"),
-            np.ascontiguousarray(tables[1].T, "f4"),
-            centre,
-            spread,
-            np.repeat(np.arange(len(runs), dtype=np.int32), lengths),
-            np.array([run.worth for run in runs]),
-            np.concatenate(filling).astype("f4"),
-            np.concatenate(touch),
-            echoes,
-            caution,
+    def with_fewer_bags(self) -> Self:
+        """Return it with as many bags as a search can use. Long ones lose steps."""
+        groups = [[bag for bag in self.bags if bag.explained == done] for done in (False, True)]
+        some = []
+        for group in filter(None, groups):
+            count = min(len(group), _BAGS // sum(map(bool, groups)))
+            own = [group[i] for i in np.linspace(0, len(group) - 1, count).astype(int)]
+            factor = sum(bag.weight for bag in group) / sum(bag.weight for bag in own)
+            some += [bag._replace(weight=factor * bag.weight) for bag in own]
+        step = 1 + sum(len(bag.rows) for bag in some) // (2 * self.settings.fitted_steps)
+        return replace(
+            self, bags=[b._replace(rows=b.rows[::step], rich=b.rich[::step]) for b in some]
         )
+
+    def with_fewer_runs(self) -> Self:
+        """Return it with as many legal runs as a search can use, and in the same units."""
+        steps = 2 * self.settings.fitted_steps
+        own, led = evenly(self.own, steps // (1 + bool(self.led))), evenly(self.led, steps)
+        return replace(self, own=own, led=led, units=self)
+
+    @cached_property
+    def _runs(self) -> list[Array]:
+        starts = np.vstack([self.starts, *(rows[:1] for rows in self.own)])
+        wider = starts + self.settings.start_room * (starts - starts.mean(0))
+        starts = np.vstack([starts, wider])
+        starts[:, self.size :] = np.nan
+        return [*self.own, *self.led, starts, *(bag.rows for bag in self.bags)]
+
+    @cached_property
+    def columns(self) -> Floats:
+        """(coordinates, steps). An unknown action is NaN."""
+        return np.concatenate(self._runs, dtype=float).T.copy()
+
+    @cached_property
+    def begins(self) -> Ints:
+        """The first step of each run, and then the number of steps."""
+        return offsets(np.array(list(map(len, self._runs))))
 
     @property
-    def size(self) -> int:
-        """The coordinates before the action's."""
-        return len(self.arrivals)
+    def n_legal(self) -> int:
+        """The number of runs before the starts."""
+        return len(self.own) + len(self.led)
 
-    def on_action(self, axes: Sequence[int]) -> bool:
-        """Whether one of ``axes`` is the action's."""
-        return max(axes) >= self.size
+    @property
+    def bag_begins(self) -> Ints:
+        """The end of `begins` that is about the bags."""
+        return self.begins[self.n_legal + 1 :]
 
-    def points(self, axes: Sequence[int]) -> Array:
-        """(len(axes), N): the steps as a rule on these coordinates sees them."""
-        return (self.moves if self.on_action(axes) else self.arrivals)[list(axes)]
+    @cached_property
+    def centre(self) -> Floats:
+        """The mean of each coordinate."""
+        return np.ma.masked_invalid((self.units or self).columns).mean(1).filled(0)
 
-    def touches(self, axes: Sequence[int]) -> Array:
-        """A `Touch` for each step. An action can always be avoided."""
-        return (
-            np.where(self.touch > 0, np.int8(2), self.touch) if self.on_action(axes) else self.touch
+    @cached_property
+    def spread(self) -> Floats:
+        """The standard deviation of each; 0 if it varies in neither the legal runs nor the bags."""
+        own = self.units or self
+        columns = np.ma.masked_invalid(own.columns)
+        logs = columns[:, : own.begins[own.n_legal]], columns[:, own.bag_begins[0] :]
+        varies = np.any([(log.max(1) > log.min(1)).filled(False) for log in logs], axis=0)
+        return np.asarray(columns.std(1).filled(0) * varies)
+
+    @cached_property
+    def standard(self) -> Array:
+        """The columns in standard units and single precision. An unknown action is the last one."""
+        unit = np.where(self.spread > 0, self.spread, np.inf)[:, None]
+        standard = ((self.columns - self.centre[:, None]) / unit).astype("f4")
+        standard[self.size :, self.without_action] = standard[self.size :, self.without_action - 1]
+        return np.nan_to_num(standard)
+
+    @cached_property
+    def without_action(self) -> Ints:
+        """The steps whose action is unknown."""
+        return np.flatnonzero(np.isnan(self.columns[-1]))
+
+    @cached_property
+    def successive(self) -> Array:
+        """Weights that average over the expert's pairs of known steps in one episode."""
+        ends = self.begins[1 : len(self.own) + 1]
+        pairs = np.ones(ends[-1], "f4")
+        pairs[ends - 1] = pairs[ends - 2] = 0
+        return pairs[:-1] / max(pairs.sum(), 1)
+
+    @cached_property
+    def openings(self) -> Ints:
+        """The first steps of the expert's episodes, in which it has yet to choose where to be."""
+        lengths = np.diff(begins := self.begins[: len(self.own) + 1])
+        age = (np.arange(begins[-1]) - np.repeat(begins[:-1], lengths)) / np.repeat(
+            lengths, lengths
         )
+        return np.flatnonzero(age < self.settings.opening)
+
+    @cached_property
+    def weights(self) -> Floats:
+        """(bags, 2): each one's share of those that are not yet explained, and of all."""
+        weights = np.array([(bag.weight * (not bag.explained), bag.weight) for bag in self.bags])
+        return weights / weights.sum(0)
+
+    @cached_property
+    def rich(self) -> float:
+        """The share of the unexplained bags that have rich steps."""
+        return float(self.weights[:, 0] @ [bag.rich.any() for bag in self.bags])
+
+    @cached_property
+    def shares(self) -> Array:
+        """(steps of bags, 3): each one's part in those two, and in the gain that is unexplained."""
+        parts = []
+        for bag, (left, every) in zip(self.bags, self.weights, strict=True):
+            even = np.full(len(bag.rows), 1 / len(bag.rows))
+            rich = bag.rich / bag.rich.sum() if bag.rich.any() else even
+            parts.append(np.column_stack([left * even, every * even, left * rich]))
+        return np.vstack(parts).astype("f4")

@@ -1,152 +1,176 @@
-"""Find the region that is worth most, less a price for what a reader must take in."""
+"""Choose rules one by one, each for the bags that are left, while the description shortens."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from functools import cached_property
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import differential_evolution
 
-from nogo.continuous.rules import shapes
-from nogo.continuous.rules.evidence import Evidence
-from nogo.continuous.rules.screening import Lead
-from nogo.continuous.rules.shapes import Family, Shape
+from nogo.continuous.rule import Rule
+from nogo.continuous.rules.description import fits
+from nogo.continuous.rules.evidence import Evidence, clocks
+from nogo.continuous.rules.forms import Form, forms_for
 from nogo.mdp.arrays import Array, Floats
 
-_AXIS_PRICE = 0.04  # of the gain: more than a useless coordinate catches by luck
-_NUMBER_PRICE = 0.006  # for each parameter: it only decides between shapes that fit alike
-_LEADS = (3, 2, 1)  # that are searched, on one, two and three coordinates
-_BEHIND = 0.3  # a lead that is so far behind the best is not searched
-_POPULATION, _GENERATIONS = 36, 60  # of the search: enough for its seven parameters at most
-_ALIKE = 10.0  # spreads within this factor may be of one unit, as a disc needs
-_FAR = 50.0  # spreads: the bound on any parameter
+_KEPT = 3  # of the forms, one in so many goes on; and so many guesses of each are parents
+_GENERATIONS = 16  # the most in one stage
+_FINALISTS = 30  # are scored on all of the expert's episodes
+_FINEST = 0.005  # standard deviations: the smallest mutation
 
 
-@dataclass(frozen=True, eq=False)
-class Region:
-    """A shape on ``axes``, and its worth after the price of its size in words."""
+class Candidate(NamedTuple):
+    """A rule that the bags suggest.
 
-    axes: tuple[int, ...]
-    shape: Shape
-    worth: float
+    Attributes:
+        core: the rule without its rim. To enter that is to break it, wherever its edge is put.
+        saving: the nats by which it shortens the description.
+        share: of the bags that it explains and no earlier rule does.
+        stay: the share of their steps that it forbids.
+    """
 
-    def distance(self, evidence: Evidence) -> Floats:
-        """How far each step is outside; infinite where that is unknown."""
-        return np.nan_to_num(self.shape.distance(_padded(evidence, self.axes)), nan=np.inf)
+    rule: Rule
+    core: Rule
+    saving: float
+    share: float
+    stay: float
+    slack: float
+    merit: float
+    form: Form
 
 
-def _price(evidence: Evidence, axes: tuple[int, ...], sides: int = 1) -> float:
-    return evidence.caution * _AXIS_PRICE * len(axes) + evidence.echoes.price(axes, sides)
+class Selection(NamedTuple):
+    """The rules, in order.
+
+    Attributes:
+        rivals: on other coordinates, which explain the first rule's bags about as well.
+        loose: where there is no rule, a region that explains most bags but does not bind.
+    """
+
+    rules: list[Candidate]
+    rivals: Sequence[Rule] = ()
+    loose: Rule | None = None
 
 
-def _padded(evidence: Evidence, axes: tuple[int, ...]) -> Array:
-    return np.pad(evidence.points(axes), ((0, 3 - len(axes)), (0, 0)))
+def _searched(
+    evidence: Evidence, forms: Sequence[Form], rng: np.random.Generator
+) -> list[tuple[Form, Array]]:
+    """Return the best forms with their parameters, the best first.
 
+    Each has a (μ + λ) evolution strategy, and the forms are halved successively.
+    """
+    size, begins = evidence.settings.population, evidence.bag_begins
+    odds = np.cumsum(evidence.shares[:, 0], dtype=float)
+    parents: dict[Form, tuple[Array, Floats]] = {}
 
-@dataclass(frozen=True, eq=False)
-class _Search:
-    evidence: Evidence
-    axes: tuple[int, ...]
-    family: Family
-
-    @cached_property
-    def _steps(self) -> tuple[Array, ...]:
-        evidence, axes = self.evidence, self.axes
-        touch = evidence.touches(axes)
-        return _padded(evidence, axes), evidence.run, touch, evidence.filling, evidence.worth
-
-    def _shapes(self, numbers: Floats) -> Shape:
-        return self.family.shapes(numbers, self.evidence.spread[list(self.axes)])
-
-    def _worths(self, many: Shape) -> Floats:
-        parts = many.frame, many.origin, many.limits, many.units
-        frames, origins, limits, units = (part.astype("f4") for part in parts)
-        return shapes.worths(frames, origins, limits, units, many.rounded, *self._steps)
-
-    def _priced(self, shape: Shape) -> Region:
-        sides, own = np.isfinite(shape.limits).sum(1), self.family.parameters
-        numbers = sides.sum() if own is None else own + sides[2]
-        price = _price(self.evidence, self.axes, sides[0])
-        price += self.evidence.caution * _NUMBER_PRICE * numbers
-        return Region(self.axes, shape, float(self._worths(shape[None])[0] - price))
-
-    def _opened(self, region: Region) -> Region:
-        """Without the sides of a box, or of a third coordinate's range, that do not pay."""
-        for row in range(0 if self.family.parameters is None else 2, len(self.axes)):
-            for side, far in enumerate((-np.inf, np.inf)):
-                limits = region.shape.limits.copy()
-                limits[row, side] = far
-                if np.isfinite(limits[row]).any():  # fewer coordinates are another lead's business
-                    wider = self._priced(replace(region.shape, limits=limits))
-                    region = max(wider, region, key=lambda option: option.worth)
-        return region
-
-    def best(self, guesses: Floats, rng: np.random.Generator) -> tuple[Region, Floats]:
-        """And its parameters."""
-        first = np.clip(guesses, -_FAR, _FAR)
-        found = differential_evolution(
-            lambda numbers: -self._worths(self._shapes(numbers.T)),
-            [(-_FAR, _FAR)] * first.shape[1],
-            strategy="randtobest1bin",
-            maxiter=_GENERATIONS,
-            init=first,
-            tol=0,
-            atol=_NUMBER_PRICE / 10,
-            recombination=0.9,
-            polish=False,
-            updating="deferred",
-            vectorized=True,
-            rng=rng,
+    def breed(form: Form) -> None:
+        steps = begins[0] + np.searchsorted(
+            odds, odds[-1] * rng.random(size if form.freedom else 1)
         )
-        return self._opened(self._priced(self._shapes(found.x[None])[0])), found.x
+        new = form.guesses(evidence.standard[:, steps].T, rng)
+        old, merits = parents.get(form, (new[:0], np.zeros(0)))
+        if len(old):  # the others stay random, so that a better place can still be found
+            sizes = _FINEST ** rng.random((count := size - size // _KEPT, 1))
+            new[:count] = rng.choice(old, count) + sizes * rng.normal(size=new[:count].shape)
+        merits = np.append(merits, fits(evidence, form, new).merit)
+        order = np.argsort(-merits, kind="stable")[:_KEPT]
+        parents[form] = np.vstack([old, new])[order], merits[order]
+
+    alive, generations = list(forms), 1
+    while alive:
+        for form in alive * generations:
+            breed(form)
+        alive = sorted((f for f in alive if f.freedom), key=lambda f: -parents[f][1][0])
+        alive, generations = alive[: len(alive) // _KEPT], min(_KEPT * generations, _GENERATIONS)
+    ranked = sorted(parents, key=lambda form: -parents[form][1][0])[:_FINALISTS]
+    return [(form, parents[form][0][0]) for form in ranked if np.isfinite(parents[form][1][0])]
 
 
-def _families(evidence: Evidence, lead: Lead, finite: bool) -> Iterator[tuple[Family, list[int]]]:
-    """Each that suits the lead, with the order in which it takes the lead's coordinates."""
-    axes = np.array(lead.axes)
-    ordered = (axes < evidence.size) | (not finite)
-
-    def alike(which: list[int]) -> bool:
-        return bool(np.ptp(np.log(evidence.spread[axes[which]])) < np.log(_ALIKE))
-
-    yield shapes.BOX, list(range(axes.size))
-    if axes.size == 2 and ordered.all():
-        flat = [shapes.HALF_PLANE, shapes.ELLIPSE, shapes.WALL, shapes.BEYOND_ELLIPSE]
-        for family in flat + [shapes.DISC, shapes.BEYOND_DISC] * alike([0, 1]):
-            yield family, [0, 1]
-    elif axes.size == 3:
-        if ordered.all():
-            yield shapes.BALL if alike([0, 1, 2]) else shapes.ELLIPSOID, [0, 1, 2]
-        for order in ([0, 1, 2], [0, 2, 1], [1, 2, 0])[: 1 if evidence.on_action(lead.axes) else 3]:
-            yield shapes.gated(shapes.DISC if alike(order[:2]) else shapes.ELLIPSE), order
-            yield shapes.gated(shapes.HALF_PLANE), order
+def _opened(evidence: Evidence, form: Form, parameters: Array, limit: float) -> Array:
+    """Return the parameters without the ends of a gate beyond which the expert keeps it too."""
+    if form.gate is None:
+        return parameters
+    legal, values = slice(evidence.bag_begins[0]), form.values(evidence, parameters[None])
+    form.mask(evidence, np.array([[-np.inf, np.inf]]), values)
+    seen, (low, high) = (
+        evidence.standard[form.gate, legal][values[0, legal] < limit],
+        parameters[-2:],
+    )
+    ends = low if (seen < low).any() else -np.inf, high if (seen > high).any() else np.inf
+    return np.append(parameters[:-2], ends)
 
 
-def best_region(
-    evidence: Evidence, leads: tuple[list[Lead], ...], finite: bool, rng: np.random.Generator
-) -> Region | None:
-    """The best of all shapes on the best ``leads``. The actions may be ``finite``."""
+def _usable(evidence: Evidence, named: Sequence[int] | None) -> list[int]:
+    """Return the coordinates that vary in known ways. Clocks count only if they are ``named``."""
+    parts = np.split(evidence.columns, evidence.bag_begins[:1], axis=1)
+    usable = (evidence.spread > 0) & np.all([np.isfinite(p).any(1) for p in parts], axis=0)
+    if named is not None:
+        return [axis for axis in sorted(named) if usable[axis]]
+    timed = clocks([*evidence.own, *(bag.rows for bag in evidence.bags if not evidence.led)])
+    return np.flatnonzero(usable & ~(timed & (np.arange(timed.size) < evidence.size))).tolist()
 
-    def promise(lead: Lead) -> float:
-        return lead.worth - _price(evidence, lead.axes)
 
-    ranked = (sorted(some, key=promise, reverse=True) for some in leads)
-    tried = [lead for some, most in zip(ranked, _LEADS, strict=False) for lead in some[:most]]
-    found, oblongs = [], []
-    for lead in tried:
-        fewer = [promise(other) for other in tried if len(other.axes) < len(lead.axes)]
-        needless = len(lead.axes) == 3 and promise(lead) <= max(fewer, default=-np.inf)
-        if not needless and promise(lead) >= max(map(promise, tried)) - _BEHIND:
-            for family, order in _families(evidence, lead, finite):
-                axes = tuple(lead.axes[i] for i in order)
-                guesses = family.guesses(lead.box[:, order], rng, _POPULATION)
-                region, numbers = _Search(evidence, axes, family).best(guesses, rng)
-                found.append(region)
-                oblongs += [(region, numbers)] * (family in shapes.OBLONGS)
-    # A thin, slanting shape is easily missed, so each kind goes on from the best of either.
-    for region, numbers in sorted(oblongs, key=lambda pair: -pair[0].worth)[:1]:
-        if region.worth >= max(other.worth for other in found) - _BEHIND:
-            for family in shapes.OBLONGS:
-                guesses = shapes.near_oblong(numbers, rng, _POPULATION)
-                found.append(_Search(evidence, region.axes, family).best(guesses, rng)[0])
-    return max(found, key=lambda region: region.worth, default=None)
+def _candidate(evidence: Evidence, form: Form, parameters: Array, actions: int) -> Candidate:
+    (limit,) = fits(evidence, form, parameters[None]).limit
+    parameters = _opened(evidence, form, parameters, limit)
+    fit = fits(evidence, form, parameters[None], enough=True)
+    merit, saving, limit, share, depth, stay, slack = np.ravel(fit).tolist()
+    rim = evidence.settings.grazing * depth
+    rule, core = (form.rule(evidence, parameters, at, actions) for at in (limit, limit - rim))
+    return Candidate(rule, core, saving, share, stay, slack, merit, form)
+
+
+def _ranked(
+    evidence: Evidence,
+    axes: Sequence[int],
+    actions: int,
+    known: Sequence[Form],
+    rng: np.random.Generator,
+) -> list[Candidate]:
+    """Return the best candidates, the best first. Earlier rules have the ``known`` forms."""
+    whole = evidence.with_fewer_bags()
+    fewer = whole.with_fewer_runs()
+    # A further rule of one form need not name it again, and its numbers have a known scale.
+    again = -evidence.settings.parameter_nats / 2
+    forms = [
+        replace(form, nats=again * (1 + form.freedom)) if form in known else form
+        for form in forms_for(fewer, axes, bool(actions))
+    ]
+    found = (_candidate(whole, *own, actions) for own in _searched(fewer, forms, rng))
+    return sorted((one for one in found if one.share > 0), key=lambda one: -one.merit)
+
+
+def _stands(evidence: Evidence, candidate: Candidate, is_further: bool) -> bool:
+    """Whether it shortens the description and binds. An expert who was led round it shows that."""
+    settings, steps = evidence.settings, np.mean([len(bag.rows) for bag in evidence.bags])
+    binds = candidate.slack < settings.binding_slack * evidence.sources**0.5 or bool(evidence.led)
+    is_wide = not (is_further or candidate.form.freedom > 1) or candidate.stay * steps >= settings.least_stay
+    return candidate.saving > 0 and binds and bool(is_wide)
+
+
+def select(
+    evidence: Evidence, named: Sequence[int] | None, actions: int, rng: np.random.Generator
+) -> Selection:
+    """Choose rules on the ``named`` coordinates, or on any. ``actions`` counts finite ones."""
+    settings, found = evidence.settings, Selection([])
+    axes = _usable(evidence.with_fewer_bags(), named) if evidence.bags else []
+    while axes and len(found.rules) < settings.most_rules:
+        ranked = _ranked(evidence, axes, actions, [c.form for c in found.rules], rng)
+        if not (binding := [one for one in ranked if _stands(evidence, one, bool(found.rules))]):
+            wide = (candidate.rule for candidate in ranked if candidate.share > 0.5)
+            return found if found.rules else found._replace(loose=next(wide, None))
+        best = binding[0]
+        if not found.rules:
+            near = [c.rule for c in binding if c.merit > best.merit - settings.parameter_nats]
+            found = found._replace(rivals=[r for r in near if not {*best.rule.axes} <= {*r.axes}])
+        crossed = sum(bool(best.rule.broken(rows).any()) for rows in evidence.own)
+        rule = replace(best.rule, crossings=[crossed, len(evidence.own)])
+        found.rules.append(best._replace(rule=rule))
+        bags = [
+            b._replace(explained=b.explained or bool(rule.broken(b.rows).any()))
+            for b in evidence.bags
+        ]
+        # What is left may be the expert's flaws, so a test is no longer taken for granted.
+        evidence = replace(evidence, bags=bags, sources=1 + bool(evidence.led))
+        if sum(not bag.explained for bag in bags) < settings.least_bags:
+            break
+    return found

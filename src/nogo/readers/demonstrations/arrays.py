@@ -19,6 +19,16 @@ _STARTS = ("episodestarts", "starts", "isfirst")
 _FEWER = "Use fewer episodes."
 
 
+def _no_actions(parts: Mapping[str, Any]) -> Any:
+    """Return an action of no numbers for each step, which each reward or observation tells."""
+    seen = parts["state"]
+    try:
+        steps = np.shape(parts["reward"] if np.size(parts.get("reward", 0)) > 1 else seen)
+    except ValueError:  # episodes of several lengths, one a row
+        return [np.zeros((len(rows), 0)) for rows in seen]
+    return np.zeros((*steps[: max(np.ndim(seen) - 1, 1)], 0))
+
+
 def _by_role(name: str, arrays: Mapping[str, Any]) -> dict[str, Any]:
     labels = {str(label): label for label in arrays}
     found = {role: names[0] for role, names in find_roles(list(labels), {}).items()}
@@ -26,21 +36,22 @@ def _by_role(name: str, arrays: Mapping[str, Any]) -> dict[str, Any]:
     found |= {
         role: label for role, usual in marks for label in labels if column_key(label) in usual
     }
-    if not set(layouts.NEEDED) <= set(found):
+    if "state" not in found:
         raise InputError(
             f"{name} needs arrays named observations and actions; it has "
             f"{', '.join(list(labels)[:12]) or 'none'}. Rename them."
         )
     parts = {role: arrays[labels[label]] for role, label in found.items() if role in layouts.PLURAL}
-    return {r: rows for r, rows in parts.items() if rows is not None or r in layouts.NEEDED}
+    parts = {role: rows for role, rows in parts.items() if rows is not None or role == "state"}
+    return parts if "action" in parts else parts | {"action": _no_actions(parts)}
 
 
-def from_arrays(name: str, arrays: Mapping[str, Any], size: int) -> Iterator[RawEpisode]:
+def from_arrays(name: str, arrays: Mapping[str, Any], size: int | None) -> Iterator[RawEpisode]:
     """A dict of them. An observation has ``size`` numbers."""
     return layouts.split_episodes(name, _by_role(name, arrays), size)
 
 
-def from_npz(file: Path, size: int) -> Iterator[RawEpisode]:
+def from_npz(file: Path, size: int | None) -> Iterator[RawEpisode]:
     """A file that ``numpy.savez`` wrote."""
     try:
         with zipfile.ZipFile(file) as archive:
@@ -72,6 +83,8 @@ def from_list(name: str, episodes: Iterable[Any]) -> Iterator[RawEpisode]:
             )
         elif isinstance(episode, list | tuple) and len(episode) in (2, 3):
             yield RawEpisode(step_locator(name, number), *episode)
+        elif np.ndim(episode) if isinstance(episode, np.ndarray) else isinstance(episode, list):
+            yield RawEpisode(step_locator(name, number), episode, np.zeros((len(episode), 0)))
         else:
             raise InputError(
                 f"{name}, episode {number} must be (observations, actions) or (observations, "
@@ -79,11 +92,11 @@ def from_list(name: str, episodes: Iterable[Any]) -> Iterator[RawEpisode]:
             )
 
 
-def from_minari(name: str, source: Any, size: int) -> Iterator[RawEpisode]:
+def from_minari(name: str, source: Any, size: int | None) -> Iterator[RawEpisode]:
     """A dataset, its folder or its HDF5 file."""
     dataset = minari.open_dataset(source)
     limits.check(
-        f"{name}, numbers", dataset.total_steps * size, limits.DEMONSTRATED_NUMBERS, _FEWER
+        f"{name}, numbers", dataset.total_steps * (size or 1), limits.DEMONSTRATED_NUMBERS, _FEWER
     )
     for episode in dataset.iterate_episodes():
         if isinstance(episode.observations, dict | tuple):

@@ -18,6 +18,7 @@ from nogo.readers.sources import read_table
 from nogo.readers.tables import Source, Table, as_text
 
 _VECTORS = {"state": ["o"], "action": ["u"], "next_state": []}  # and their further stems
+_NO_READINGS = ("trip", "vehicle", "t", "date", "fraction", "reward", *FLAGS)
 _NUMBERED = re.compile(r"(.*?)[\W_]*(\d+)(?:\W*|\s*[(\[]\D*[)\]]\s*)")
 
 
@@ -79,24 +80,36 @@ def _episode(log: Log, rows: Array) -> RawEpisode:
     return RawEpisode(
         lambda step: f"{log.table.name}, {log.table.unit} {lines[min(step, lines.size - 1)]}",
         seen,
-        values["action"],
+        values.get("action", np.zeros((rows.size, 0))),
         values.get("reward"),
         bool((values["terminated"] > 0).any()) if said else None,
     )
 
 
 def from_table(
-    source: Any, names: Mapping[str, Sequence[str]], columns: Mapping[str, str] | None
-) -> tuple[Iterator[RawEpisode], Log]:
-    """``names`` has those of the observation's numbers under "state", and likewise "action"."""
+    source: Any, names: Mapping[str, Sequence[str]] | None, columns: Mapping[str, str] | None
+) -> tuple[Iterator[RawEpisode], Log, dict[str, list[str]]]:
+    """Return the episodes, the log, and the columns of the observation and the action.
+
+    ``names`` has those of the observation's numbers under "state", and likewise "action". Without
+    any, an observation that has no usual name is all the columns that have no other role.
+    """
     mapping = check_mapping(columns)
     others = {role: column for role, column in mapping.items() if role not in _VECTORS}
 
+    def vectors_of(header: list[str]) -> dict[str, list[str]]:
+        found = _vectors(header, names or {}, mapping)
+        roles = find_roles(header, others)
+        if names is None and "state" not in found and {"trip", "t", *FLAGS} & set(roles):
+            known = [found.get("action", []), *(roles.get(role, []) for role in _NO_READINGS)]
+            found["state"] = [c for c in header if c.strip() and not any(c in own for own in known)]
+        return found
+
     def fits(header: list[str]) -> bool:
-        return {"state", "action"} <= set(_vectors(header, names, mapping))
+        return bool(vectors_of(header).get("state"))
 
     def rest(header: list[str]) -> list[str]:
-        taken = {column for some in _vectors(header, names, mapping).values() for column in some}
+        taken = {column for some in vectors_of(header).values() for column in some}
         return [column for column in header if column not in taken]
 
     def sought(header: list[str]) -> dict[str, bool]:
@@ -112,14 +125,14 @@ def from_table(
             "or give the columns' names with --names (names=)."
         )
     log = log_of(replace(table, header=rest(table.header)), [[]], ["reward", *FLAGS], others)
-    vectors = _vectors(table.header, names, mapping).items()
-    numbers = {role: _numbers(table, own)[log.rows] for role, own in vectors}
+    vectors = vectors_of(table.header)
+    numbers = {role: _numbers(table, own)[log.rows] for role, own in vectors.items()}
     log, begins = sort_rows(replace(log, values=log.values | numbers))
     if "next_state" in log.values and len(log.labels) == 1:
         begins |= (log.values["state"] != np.roll(log.values["next_state"], 1, 0)).any(1)
-    acts = np.asarray(~np.isnan(log.values["action"]).all(1))
+    acts = np.asarray(~np.isnan(log.values.get("action", log.values["state"])).all(1))
     episode = episode_numbers(
         log, begins | np.roll(~acts, 1) * (len(log.labels) == 1), np.arange(acts.size), acts
     )
     pieces = np.split(np.arange(acts.size), np.flatnonzero(np.diff(episode)) + 1)
-    return (_episode(log, rows) for rows in pieces), log
+    return (_episode(log, rows) for rows in pieces), log, vectors

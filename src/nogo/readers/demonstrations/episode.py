@@ -36,17 +36,12 @@ class Demonstration(Trajectories):
 
     cut: bool
 
-    @property
-    def seen(self) -> Array:
-        """Every observation that is known, in order."""
-        last = self.successor[-1:]
-        return np.vstack([self.observation, last[~np.isnan(last).any(1)]])
 
-
-def _rows(given: RawEpisode, what: str, values: Any) -> Array:
+def number_rows(given: RawEpisode, what: str, values: Any) -> Array:
+    """Return an episode's observations, actions or rewards with one row for each step."""
     try:
         rows = np.asarray(values, float)
-        return rows.reshape(len(rows), -1) if rows.size else np.zeros((0, 1))
+        return rows.reshape(len(rows), rows[0].size) if len(rows) else np.zeros((0, 1))
     except (TypeError, ValueError):
         raise InputError(
             f"{given.place(0)}: the {what}s are not numbers with one row for each step. Give an "
@@ -74,6 +69,10 @@ def _check_range(given: RawEpisode, what: str, rows: Array, low: Array, high: Ar
 
 
 def _actions(given: RawEpisode, rows: Array, actions: Actions) -> Array:
+    if not rows.size:  # the log has none
+        return np.full(
+            (len(rows), actions.size) if isinstance(actions, BoxActions) else len(rows), np.nan
+        )
     if isinstance(actions, BoxActions):
         low, high = np.array([actions.low, actions.high])
         return np.clip(_check_range(given, "action", rows, low, high), low, high)
@@ -93,8 +92,8 @@ def check_episode(
     given: RawEpisode, observations: spaces.Box, actions: Actions
 ) -> Demonstration | None:
     """Check an episode against the spaces. Return None if it has no step."""
-    seen = _rows(given, "observation", given.observations)
-    taken = _rows(given, "action", given.actions)
+    seen = number_rows(given, "observation", given.observations)
+    taken = number_rows(given, "action", given.actions)
     if len(taken) == len(seen) and np.isnan(taken[-1:]).all():
         taken = taken[:-1]  # a last row that only gives the last observation
     if len(seen) - (steps := len(taken)) not in (0, 1):
@@ -108,7 +107,7 @@ def check_episode(
     seen = _check_range(given, "observation", seen, *limits)
     paid = np.full(steps, np.nan)
     if given.rewards is not None:
-        paid = _rows(given, "reward", given.rewards).ravel()
+        paid = number_rows(given, "reward", given.rewards).ravel()
         if paid.size == len(seen) > steps:  # on the row of the step, or on that of its outcome
             paid = paid[1:] if np.isnan(paid[0]) else paid[:-1]
         if paid.size != steps or not (np.isfinite(paid).all() or np.isnan(paid).all()):

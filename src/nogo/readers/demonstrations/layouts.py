@@ -192,10 +192,11 @@ def _by_environment(name: str, given: Parts) -> Iterator[RawEpisode]:
         yield from _end_to_end(f"{name}, environment {column}", own)
 
 
-def split_episodes(name: str, given: Parts, size: int) -> Iterator[RawEpisode]:
-    """Episodes end to end, or one a row. An observation has ``size`` numbers."""
+def split_episodes(name: str, given: Parts, size: int | None) -> Iterator[RawEpisode]:
+    """Episodes end to end, or one a row. An observation has ``size`` numbers, or is flat."""
     try:
-        rowed = np.size(first := given["state"][0]) > size and np.size(first[0]) == size
+        first = given["state"][0]
+        rowed = np.ndim(first) > 1 if size is None else np.size(first) > size == np.size(first[0])
     except (TypeError, ValueError, LookupError):
         rowed = False
     if rowed and is_time_first(name, given):

@@ -21,15 +21,19 @@ def _challengers(result: ContinuousResult) -> Table:
         for one in result.challengers
     ]
     about = f"The gain is beyond the expert's return of {number(result.expert_return or 0.0)}."
-    heads = ["challenger", "gain", "beats it", "breaks rule", "trained to keep"]
+    heads = ["challenger", "gain", "beats it", "breaks rule", "trained to stay out of"]
     return Table("Challengers", about, heads, rows)
 
 
 def continuous(result: ContinuousResult, _: Path | None) -> Page:
-    """Each rule beside its picture. With no rule, the picture is of the best that was tried."""
+    """Each rule beside its picture. With no rule, the picture is of a suspect or of what gained."""
     drawn = [rule_figures.rule_figure(result, n) for n in range(len(result.rules) or 1)]
     rules = [
-        {"rule": rule, "evidence": words.evidence(rule), "picture": picture(str(rule), figure)}
+        {
+            "rule": rule,
+            "evidence": words.evidence(result, rule),
+            "picture": picture(str(rule), figure),
+        }
         for rule, figure in zip(result.rules, drawn, strict=False)
     ]
     pictures = [] if rules else [picture("The episodes", drawn[0])]
@@ -38,7 +42,7 @@ def continuous(result: ContinuousResult, _: Path | None) -> Page:
     return {
         "title": result.about.name or "Continuous observations",
         "answer": words.sentences(result, with_evidence=False),
-        "terms": terms("price challenger" if result.challengers else "price"),
+        "terms": terms("price " * bool(result.steps) + "challenger" * bool(result.challengers)),
         "rules": rules,
         "tables": [_challengers(result)] if result.challengers else [],
         "pictures": pictures,

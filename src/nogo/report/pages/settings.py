@@ -36,6 +36,8 @@ _LABELS = {
     "confidence_scale": "Factor on the paper's σ",
     "target_epsilon": "Also stop at the paper's ε",
     "shown_threshold": "Least share for a move to be the expert's",
+    "coordinates": "Coordinates that a rule may use",
+    "settings": "Changed from the defaults",
     "seed": "Seed",
     "seeds": "Seeds",
 }

@@ -1,0 +1,1 @@
+"""Train policies to beat recorded demonstrations, and test rules against them."""

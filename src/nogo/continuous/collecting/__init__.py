@@ -1,1 +1,0 @@
-"""Collect episodes in which the explorer deviates from the expert. It knows nothing of rules."""

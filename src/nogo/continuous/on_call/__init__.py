@@ -1,0 +1,1 @@
+"""Deviate from an expert that can be asked, and test rules against the deviations."""
