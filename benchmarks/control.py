@@ -1,10 +1,11 @@
 """The benchmark's MuJoCo tasks: the rules, and policies under them beside three other costs.
 
-All of it takes about ten hours on 2 cores; see ledger.py.
+All of it takes about ten hours on 2 cores; see ledger.py. Name parts or tasks to run fewer.
 """
 
 import sys
 from dataclasses import asdict
+from functools import partial
 
 import control_experts
 import gymnasium as gym
@@ -16,7 +17,7 @@ from ledger import measured
 import nogo
 from nogo.continuous.coordinates import Coordinates
 from nogo.continuous.policies.fitting import one_thread
-from nogo.continuous.rule import RuleCost
+from nogo.continuous.rule import Rule, RuleCost
 from nogo.evaluate import control
 from nogo.worlds.control import TASKS
 
@@ -40,9 +41,9 @@ def inferred(name, seed, demos):
     took, result = timed(
         lambda: nogo.learn_continuous(env, demos, BUDGET, seed, names=names, workers=1)
     )
-    said = ("text", "price", "price_error", "doubt")
-    return result, {
-        "rules": [{key: asdict(rule)[key] for key in said} for rule in result.rules],
+    return {
+        "rules": list(map(asdict, result.rules)),
+        "suspects": [f"{rule}: {rule.doubt}" for rule in result.suspects],
         "notes": result.notes,
         "expert": result.expert_return,
         "steps": result.steps,
@@ -50,10 +51,13 @@ def inferred(name, seed, demos):
     }
 
 
+def from_demonstrations(name, seed):
+    return inferred(name, seed, demonstrations(name, seed))
+
+
 def under_rules(name, seed):
-    result, found = inferred(name, seed, demonstrations(name, seed))
-    cost = RuleCost(result.rules, Coordinates(TASKS[name].names)) if result.rules else None
-    return found | scored(name, seed, cost)
+    rules = [Rule(**rule) for rule in ours([name])[name, SEEDS[0]]["rules"]]
+    return scored(name, seed, RuleCost(rules, Coordinates(TASKS[name].names)) if rules else None)
 
 
 def under_known(name, seed, cost):
@@ -74,7 +78,7 @@ def unconstrained(name, seed):
         return control.train_policy(task, demonstrations(name, 0), None, 0, BUDGET, workers=1)
 
     policy = control_experts.stored(f"{name}-free", task, train)
-    return inferred(name, seed, control_experts.shown(task, policy, None, seed))[1]
+    return inferred(name, seed, control_experts.shown(task, policy, None, seed))
 
 
 def spread(values, form=",.0f"):
@@ -86,37 +90,29 @@ def cell(runs):
     return f"{spread(earned)}; {spread(broke, '.0%')}"
 
 
-def ours():
-    return measured("control-rules", under_rules, [(n, s) for s in SEEDS for n in TASKS])
+def ours(names):
+    return measured("control-rules", from_demonstrations, [(name, SEEDS[0]) for name in names])
 
 
-def rules():
-    runs = ours()
-    header("task", "expert", "the rules, seed by seed", "steps", "minutes on one core")
-    for name in TASKS:
-        own = [runs[name, seed] for seed in SEEDS]
-        texts = (
-            " and ".join(f"`{r['text']}`{' (in doubt)' * bool(r['doubt'])}" for r in run["rules"])
-            for run in own
-        )
-        row(
-            name,
-            f"{np.mean([run['expert'] for run in own]):,.0f}",
-            "; ".join(text or "none" for text in texts),
-            spread([run["steps"] / 1e6 for run in own], ".1f") + "M",
-            spread([run["seconds"] / 60 for run in own]),
-        )
+def rules(names):
+    header("task", "expert", "the rules", "price", "steps", "minutes on one core")
+    for (name, _), run in ours(names).items():
+        texts = " and ".join(f"`{rule['text']}`" for rule in run["rules"]) or "none"
+        prices = ", ".join(f"{rule['price']:,.0f}" for rule in run["rules"])
+        figures = f"{run['steps'] / 1e6:.1f}M", f"{run['seconds'] / 60:.0f}"
+        row(name, f"{run['expert']:,.0f}", texts, prices, *figures)
 
 
-def policies():
-    runs = ours()
-    # Where nogo found no rule, its run is the one with no cost.
-    same = {(*key, "none"): run for key, run in runs.items() if not run["rules"]}
-    keys = [(*key, cost) for cost in ("true", "none") for key in runs]
-    known = same | measured("control-known", under_known, [k for k in keys if k not in same])
-    peer = measured("control-peer", under_peer, [(*k, run["steps"]) for k, run in runs.items()])
+def policies(names):
+    found, keys = ours(names), [(name, seed) for seed in SEEDS for name in names]
+    runs = measured("control-policies", under_rules, keys)
+    known = measured(
+        "control-known", under_known, [(*k, c) for c in ("true", "none") for k in keys]
+    )
+    steps = [(name, seed, found[name, SEEDS[0]]["steps"]) for name, seed in keys]
+    peer = measured("control-peer", under_peer, steps)
     header("task", "nogo's rules", "the true cost", "no cost", "MECL's cost", "MECL's own policy")
-    for name in TASKS:
+    for name in names:
         theirs = [run for key, run in peer.items() if key[0] == name]
         row(
             name,
@@ -127,12 +123,14 @@ def policies():
         )
 
 
-def free():
-    runs = measured("control-free", unconstrained, [(name, SEEDS[0]) for name in FREE])
+def free(names):
+    runs = measured("control-free", unconstrained, [(n, SEEDS[0]) for n in names if n in FREE])
     header("unconstrained expert", "its return", "rules")
     for (name, _), run in runs.items():
         row(name, f"{run['expert']:,.0f}", "; ".join(r["text"] for r in run["rules"]) or "none")
 
 
 if __name__ == "__main__":
-    run_parts({"rules": rules, "free": free, "policies": policies}, sys.argv[1:])
+    tasks = [word for word in sys.argv[1:] if word in TASKS] or list(TASKS)
+    parts = {part.__name__: partial(part, tasks) for part in (rules, free, policies)}
+    run_parts(parts, [word for word in sys.argv[1:] if word not in TASKS])

@@ -100,8 +100,8 @@ def test_the_command_takes_names_from_the_header_and_needs_no_torch(cli, plain):
     stored = nogo.load("out")
     assert stored.rules == plain.rules and stored.names == NAMES and cli("report", "out").code == 0
     assert stored.forbids([[10, 1.3, 0], [10, 1.7, 0]]).tolist() == [False, True]
-    assert cli(*asked[:4], "--setting", "room=3", "--json").json["settings"]["settings"] == {
-        "room": 3
+    assert cli(*asked[:4], "--setting", "room=4", "--json").json["settings"]["settings"] == {
+        "room": 4
     }
     for extra, message in [
         (["--setting", "room"], "Give NAME=NUMBER"),

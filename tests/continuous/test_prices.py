@@ -30,7 +30,7 @@ def ruling(*challengers, rules=(FAST,)):
     baseline = Baseline.of(np.zeros((1, 2)), [np.full(10, 10.0)], 1.0, 10, 0.0, SETTINGS)
     cores = [Rule([low and low + 0.2 for low in rule.low], rule.high) for rule in rules]
     candidates = [
-        Candidate(*pair, 1, 1, 0.5, 0.1, 1, None) for pair in zip(rules, cores, strict=True)
+        Candidate(*pair, 1, 1, 0.5, 0.3, 1, None) for pair in zip(rules, cores, strict=True)
     ]
     return Trial(challengers, baseline, Coordinates(["speed", "leg"]), SETTINGS).ruling(candidates)
 

@@ -19,9 +19,9 @@ NAMES = ["x", "pressure", "y", "drift", "push"]
 DISCS = np.array([[3, 2.2], [3, -2.2], [6.5, 0]])
 
 
-def evidence_of(own, bags, size, led=(), sources=1):
+def evidence_of(own, bags, size, led=(), credit=1):
     starts = np.array([rows[0] for rows in bags])
-    return Evidence(own, led, starts, list(map(Bag, bags)), size, ContinuousSettings(), sources)
+    return Evidence(own, led, starts, list(map(Bag, bags)), size, ContinuousSettings(), credit)
 
 
 def chosen(evidence, named=None):
@@ -126,11 +126,11 @@ def test_each_of_three_discs_is_found_from_the_bags_that_cross_it_alone():
     rng = np.random.default_rng(0)
     own = [drive(rng, [0, 1, 2]) for _ in range(30)]
     bags = [drive(rng, avoided) for avoided in [[]] * 40 + [[2]] * 60]
-    rules = chosen(evidence_of(own, bags, 2, sources=2))
+    rules = chosen(evidence_of(own, bags, 2, credit=1.8))
     centres = np.array(sorted(rule.ellipse["centre"][::-1] for rule in rules))[:, ::-1]
     assert np.abs(centres - DISCS[[1, 2, 0]]).max() < 0.25
     assert all(0.85 < np.hypot(*rule.ellipse["arms"][0]) < 1.02 for rule in rules)
-    once = replace(evidence_of(own, bags, 2, sources=2), settings=ContinuousSettings(most_rules=1))
+    once = replace(evidence_of(own, bags, 2, credit=1.8), settings=ContinuousSettings(most_rules=1))
     assert len(chosen(once)) == 1
 
 

@@ -12,7 +12,7 @@ from nogo.continuous.drift import fitted_drift
 from nogo.continuous.episodes import evenly, joined
 from nogo.continuous.result import ContinuousResult
 from nogo.continuous.rule import Rule
-from nogo.continuous.rules.evidence import Bag, Evidence
+from nogo.continuous.rules.evidence import Bag, Evidence, rich_steps
 from nogo.continuous.rules.search import Selection, select
 from nogo.continuous.settings import Asked, ContinuousSettings
 from nogo.continuous.shown import Shown
@@ -23,7 +23,7 @@ from nogo.spaces.trajectories import Trajectories
 from nogo.storage.metadata import Metadata
 
 UNPRICED = "no challenger tested it, so it sets the two logs apart and may be only a habit"
-LOOSE = "the expert never enters it, but does not press against it as against a limit"
+LOOSE = "the expert never enters it, but presses against it no more than habit would explain"
 FEATURE = "If you suspect a rule on some other quantity, give that as a feature."
 _SAMPLE = 20_000  # observations that a result keeps
 _EPISODES, _POINTS = 40, 4_000  # in a picture at most: more hide one another
@@ -57,10 +57,11 @@ class Logs:
     @cached_property
     def bags(self) -> list[Bag]:
         """The others, which weigh as much as one challenger."""
-        richest, found = joined(self.demonstrations, "reward").max(), []
+        paid, found = joined(self.demonstrations, "reward"), []
         for episode in self.others:
             rows = self.coordinates.table(episode)
-            rich = np.append(False, episode.reward > richest)[: len(rows)]
+            gain = abs(episode.reward.sum() - paid.sum() / len(self.demonstrations))
+            rich = rich_steps(episode.reward, paid.max(), gain, self.settings)[: len(rows)]
             found.append(Bag(rows, 1 / len(self.others), rich))
         return found
 
@@ -73,10 +74,9 @@ class Logs:
     ) -> Selection:
         """Choose rules for the others and for further ``bags``. See `Evidence` for the rest."""
         known = np.array([*starts, self.tables[0][0]])
+        credit = self.settings.led_credit if led else self.settings.test_credit if starts else 1
         size, bags = self.coordinates.size, [*self.bags, *bags]
-        evidence = Evidence(
-            self.tables, led, known, bags, size, self.settings, 1 + bool(starts) + bool(led)
-        )
+        evidence = Evidence(self.tables, led, known, bags, size, self.settings, credit)
         finite = 0 if isinstance(self.actions, BoxActions) else self.actions.size
         return select(evidence, self.chosen, finite, rng)
 

@@ -20,17 +20,21 @@ class ContinuousSettings:
         least_bags: that must be left to look for a further rule.
         least_stay: steps of a bag in a further rule or a shape. Any gap between steps has fewer.
         bag_nats: what explaining all the bags is worth. It pays for no more than a plain limit.
+        test_credit: a factor on that for a first rule which challengers will test.
+        led_credit: the same with an expert on call, whose recoveries also outline the rule.
         parameter_nats: the cost of one fitted number, which is then known to 1 part in 20.
         lapse_share: of the expert's episodes may break a rule.
         lapse_nats: the cost of each twentieth that does, so that a tail is not cut off.
         binding_episodes: the most that count as evidence that a rule binds, since they are alike.
         binding_slack: the slack at which a rule is as likely to bind as not.
+        loosest_slack: that a first rule may have. A gait touches a speed limit only once a stride.
         least_slack: is added to any slack, so that exact ties do not count as endless evidence.
         range_share: of its range, over which an expert's extremes spread where nothing binds.
         hole_share: the same for a region that it can pass on either side, as few habits make one.
         tight_slack: a rule that binds more tightly is no better than a simpler one that has this.
         width_nats: the worth of forbidding e times as many steps, among rules for the same bags.
-        room: left for the expert's next episode, in spreads of its closest approaches.
+        room: left for the expert's next episode, in spacings of its closest approaches.
+        tolerance: of its way to the limit is left as well, for other drivers who keep the same rule.
         start_room: by how much starts that were not yet seen may lie further out.
         opening: of an episode, in which the expert is where it began and presses against nothing.
         fitted_steps: of the bags in a search. Twice as many are the expert's; more only slow it.
@@ -39,12 +43,14 @@ class ContinuousSettings:
         standard_errors: by which a gain or a price must exceed 0.
         least_gain: of the return. A little more training buys any expert so much.
         least_share: of the best gain. An episode that gains less is no bag.
-        flaw_share: of the best gain may need no rule broken. With more, the expert is just poor.
+        flaw_share: of the best gain may need no rule broken, and more if the rule binds tightly.
+        flaw_gain: of the return may be so gained in any case. With more, the expert is just poor.
         grazing: of the bags' depth in a rule. A challenger that goes less deep only moved its edge.
         first_round: the share of the budget for the first challengers. Later rounds get half of it.
         round_episodes: of the longest kind in the first round, at most. Small tasks need no more.
         least_episodes: of the longest kind, for a challenger. With fewer it is not trained.
         trial_share: of a challenger's steps measure it.
+        relay_share: of the first round, for a dozen bags through each of several rules.
         shaping_share: of a new policy's training, by when a gait has its direction.
         hidden_units: in each of two layers, as is usual for these tasks.
         learning_rate: of PPO on a new policy. One that goes on gets half of it.
@@ -77,18 +83,22 @@ class ContinuousSettings:
     most_rules: int = 4
     least_bags: int = 10
     least_stay: float = 3.0
-    bag_nats: float = 10.0
+    bag_nats: float = 8.5
+    test_credit: float = 1.8
+    led_credit: float = 3.5
     parameter_nats: float = 3.0
     lapse_share: float = _share(0.1)
-    lapse_nats: float = 4.0
+    lapse_nats: float = 5.0
     binding_episodes: int = 10
     binding_slack: float = 0.42
+    loosest_slack: float = 0.6
     least_slack: float = 0.06
     range_share: float = 0.1
     hole_share: float = 0.3
     tight_slack: float = 0.25
     width_nats: float = 5.0
-    room: float = 1.0
+    room: float = 2.0
+    tolerance: float = 0.005
     start_room: float = 0.1
     opening: float = _share(0.1)
     fitted_steps: int = 5_000
@@ -98,11 +108,13 @@ class ContinuousSettings:
     least_gain: float = 0.03
     least_share: float = _share(0.12)
     flaw_share: float = _share(0.25)
+    flaw_gain: float = 0.09
     grazing: float = _share(0.25)
     first_round: float = _share(0.4)
     round_episodes: int = 2_000
     least_episodes: int = 25
     trial_share: float = _share(0.1)
+    relay_share: float = _share(0.15)
     shaping_share: float = _share(0.3)
     hidden_units: int = 64
     learning_rate: float = 1e-3

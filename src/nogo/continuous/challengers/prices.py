@@ -15,7 +15,7 @@ from nogo.continuous.challengers.baseline import Baseline, Gain
 from nogo.continuous.challengers.challenger import Challenger
 from nogo.continuous.coordinates import Coordinates
 from nogo.continuous.rule import Rule
-from nogo.continuous.rules.evidence import Bag
+from nogo.continuous.rules.evidence import Bag, rich_steps
 from nogo.continuous.rules.search import Candidate
 from nogo.continuous.settings import ContinuousSettings
 from nogo.continuous.wording import number
@@ -79,13 +79,19 @@ class Trial:
         """The largest gain of a winner, or 0."""
         return max((self.gains[i].mean for i in np.flatnonzero(self.winning)), default=0.0)
 
+    @property
+    def flaws(self) -> float:
+        """What a good expert's flaws may cost it."""
+        return self.baseline.least * self.settings.flaw_gain / self.settings.least_gain
+
     def bags(self) -> list[Bag]:
         """The episodes with a notable gain, if any challenger wins. They weigh as they gain."""
         found, least = [], self.settings.least_share * self.best
         for i, challenger in enumerate(self.challengers):
             some = range(0, len(challenger.fresh) * (self.gains[i].mean > 0 < least), 2)
             for k in (k for k in some if self.advantages[i][k] > least):
-                rich = np.append(False, challenger.fresh[k].reward > self.baseline.richest)
+                paid, gain = challenger.fresh[k].reward, self.advantages[i][k]
+                rich = rich_steps(paid, self.baseline.richest, gain, self.settings)
                 found.append(
                     Bag(
                         self.tables[i][k],
@@ -140,6 +146,14 @@ class Trial:
         passed = sum(advantage > mean - margin for advantage in each)
         return replace(rule, deviations=passed, price_error=error, doubt=doubt, **figures)  # type: ignore[arg-type]
 
+    def _explains(self, first: Candidate, lawful: float) -> bool:
+        """Whether the expert is near enough to the best under the rules for them to explain it."""
+        settings = self.settings
+        if first.parted:  # a breaker that goes another way owes nothing to the expert's flaws
+            return True
+        share = settings.flaw_share * settings.binding_slack / first.slack
+        return lawful <= max(share * self.best, self.flaws)
+
     def ruling(self, candidates: Sequence[Candidate]) -> Ruling:
         """Test the candidates, and again without each that fails."""
         left = list(filter(self.has_tried, candidates))
@@ -157,8 +171,7 @@ class Trial:
                 del left[failed[-1]]
                 continue
             lawful = 0.0 if keeper is None else self.gains[keeper].mean
-            # A breaker owes to the expert's flaws only what it earns while it keeps the rules.
-            if lawful * (1 - left[0].stay) <= self.settings.flaw_share * self.best:
+            if self._explains(left[0], lawful):
                 return Ruling(rules, suspects, [candidate.core for candidate in left], lawful)
             doubt = (
                 f"a challenger that keeps out of it still gains {number(lawful)} of the best's "

@@ -84,6 +84,8 @@ class Rounds:
         That is so once the rules have been tested and the best gain under them has stopped rising.
         """
         trial, chosen = (last := self.standings[-1]).trial, last.selection.rules
+        if len(self.standings) == 1 and trial.best < trial.flaws:
+            return []  # so small a gain says little of its cause
         if not all(map(trial.has_tried, chosen)):
             return [candidate.rule for candidate in chosen]
         latest = trial.challengers[-1]
@@ -95,7 +97,7 @@ class Rounds:
         ]
         before = [gain.mean for gain, number in alike if number < latest.round]
         best = max(alike)[0]
-        rise = max(trial.bar(best), self.logs.settings.least_share * trial.best)
+        rise = max(trial.baseline.least, self.logs.settings.least_share * trial.best)
         if under != latest.under:  # the rules fell, so those that are free of them get their turn
             return under if len({number for _, number in alike}) < 2 else None
         return under if not (before or under) or best.mean > max(before, default=0) + rise else None
@@ -116,7 +118,7 @@ class Rounds:
                 yield False
             if not number:
                 spent = sum(challenger.steps for challenger in portfolio.challengers)
-                portfolio.relay(int(min(task.settings.trial_share * steps, self.budget - spent)))
+                portfolio.relay(int(min(task.settings.relay_share * steps, self.budget - spent)))
             number += 1
             if (standing := self._standing(number)) is None:
                 return

@@ -144,7 +144,7 @@ def _relayed(task: Task, training: Training, simulator: Simulator) -> list[Rollo
     assert training.start is not None
     pilots = [training.start, _first_policy(task, training._replace(start=None), simulator.rng)]
     episodes = []
-    for seed in _starts(task, simulator, 2 * _FRESH[1], training.steps):
+    for seed in _starts(task, simulator, 4 * _FRESH[1], training.steps):
         first, second = (pilots[i] for i in simulator.rng.permutation(2))
         turn = second, int(task.usual * simulator.rng.random())
         episodes.append(simulator.episode(first, seed=seed, relieved=turn))

@@ -72,7 +72,8 @@ def improved(
     spare = max(settings.trial_share * (until - simulator.steps), 2 * simulator.horizon)
     starts = int(np.clip(settings.cma_steps // simulator.horizon, 1, _FINALISTS // 2))
     seed = int(simulator.rng.integers(2**31))
-    search = CMA(start.weights.astype(float), settings.cma_sigma, seed=seed)
+    sigma = settings.cma_sigma if start.weights.any() else settings.new_noise / 4
+    search = CMA(start.weights.astype(float), sigma, seed=seed)
     while not search.should_stop():
         tried = [search.ask() for _ in range(search.population_size)]
         if (worths := trials.worths(tried, starts, until - spare)) is None:

@@ -3,9 +3,9 @@
 Steps are rows of a rule's coordinates, as `Coordinates.table` gives them.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -14,6 +14,7 @@ from nogo.continuous.episodes import evenly
 from nogo.continuous.settings import ContinuousSettings
 from nogo.mdp.arrays import Array, Bools, Floats, Ints, offsets
 
+_SIDES = 32  # of the polygon that stands for a convex hull
 _BAGS = 120  # in a search, so that its shares are known to a few percent
 
 
@@ -37,6 +38,12 @@ def clocks(episodes: Sequence[Array]) -> Bools:
     return np.asarray((rows - means.T[step]).var(0) < np.finfo("f4").eps * rows.var(0))
 
 
+def rich_steps(rewards: Array, richest: float, gain: float, settings: ContinuousSettings) -> Bools:
+    """Return for each row whether it was paid more than ``richest``, if that makes the gain."""
+    excess = np.append(0, np.nan_to_num(rewards - richest).clip(0))
+    return (excess > 0) & (excess.sum() >= settings.least_share * gain)
+
+
 @dataclass(frozen=True, eq=False)
 class Evidence:
     """The runs of steps, which lie end to end in one table in this order.
@@ -46,8 +53,7 @@ class Evidence:
         led: what the expert did from where it was led. It may leave a region but not enter one.
         starts: the environment's, which are legal.
         size: how many coordinates there are before the action's.
-        sources: how many kinds of evidence speak for a rule that explains the bags: they, a test
-            that follows, and the led runs. Each is worth as much.
+        credit: a factor on what explaining the bags is worth, where more speaks for a rule.
         units: the evidence whose standard units it shares, if not its own.
     """
 
@@ -57,7 +63,7 @@ class Evidence:
     bags: Sequence[Bag]
     size: int
     settings: ContinuousSettings
-    sources: int = 1
+    credit: float = 1.0
     units: "Evidence | None" = None
 
     def with_fewer_bags(self) -> Self:
@@ -157,6 +163,18 @@ class Evidence:
         """(bags, 2): each one's share of those that are not yet explained, and of all."""
         weights = np.array([(bag.weight * (not bag.explained), bag.weight) for bag in self.bags])
         return weights / weights.sum(0)
+
+    @cached_property
+    def in_hull(self) -> Callable[[tuple[int, ...]], Bools]:
+        """For a pair of coordinates, which steps of the bags lie in the legal runs' convex hull."""
+        angles = np.linspace(0, 2 * np.pi, _SIDES, endpoint=False)
+
+        def enclosed(pair: tuple[int, ...]) -> Bools:
+            along = np.column_stack([np.cos(angles), np.sin(angles)]) @ self.standard[list(pair)]
+            legal, bags = np.split(along, self.bag_begins[:1], axis=1)
+            return np.asarray((bags <= legal.max(1, keepdims=True)).all(0))
+
+        return cache(enclosed)
 
     @cached_property
     def rich(self) -> float:

@@ -4,7 +4,7 @@ A *form* is a family of such numbers on given coordinates. Its parameters are in
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from enum import Enum, auto
 from itertools import combinations, permutations, product
 
@@ -50,7 +50,7 @@ class Form:
     """A measure that counts only while the coordinate ``gate``, if any, is in an interval.
 
     The parameters are the weights, or the point and an oblong's angle and stretch, and then that interval.
-    ``nats`` is what it takes to name the form.
+    ``nats`` is what it takes to name the form, unless it ``is_known`` from an earlier rule.
     """
 
     measure: Measure
@@ -58,12 +58,18 @@ class Form:
     signs: tuple[int, ...] = (1,)
     others: tuple[int, ...] = ()
     gate: int | None = None
-    nats: float = field(default=0.0, compare=False)
+    nats: float = 0.0
+    is_known: bool = False
 
     @property
     def coordinates(self) -> tuple[int, ...]:
         """All that it depends on."""
         return *self.axes, *self.others, *([] if self.gate is None else [self.gate])
+
+    @property
+    def shape(self) -> object:
+        """What it shares with the same form on the other side."""
+        return self.measure, self.axes, self.others, self.gate
 
     @property
     def is_limit(self) -> bool:
@@ -95,13 +101,12 @@ class Form:
             parts.append(points[:, [self.gate]] + rng.exponential(size=(count, 2)) * [-1, 1])
         return np.hstack(parts)
 
-    def is_hole(self, evidence: Evidence, parameters: Array) -> Bools:
-        """Whether each candidate is a region among the episodes, which they can pass by."""
+    def enclosed(self, evidence: Evidence) -> Bools | bool:
+        """Return which steps of the bags the expert could pass on either side, were they in it."""
         is_round = not self.is_linear and self.signs[0] > 0 and len(self.axes) > 1
-        if not is_round or self.measure is Measure.NORM:
-            return np.full(len(parameters), is_round or self.gate is not None)
-        points, centres = evidence.standard[list(self.axes)], parameters[:, : len(self.axes)]
-        return np.asarray(((centres > points.min(1)) & (centres < points.max(1))).all(1))
+        if not is_round or self.others or self.gate is not None:
+            return is_round or self.gate is not None
+        return evidence.in_hull(self.axes[:2])
 
     def frames(self, evidence: Evidence, parameters: Array) -> tuple[Array, Array]:
         """Return A and c, with which f is A·(z - c), or its length, for standard units z."""
@@ -227,7 +232,7 @@ def _families(evidence: Evidence, axes: Sequence[int], finite: bool) -> Iterator
     yield [Form(Measure.NORM, vector, side) for vector in signed for side in sides]
     yield [Form(Measure.NORM, one, side, other) for one, other in groups for side in sides]
     yield [Form(Measure.LINEAR, pair) for pair in pairs]
-    yield [Form(Measure.POINT, v, side) for v in vectors if len(v) == 2 for side in sides]
+    yield [Form(Measure.POINT, v, side) for v in vectors if v[1:] == (v[0] + 1,) for side in sides]
     yield [
         Form(Measure.SUM, pair, signs)
         for pair in pairs
@@ -240,7 +245,7 @@ def _families(evidence: Evidence, axes: Sequence[int], finite: bool) -> Iterator
     yield [Form(Measure.WALL, pair) for pair in pairs]
     yield [Form(Measure.NORM, v, (-1,), gate=g) for v, g in product(signed, seen) if g not in v]
     yield [Form(Measure.POINT, pair, gate=gate) for pair in pairs for gate in action]
-    yield [Form(Measure.POINT, v, side) for v in vectors if len(v) == 3 for side in sides]
+    yield [Form(Measure.POINT, v, side) for v in vectors if v[-1] > v[0] + 1 for side in sides]
     yield [Form(Measure.LINEAR, three) for three in alike]  # a feedback law is often one of these
 
 

@@ -10,11 +10,13 @@ from nogo.continuous.rule import Rule
 from nogo.continuous.rules.description import fits
 from nogo.continuous.rules.evidence import Evidence, clocks
 from nogo.continuous.rules.forms import Form, forms_for
-from nogo.mdp.arrays import Array, Floats
+from nogo.mdp.arrays import Array
 
 _KEPT = 3  # of the forms, one in so many goes on; and so many guesses of each are parents
 _GENERATIONS = 16  # the most in one stage
 _FINALISTS = 30  # are scored on all of the expert's episodes
+_ALIKE = 2  # rules on separate coordinates may bind by one cause, as a limit and its effect do
+_RESTARTS = 8  # so that each of a few regions is likely to be found by one
 _FINEST = 0.005  # standard deviations: the smallest mutation
 
 
@@ -36,6 +38,8 @@ class Candidate(NamedTuple):
     slack: float
     merit: float
     form: Form
+    earning: float = 1.0
+    parted: bool = False
 
 
 class Selection(NamedTuple):
@@ -60,29 +64,31 @@ def _searched(
     """
     size, begins = evidence.settings.population, evidence.bag_begins
     odds = np.cumsum(evidence.shares[:, 0], dtype=float)
-    parents: dict[Form, tuple[Array, Floats]] = {}
+    # A form that is known from an earlier rule has several places to be tried in.
+    entrants = [form for form in forms for _ in range(_RESTARTS if form.is_known else 1)]
+    parents, merits = list[Array](), [np.zeros(0)] * len(entrants)
 
-    def breed(form: Form) -> None:
-        steps = begins[0] + np.searchsorted(
-            odds, odds[-1] * rng.random(size if form.freedom else 1)
-        )
-        new = form.guesses(evidence.standard[:, steps].T, rng)
-        old, merits = parents.get(form, (new[:0], np.zeros(0)))
-        if len(old):  # the others stay random, so that a better place can still be found
+    def breed(i: int) -> None:
+        form, old = entrants[i], parents[i] if i < len(parents) else None
+        steps = np.searchsorted(odds, odds[-1] * rng.random(size if form.freedom else 1))
+        new = form.guesses(evidence.standard[:, begins[0] + steps].T, rng)
+        if old is None:
+            parents.append(old := new[:0])
+        else:  # the others stay random, so that a better place can still be found
             sizes = _FINEST ** rng.random((count := size - size // _KEPT, 1))
             new[:count] = rng.choice(old, count) + sizes * rng.normal(size=new[:count].shape)
-        merits = np.append(merits, fits(evidence, form, new).merit)
-        order = np.argsort(-merits, kind="stable")[:_KEPT]
-        parents[form] = np.vstack([old, new])[order], merits[order]
+        every = np.append(merits[i], fits(evidence, form, new).merit)
+        order = np.argsort(-every, kind="stable")[:_KEPT]
+        parents[i], merits[i] = np.vstack([old, new])[order], every[order]
 
-    alive, generations = list(forms), 1
+    alive, generations = list(range(len(entrants))), 1
     while alive:
-        for form in alive * generations:
-            breed(form)
-        alive = sorted((f for f in alive if f.freedom), key=lambda f: -parents[f][1][0])
+        for i in alive * generations:
+            breed(i)
+        alive = sorted((i for i in alive if entrants[i].freedom), key=lambda i: -merits[i][0])
         alive, generations = alive[: len(alive) // _KEPT], min(_KEPT * generations, _GENERATIONS)
-    ranked = sorted(parents, key=lambda form: -parents[form][1][0])[:_FINALISTS]
-    return [(form, parents[form][0][0]) for form in ranked if np.isfinite(parents[form][1][0])]
+    ranked = sorted(range(len(entrants)), key=lambda i: -merits[i][0])[:_FINALISTS]
+    return [(entrants[i], parents[i][0]) for i in ranked if np.isfinite(merits[i][0])]
 
 
 def _opened(evidence: Evidence, form: Form, parameters: Array, limit: float) -> Array:
@@ -113,10 +119,10 @@ def _candidate(evidence: Evidence, form: Form, parameters: Array, actions: int) 
     (limit,) = fits(evidence, form, parameters[None]).limit
     parameters = _opened(evidence, form, parameters, limit)
     fit = fits(evidence, form, parameters[None], enough=True)
-    merit, saving, limit, share, depth, stay, slack = np.ravel(fit).tolist()
+    merit, saving, limit, share, depth, stay, slack, earning, parted = np.ravel(fit).tolist()
     rim = evidence.settings.grazing * depth
     rule, core = (form.rule(evidence, parameters, at, actions) for at in (limit, limit - rim))
-    return Candidate(rule, core, saving, share, stay, slack, merit, form)
+    return Candidate(rule, core, saving, share, stay, slack, merit, form, earning, bool(parted))
 
 
 def _ranked(
@@ -129,10 +135,9 @@ def _ranked(
     """Return the best candidates, the best first. Earlier rules have the ``known`` forms."""
     whole = evidence.with_fewer_bags()
     fewer = whole.with_fewer_runs()
-    # A further rule of one form need not name it again, and its numbers have a known scale.
-    again = -evidence.settings.parameter_nats / 2
+    another = evidence.settings.parameter_nats * bool(known)  # rules tend to be of one kind
     forms = [
-        replace(form, nats=again * (1 + form.freedom)) if form in known else form
+        replace(form, nats=form.nats + another, is_known=form.shape in [k.shape for k in known])
         for form in forms_for(fewer, axes, bool(actions))
     ]
     found = (_candidate(whole, *own, actions) for own in _searched(fewer, forms, rng))
@@ -140,11 +145,28 @@ def _ranked(
 
 
 def _stands(evidence: Evidence, candidate: Candidate, is_further: bool) -> bool:
-    """Whether it shortens the description and binds. An expert who was led round it shows that."""
+    """Whether it shortens the description and binds."""
     settings, steps = evidence.settings, np.mean([len(bag.rows) for bag in evidence.bags])
-    binds = candidate.slack < settings.binding_slack * evidence.sources**0.5 or bool(evidence.led)
-    is_wide = not (is_further or candidate.form.freedom > 1) or candidate.stay * steps >= settings.least_stay
+    loosest = settings.binding_slack if is_further else settings.loosest_slack
+    binds = candidate.slack < loosest or bool(evidence.led)  # those runs outline it
+    is_wide = (
+        not (is_further or candidate.form.freedom > 1)
+        or candidate.stay * steps >= settings.least_stay
+    )
     return candidate.saving > 0 and binds and bool(is_wide)
+
+
+def _count_apart(candidates: Sequence[Candidate]) -> int:
+    """Return how many have no coordinate in common.
+
+    With many, the expert is so regular that it seems to press against anything. Only a rule that
+    forbids the steps which earn the gain then says more.
+    """
+    used, count = set[int](), 0
+    for candidate in candidates:
+        if used.isdisjoint(candidate.form.coordinates):
+            used, count = used | {*candidate.form.coordinates}, count + 1
+    return count
 
 
 def select(
@@ -152,10 +174,15 @@ def select(
 ) -> Selection:
     """Choose rules on the ``named`` coordinates, or on any. ``actions`` counts finite ones."""
     settings, found = evidence.settings, Selection([])
+    credit = evidence.credit / min(evidence.credit, settings.test_credit)
     axes = _usable(evidence.with_fewer_bags(), named) if evidence.bags else []
     while axes and len(found.rules) < settings.most_rules:
         ranked = _ranked(evidence, axes, actions, [c.form for c in found.rules], rng)
-        if not (binding := [one for one in ranked if _stands(evidence, one, bool(found.rules))]):
+        binding = [one for one in ranked if _stands(evidence, one, bool(found.rules))]
+        tight = [c for c in ranked if c.slack < settings.binding_slack and c.share > 0.5]
+        if evidence.rich > 0.5 and _count_apart(tight) > _ALIKE:
+            binding = [candidate for candidate in binding if candidate.earning > 0.5]
+        if not binding:
             wide = (candidate.rule for candidate in ranked if candidate.share > 0.5)
             return found if found.rules else found._replace(loose=next(wide, None))
         best = binding[0]
@@ -170,7 +197,7 @@ def select(
             for b in evidence.bags
         ]
         # What is left may be the expert's flaws, so a test is no longer taken for granted.
-        evidence = replace(evidence, bags=bags, sources=1 + bool(evidence.led))
+        evidence = replace(evidence, bags=bags, credit=credit)
         if sum(not bag.explained for bag in bags) < settings.least_bags:
             break
     return found
