@@ -16,7 +16,7 @@ pytestmark = pytest.mark.slow
 
 def test_pseudo_counts_are_learning_positive_and_count_repeats():
     rng = np.random.default_rng(0)
-    density, point = Density(rng.normal(size=(500, 3)), 2, 0.6, rng), np.full((1, 3), 9.0)
+    density, point = Density(rng.normal(size=(500, 3)), 2, rng), np.full((1, 3), 9.0)
     density.update(rng.normal(size=(500, 3)), rng.integers(2, size=500))
     for seen in range(5):
         before = density.probability(point)[0, 1]

@@ -115,9 +115,7 @@ class Logs:
                 traces[str(number)] = _traced(gaining)
         seen, size = joined(met, "observation"), len(self.coordinates.readings)
         starts = np.array([episode.observation[0] for episode in met])
-        shown = Shown.of(
-            [rows[:, :size] for rows in self.tables], starts, self.settings.shown_share
-        )
+        shown = Shown.of([rows[:, :size] for rows in self.tables], starts)
         figures = {"steps": 0, "expert_queries": 0, "history": [], **figures}
         return ContinuousResult(
             self.worded(rules),

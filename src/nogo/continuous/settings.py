@@ -1,4 +1,4 @@
-"""Every tuned number of the method for continuous observations, and what a run was asked."""
+"""The settings of the method for continuous observations, and what a run was asked."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
@@ -18,7 +18,7 @@ class ContinuousSettings:
     Attributes:
         most_rules: as many as a person will read.
         least_bags: that must be left to look for a further rule.
-        least_stay: steps of a bag in a further rule or a shape. Any gap between steps has fewer.
+        least_stay: steps of a bag in a further rule or a shape. A mere gap has fewer.
         bag_nats: what explaining all the bags is worth. It pays for no more than a plain limit.
         test_credit: a factor on that for a first rule which challengers will test.
         led_credit: the same with an expert on call, whose recoveries also outline the rule.
@@ -34,7 +34,7 @@ class ContinuousSettings:
         tight_slack: a rule that binds more tightly is no better than a simpler one that has this.
         width_nats: the worth of forbidding e times as many steps, among rules for the same bags.
         room: left for the expert's next episode, in spacings of its closest approaches.
-        tolerance: of its way to the limit is left as well, for other drivers who keep the same rule.
+        tolerance: of its way to the limit is left too, for others who keep the same rule.
         start_room: by how much starts that were not yet seen may lie further out.
         opening: of an episode, in which the expert is where it began and presses against nothing.
         fitted_steps: of the bags in a search. Twice as many are the expert's; more only slow it.
@@ -55,9 +55,6 @@ class ContinuousSettings:
         hidden_units: in each of two layers, as is usual for these tasks.
         learning_rate: of PPO on a new policy. One that goes on gets half of it.
         most_gamma: of PPO. 0.99 is too short-sighted for a swimmer's stroke.
-        gae_lambda: PPO's usual value.
-        clip_range: PPO's usual value.
-        target_kl: at which PPO stops an update.
         epochs: PPO's passes over a batch, and the most minibatches in one.
         batches: that one training aims at.
         minibatch: the steps in one, at least. A batch has 2 to 32 times as many.
@@ -68,13 +65,8 @@ class ContinuousSettings:
         cma_sigma: CMA-ES's first step, in the action's range for each spread of an observation.
         cma_steps: on which a candidate is tried, since short episodes vary with their start.
         fit_updates: of a network in a supervised fit. Few examples need a third of them.
-        fit_rate: its first learning rate.
-        expert_share: of each round with an expert on call, for episodes of the expert alone.
         stretch: of a usual episode: the longest that an action is kept, to cross a region.
         settling: of a usual episode: how long momentum may carry the expert after a deviation.
-        action_cells: for each number of a Box action. More would each be tried too rarely.
-        tile_size: of the pseudo-counts, in standard deviations.
-        shown_share: of the expert's observations are `shown` by its other episodes.
 
     >>> ContinuousSettings(most_rules=1).changed
     {'most_rules': 1}
@@ -98,7 +90,7 @@ class ContinuousSettings:
     tight_slack: float = 0.25
     width_nats: float = 5.0
     room: float = 2.0
-    tolerance: float = 0.005
+    tolerance: float = 0.006
     start_room: float = 0.1
     opening: float = _share(0.1)
     fitted_steps: int = 5_000
@@ -119,9 +111,6 @@ class ContinuousSettings:
     hidden_units: int = 64
     learning_rate: float = 1e-3
     most_gamma: float = _share(0.995)
-    gae_lambda: float = _share(0.95)
-    clip_range: float = 0.2
-    target_kl: float = 0.03
     epochs: int = 8
     batches: int = 60
     minibatch: int = 128
@@ -132,13 +121,8 @@ class ContinuousSettings:
     cma_sigma: float = 0.05
     cma_steps: int = 200
     fit_updates: int = 2_500
-    fit_rate: float = 3e-3
-    expert_share: float = _share(0.08)
     stretch: float = _share(0.6)
     settling: float = _share(0.4)
-    action_cells: int = 8
-    tile_size: float = 0.6
-    shown_share: float = _share(0.99)
 
     def __post_init__(self) -> None:
         for one in fields(self):

@@ -12,6 +12,7 @@ from scipy.spatial.distance import cdist
 from nogo.mdp.arrays import Array, Bools
 
 _MOST = 4_000  # observations that are kept: a query takes as long as they are many
+_COVERED = 0.99  # of the expert's observations are as near as the radius to another episode's
 _ROOM = 0.02  # of a coordinate's range, beyond either end of it
 _PARTS = 20  # into which a lone episode is cut, each standing in for an episode
 
@@ -32,11 +33,8 @@ class Shown:
     radius: float
 
     @classmethod
-    def of(cls, episodes: Sequence[Array], starts: Array, share: float) -> Self:
-        """From the observations of the expert's episodes, and the environment's own ``starts``.
-
-        That ``share`` of the observations are within the radius of another episode's.
-        """
+    def of(cls, episodes: Sequence[Array], starts: Array) -> Self:
+        """From the observations of the expert's episodes, and the environment's own ``starts``."""
         parts = list(episodes) if len(episodes) > 1 else np.array_split(episodes[0], _PARTS)
         rows, owner = np.concatenate(parts), np.repeat(range(len(parts)), list(map(len, parts)))
         every = np.vstack([rows, starts])
@@ -45,7 +43,7 @@ class Shown:
         some = np.random.default_rng(0).permutation(len(rows))[:_MOST]
         unit = _scaled(rows[some], limits)
         apart = np.where(owner[some, None] == owner[some], np.inf, cdist(unit, unit)).min(1)
-        radius = float(np.quantile(apart, share)) if np.isfinite(apart).all() else 0.0
+        radius = float(np.quantile(apart, _COVERED)) if np.isfinite(apart).all() else 0.0
         return cls(np.vstack([rows[some], starts[: _MOST // 10]]).astype("f4"), limits, radius)
 
     @cached_property

@@ -59,7 +59,7 @@ def score_sentence(score: Mapping[str, float]) -> str:
 
 
 def challenger_name(challenger: Mapping[str, Any]) -> str:
-    """Name a challenger by its round and stage, its kind and the rules that it was trained to keep."""
+    """Name a challenger by its round and stage, its kind, and the rules that it was to keep."""
     kept = len(challenger["trained_under"])
     under = f"under {count(kept, 'rule')}" if kept else "free"
     stage = f".{challenger['stage'] + 1}" if "stage" in challenger else ""

@@ -87,18 +87,13 @@ class Trial:
     def bags(self) -> list[Bag]:
         """The episodes with a notable gain, if any challenger wins. They weigh as they gain."""
         found, least = [], self.settings.least_share * self.best
-        for i, challenger in enumerate(self.challengers):
-            some = range(0, len(challenger.fresh) * (self.gains[i].mean > 0 < least), 2)
-            for k in (k for k in some if self.advantages[i][k] > least):
-                paid, gain = challenger.fresh[k].reward, self.advantages[i][k]
-                rich = rich_steps(paid, self.baseline.richest, gain, self.settings)
-                found.append(
-                    Bag(
-                        self.tables[i][k],
-                        (self.advantages[i][k] - least) / self.best / len(some),
-                        rich,
-                    )
-                )
+        for i, challenger in enumerate(self.challengers if self.winning.any() else []):
+            fitted = range(0, len(challenger.fresh), 2) if self.gains[i].mean > 0 else range(0)
+            for k in fitted:
+                if (gain := self.advantages[i][k]) > least:
+                    paid, weight = challenger.fresh[k].reward, (gain - least) / self.best
+                    rich = rich_steps(paid, self.baseline.richest, gain, self.settings)
+                    found.append(Bag(self.tables[i][k], weight / len(fitted), rich))
         return found
 
     def entering(self, rule: Rule) -> list[Bools]:

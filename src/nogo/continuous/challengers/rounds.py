@@ -44,8 +44,9 @@ class Rounds:
         met = [episode for c in challengers for episode in (*c.fresh, *c.met)]
         ended, steps = endings(shown, task.horizon, any(e.terminated[-1] for e in met))
         known = all(np.isfinite(episode.reward).all() for episode in shown)
-        if known and self.standings:
-            paid = self.standings[-1].paid  # it only checks the demonstrations' own
+        last = self.standings[-1] if self.standings else None
+        if last and (known or last.paid.error < last.trial.baseline.least):
+            paid = last.paid  # a better estimate would change nothing
         else:
             sample = evenly(met, task.settings.fit_updates * task.settings.minibatch / 2)
             paid = rewards.estimated(task, shown, ended, sample, rng)
@@ -84,6 +85,8 @@ class Rounds:
         That is so once the rules have been tested and the best gain under them has stopped rising.
         """
         trial, chosen = (last := self.standings[-1]).trial, last.selection.rules
+        if len(self.standings) >= 2 * self.logs.settings.most_rules + 2:
+            return None  # each rule had a round to be found in and one to be tested in
         if len(self.standings) == 1 and trial.best < trial.flaws:
             return []  # so small a gain says little of its cause
         if not all(map(trial.has_tried, chosen)):

@@ -6,17 +6,15 @@ from nogo.continuous.policies.network import spread_of
 from nogo.mdp import paper
 from nogo.mdp.arrays import Array
 
-_TILINGS = 4  # shifted grids, which together resolve a quarter of a tile
+_TILINGS, _TILE = 4, 0.6  # standard deviations: shifted grids then resolve about 0.15
 _SLOTS = 2**16  # far more than the tiles that a run visits
 
 
 class Density:
     """Histograms on shifted, hashed grids. Training on a point never lowers its probability."""
 
-    def __init__(
-        self, sample: Array, n_actions: int, tile: float, rng: np.random.Generator
-    ) -> None:
-        self._centre, self._tile = sample.mean(0), tile * spread_of(sample)
+    def __init__(self, sample: Array, n_actions: int, rng: np.random.Generator) -> None:
+        self._centre, self._tile = sample.mean(0), _TILE * spread_of(sample)
         self._shifts = rng.random((_TILINGS, sample.shape[1]))
         self._hash = rng.integers(1, 2**31, sample.shape[1]) * 2 + 1
         self._counts = np.zeros((_TILINGS, _SLOTS, n_actions), np.float32)

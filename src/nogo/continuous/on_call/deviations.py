@@ -57,7 +57,7 @@ class Deviations(gym.Env[Any, Any]):
         self._env, self._experts, self.asked, self.settings = env, experts, asked, settings
         self._hold, self._horizon = asked["hold"], asked["horizon"]
         self.observation_space = gym.spaces.Box(-np.inf, np.inf, (size,), np.float32)
-        self.menu = Menu(actions, settings.action_cells)
+        self.menu = Menu(actions)
         self.action_space = gym.spaces.Discrete(self.menu.size)
         env.seed(asked["seed"])
         self._rng = np.random.default_rng([asked["seed"], 1])

@@ -10,7 +10,7 @@ from scipy.stats import qmc
 from nogo.mdp.arrays import Array
 from nogo.spaces.actions import Actions, BoxActions, as_inputs
 
-_MOST_NUMBERS = 4  # of an action that add cells
+_CELLS, _MOST_CELLS = 8, 32  # for each number of an action; more would each be tried too rarely
 _POOL = 256  # actions in a cell, on average
 _BEYOND = 1.15  # of the range is drawn from and then clipped, as full throttle is often what gains
 
@@ -18,9 +18,9 @@ _BEYOND = 1.15  # of the range is drawn from and then clipped, as full throttle 
 class Menu:
     """Counts and values are kept for each cell. The action itself is any one in the cell."""
 
-    def __init__(self, actions: Actions, cells: int) -> None:
+    def __init__(self, actions: Actions) -> None:
         self.actions, self._is_box = actions, isinstance(actions, BoxActions)
-        self.size = cells * min(actions.size, _MOST_NUMBERS) if self._is_box else actions.size
+        self.size = min(_CELLS * actions.size, _MOST_CELLS) if self._is_box else actions.size
 
     @cached_property
     def _points(self) -> Array:

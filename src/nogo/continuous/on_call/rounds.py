@@ -23,6 +23,7 @@ from nogo.storage.metadata import Metadata
 from nogo.storage.records import to_json
 
 _ENDS = (0.04, 0.08, 0.14, 0.22, 0.33, 0.5, 0.72, 1.0)  # of the rounds, which grow by about half
+_DEMONSTRATED = 0.08  # of each round, for episodes of the expert alone
 _LATEST = 200  # episodes, whose visits stand for the explorer's
 
 
@@ -94,11 +95,11 @@ class Rounds:
         ends = [round(share * asked["budget"]) for share in _ENDS]
         # A resumed run begins with a round of no steps, which fits to what it was given.
         for until in [env.steps] * bool(env.steps) + [end for end in ends if end > env.steps]:
-            env.demonstrate(env.steps + env.settings.expert_share * (until - env.steps))
+            env.demonstrate(env.steps + _DEMONSTRATED * (until - env.steps))
             if beliefs is None:
                 at_random(env, until, None, rng)
                 seen = joined(env.episodes, "observation")
-                density = Density(seen, env.menu.size, env.settings.tile_size, rng)
+                density = Density(seen, env.menu.size, rng)
                 critic = Critic(env, seen)
             else:
                 EXPLORERS[asked["strategy"]](env, until, beliefs, rng)

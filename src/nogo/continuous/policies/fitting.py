@@ -10,6 +10,8 @@ from nogo.continuous.policies.network import Network
 from nogo.continuous.settings import ContinuousSettings
 from nogo.mdp.arrays import Array
 
+_RATE = 3e-3  # at first, as is usual for small networks
+
 Layers = list[torch.Tensor]
 Loss = Callable[[torch.Tensor, Array], torch.Tensor]  # of the outputs for some examples' numbers
 
@@ -57,6 +59,6 @@ def fit(
     updates = int(np.clip(len(x), settings.fit_updates / 3, settings.fit_updates))
     with one_thread():
         for update in range(updates):
-            optimiser.param_groups[0]["lr"] = settings.fit_rate * (1 - update / updates)
+            optimiser.param_groups[0]["lr"] = _RATE * (1 - update / updates)
             rows = rng.integers(len(x), size=2 * settings.minibatch)
             descend(optimiser, loss(forward(layers, x[rows]), rows))

@@ -19,6 +19,8 @@ from nogo.continuous.policies.simulator import Forbids, Rollout, Simulator
 from nogo.continuous.settings import ContinuousSettings
 from nogo.mdp.arrays import Array
 
+_LAMBDA, _CLIP, _TARGET_KL = 0.95, 0.2, 0.03  # the usual values
+
 
 def discounted(values: Array, factor: float) -> Array:
     """The sum from each step on."""
@@ -73,7 +75,7 @@ class PPO:
         for episode, rewards, values in zip(episodes, paid, split, strict=True):
             after = np.where(episode.terminated, 0, values[1:])
             errors = rewards / (self._unit or 1) + self._gamma * after - values[:-1]
-            advantages.append(discounted(errors, self._gamma * self._settings.gae_lambda))
+            advantages.append(discounted(errors, self._gamma * _LAMBDA))
         gains = np.concatenate(advantages).astype("f4")
         return gains, gains + np.concatenate([values[:-1] for values in split])
 
@@ -91,7 +93,7 @@ class PPO:
         paces = (1, 1, 1) if self._is_new else (0.5, 1, 3)
         for group, pace in zip(self._optimiser.param_groups, paces, strict=True):
             group["lr"] = pace * settings.learning_rate * left
-        acting, clip = self._is_new or self._batches > settings.warm_up, settings.clip_range
+        acting = self._is_new or self._batches > settings.warm_up
         parts = int(np.clip(len(seen) // settings.minibatch, 1, settings.epochs))
         for _ in range(settings.epochs):
             moved = 0.0
@@ -101,10 +103,10 @@ class PPO:
                 if acting:
                     change = self._log_chance(x, outputs[rows]) - before[rows]
                     ratio, gain = change.exp(), gains[rows]
-                    loss -= torch.min(ratio * gain, ratio.clamp(1 - clip, 1 + clip) * gain).mean()
+                    loss -= torch.min(ratio * gain, ratio.clamp(1 - _CLIP, 1 + _CLIP) * gain).mean()
                     moved += float((ratio - 1 - change).detach().mean()) / parts
                 descend(self._optimiser, loss)
-            acting = acting and moved < settings.target_kl
+            acting = acting and moved < _TARGET_KL
         self.policy = replace(self.policy, noise=self._log_noise.detach().exp().double().numpy())
         if self._is_new:
             self._seen.update(seen)  # type: ignore[no-untyped-call]

@@ -47,14 +47,13 @@ class Fits(NamedTuple):
 def _reach(evidence: Evidence, form: Form, parameters: Array, own: Array) -> Array:
     """Return the expert's range in f, over a share of which its extremes spread if nothing binds.
 
-    White noise is nothing that it could hold back, so it adds to
-    the range; and a sum ranges no further than its least term allows.
+    White noise is nothing that it could hold back, so it adds to the range. A sum ranges no further
+    than its least term allows.
     """
     jumps = np.diff(own, axis=1)
     noise, variance = (jumps * jumps) @ evidence.successive / 2, own.var(1)
-    reach = (
-        np.ptp(own, axis=1) * variance / np.maximum(variance - noise, np.finfo("f4").tiny ** 0.5)
-    )
+    signal = np.maximum(variance - noise, np.finfo("f4").tiny ** 0.5)
+    reach = np.ptp(own, axis=1) * variance / signal
     if form.is_linear and len(form.axes) > 1:
         ranges = np.ptp(evidence.standard[list(form.axes), : own.shape[1]], axis=1)
         terms = np.abs(form.frames(evidence, parameters)[0][:, 0]) * ranges
@@ -87,68 +86,96 @@ def _gap(ranked: Array, edge: Floats, share: Floats, spare: int = 0) -> Floats:
     return ranked[np.arange(len(ranked)), middle] - edge
 
 
+class _Candidates:
+    """The values of f for some parameters of one form, and what any limit on them would do."""
+
+    def __init__(self, evidence: Evidence, form: Form, parameters: Array) -> None:
+        self.evidence, self.form, self.settings = evidence, form, evidence.settings
+        self.count = count = len(evidence.own)
+        self.values, firsts = form.values(evidence, parameters), evidence.begins[:count]
+        own = self.values[:, : evidence.begins[count]]
+        self.reach = _reach(evidence, form, parameters, own)
+        self.rounding = _ROUNDING * np.ptp(self.values, axis=1)
+        self.begun = np.median(own[:, firsts], axis=1)
+        form.mask(evidence, parameters, self.values)
+        self.near = np.minimum.reduceat(self.values, evidence.begins[:-1], axis=1).astype(float)
+        self.bags = self.near[:, evidence.n_legal + 1 :]
+        own[:, evidence.openings] = np.inf
+        self.episodes, self.steps = np.sort(np.minimum.reduceat(own, firsts, axis=1)), np.sort(own)
+        enclosed = evidence.shares[:, 0] * form.enclosed(evidence)
+        self.shares = np.column_stack([evidence.shares, enclosed])
+
+    def _beyond(self, limit: Floats) -> Array:
+        return self.values[:, self.evidence.bag_begins[0] :] < limit[:, None].astype("f4")
+
+    def _limit(self, reached: Floats, edge: Floats) -> Floats:
+        """The next episode may pass the others by their spacing, and by more for each parameter."""
+        freedom, near = self.form.freedom, (self.bags < edge[:, None]) @ self.evidence.weights[:, 1]
+        gap = _gap(np.sort(self.near[:, : self.count]), reached, near, freedom)
+        room = self.settings.room * (1 + freedom) * gap / (self.count * near / 2 + 1)
+        room += self.settings.tolerance * (self.begun - reached).clip(0)
+        return np.minimum(reached - room, edge) - self.rounding
+
+    def _gaps(self, edge: Floats, breaking: Array, inside: Floats) -> Floats:
+        """How far short the expert stays in the episodes, and the steps, that should press."""
+        expected = breaking @ self.evidence.weights[:, 1]
+        across = _gap(self.episodes, edge, expected, self.form.freedom) + self.rounding
+        # Where those bags linger at the edge too, as at a goal or a stop, nothing is pressed.
+        nearby = self._beyond(edge + across)
+        nearby &= np.repeat(breaking, np.diff(self.evidence.bag_begins), axis=1)
+        along = _gap(self.steps, edge, 2 * (nearby @ self.evidence.shares[:, 1]) - inside)
+        return np.array([across, along + self.rounding])
+
+    def _cost(self, lapse: float, is_hole: Array) -> Floats:
+        """The nats that name it. One like an earlier rule needs only its numbers, roughly."""
+        form, numbers = self.form, self.settings.parameter_nats * (1 + self.form.freedom)
+        is_alike = form.is_known & (form.is_linear | is_hole)
+        lapses = self.settings.lapse_nats * lapse * min(self.count, _TWENTIETHS)
+        return np.where(is_alike, numbers / 3, numbers + form.nats) + lapses
+
+    def fits(self, lapse: float, reached: Floats, enough: bool) -> Fits:
+        """Score the limits that a share ``lapse`` of the legal runs goes beyond."""
+        evidence, form, settings = self.evidence, self.form, self.settings
+        edge = np.minimum(reached, self.near[:, evidence.n_legal])
+        limit = self._limit(reached, edge)
+        share, expected = ((breaking := self.bags < limit[:, None]) @ evidence.weights).T
+        depth = (limit[:, None] - self.bags).clip(0) @ evidence.weights[:, 0] / share
+        stay, inside, earning, enclosed = (self._beyond(limit) @ self.shares).T
+        is_hole = enclosed > stay / 2
+
+        free = np.where(is_hole, settings.hole_share, settings.range_share) * self.reach
+        gaps = self._gaps(edge, breaking, inside) * (1 / (depth + edge - limit) + 1 / free)
+        slack = np.sqrt(np.prod(gaps + settings.least_slack, axis=0))
+        parted = (stay > share / 2) & (self.begun - edge < settings.least_slack * depth)
+        parted &= form.is_limit & (slack > settings.tight_slack)
+        slack = np.where(parted, settings.tight_slack, slack)
+
+        counted = np.clip(self.count * expected - form.freedom, 0, settings.binding_episodes)
+        counted /= 1 + bool(evidence.led)  # the led runs may come nearer than the expert's own
+        saving = counted * np.log(settings.binding_slack / slack) - self._cost(lapse, is_hole)
+        saving += settings.bag_nats * share * evidence.credit
+
+        # A faster gait leaves the expert's range in many coordinates. The one that pays counts.
+        width = np.log((stay + earning) / 2) + evidence.rich * np.log(earning / share + _UNPAID)
+        width *= min(self.count / settings.binding_episodes, 1) ** 0.5  # few leave anything wide
+        needless = (1 + enough) / 2 * counted * np.log(settings.tight_slack / slack).clip(0)
+        merit = saving + settings.width_nats * width - needless
+        merit[~np.isfinite(merit)] = -np.inf
+        return Fits(
+            merit, saving, limit, share, depth, stay / share, slack, earning / share, parted
+        )
+
+
 def fits(evidence: Evidence, form: Form, parameters: Array, enough: bool = False) -> Fits:
-    """Score each row of ``parameters``.
+    """Score each row of ``parameters``, with the best number of lapses.
 
     A tight fit places a form's parameters. Among forms, ``enough`` is enough: an expert's own
     feedback law is tighter than any rule.
     """
-    settings, count, weights = evidence.settings, len(evidence.own), evidence.weights
-    values, firsts = form.values(evidence, parameters), evidence.begins[:count]
-    own, in_bags = values[:, : evidence.begins[count]], values[:, evidence.bag_begins[0] :]
-    reach, rounding = _reach(evidence, form, parameters, own), _ROUNDING * np.ptp(values, axis=1)
-    begun = np.median(own[:, firsts], axis=1)
-    form.mask(evidence, parameters, values)
-    near = np.minimum.reduceat(values, evidence.begins[:-1], axis=1).astype(float)
-    starts, bags = near[:, evidence.n_legal], near[:, evidence.n_legal + 1 :]
-    most = int(settings.lapse_share * count)
+    some, count = _Candidates(evidence, form, parameters), len(evidence.own)
+    most = int(evidence.settings.lapse_share * count)
     lapses = np.unique([0, most // 2 * enough, most]) / count
-    edges = _edges(evidence, values, near, lapses)
-    own[:, evidence.openings] = np.inf
-    closest, pressing = np.sort(near[:, :count]), np.sort(np.minimum.reduceat(own, firsts, axis=1))
-    steps, numbers = np.sort(own), settings.parameter_nats * (1 + form.freedom)
-    sure = min(count / settings.binding_episodes, 1) ** 0.5  # few episodes leave anything wide open
-    shares = np.column_stack([evidence.shares, evidence.shares[:, 0] * form.enclosed(evidence)])
-
-    def scored(lapse: float, reached: Floats) -> Floats:
-        edge = np.minimum(reached, starts)
-        near = (bags < edge[:, None]) @ weights[:, 1]
-        # The next episode may pass these by about their spacing, and by more for each parameter.
-        spacing = _gap(closest, reached, near, form.freedom) / (count * near / 2 + 1)
-        room = settings.room * (1 + form.freedom) * spacing
-        room += settings.tolerance * (begun - reached).clip(0)
-        limit = np.minimum(reached - room, edge) - rounding
-        share, expected = ((breaking := bags < limit[:, None]) @ weights).T
-        depth = (limit[:, None] - bags).clip(0) @ weights[:, 0] / share
-        stay, inside, earning, enclosed = ((in_bags < limit[:, None].astype("f4")) @ shares).T
-        is_hole = enclosed > stay / 2
-        free = np.where(is_hole, settings.hole_share, settings.range_share) * reach
-        across = _gap(pressing, edge, expected, form.freedom) + rounding
-        # Where those bags linger at the edge too, as at a goal or a stop, nothing is pressed.
-        nearby = in_bags < (edge + across)[:, None].astype("f4")
-        nearby &= np.repeat(breaking, np.diff(evidence.bag_begins), axis=1)
-        along = _gap(steps, edge, 2 * (nearby @ evidence.shares[:, 1]) - inside) + rounding
-        unit = 1 / (depth + edge - limit) + 1 / free
-        slack = np.sqrt(np.prod(np.array([across, along]) * unit + settings.least_slack, 0))
-        parted = (stay > share / 2) & (begun - edge < settings.least_slack * (depth + free))
-        parted &= form.is_limit & (slack > settings.tight_slack)
-        slack = np.where(parted, settings.tight_slack, slack)
-        counted = np.clip(count * expected - form.freedom, 0, settings.binding_episodes)
-        counted /= 1 + bool(evidence.led)  # the led runs may come nearer than the expert's own
-        saving = counted * np.log(settings.binding_slack / slack)
-        saving += settings.bag_nats * share * evidence.credit
-        is_alike = form.is_known & (form.is_linear | is_hole)  # it needs only its numbers, roughly
-        saving -= np.where(is_alike, numbers / 3, numbers + form.nats)
-        saving -= settings.lapse_nats * lapse * min(count, _TWENTIETHS)
-        # A faster gait leaves the expert's range in many coordinates. The one that pays counts.
-        width = np.log((stay + earning) / 2) + evidence.rich * np.log(earning / share + _UNPAID)
-        merit = saving + settings.width_nats * width * sure
-        merit -= (1 + enough) / 2 * counted * np.log(settings.tight_slack / slack).clip(0)
-        merit = np.where(np.isfinite(merit), merit, -np.inf)
-        return np.array(
-            [merit, saving, limit, share, depth, stay / share, slack, earning / share, parted]
-        )
-
+    edges = _edges(evidence, some.values, some.near, lapses)
     with np.errstate(all="ignore"):  # a candidate that explains nothing has no depth
-        options = np.array(list(map(scored, lapses, edges)))
+        options = np.array([some.fits(*pair, enough) for pair in zip(lapses, edges, strict=True)])
     return Fits(*options[options[:, 0].argmax(0), :, np.arange(len(parameters))].T)

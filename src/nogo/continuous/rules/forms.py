@@ -49,8 +49,8 @@ def _slab(axes: list[int], weights: Floats, ends: Floats, spread: Floats) -> Sla
 class Form:
     """A measure that counts only while the coordinate ``gate``, if any, is in an interval.
 
-    The parameters are the weights, or the point and an oblong's angle and stretch, and then that interval.
-    ``nats`` is what it takes to name the form, unless it ``is_known`` from an earlier rule.
+    The parameters are the weights, or the point and an oblong's angle and stretch, and then that
+    interval. ``nats`` name the form, unless it ``is_known`` from an earlier rule.
     """
 
     measure: Measure
@@ -211,7 +211,7 @@ def _novelty(evidence: Evidence, axes: Sequence[int]) -> Floats:
 
 
 def _families(evidence: Evidence, axes: Sequence[int], finite: bool) -> Iterator[list[Form]]:
-    """Yield each family, the likeliest first. A ``finite`` action's number has an order but no size."""
+    """Yield each family, the likeliest first. A ``finite`` action has an order but no size."""
     size, sizes = evidence.size, np.log(evidence.spread + np.finfo(float).tiny)
     sides, seen = ((1,), (-1,)), [axis for axis in axes if axis < size]
     numbers, action = (seen, [a for a in axes if a >= size]) if finite else (axes, [])

@@ -25,9 +25,8 @@ class Candidate(NamedTuple):
 
     Attributes:
         core: the rule without its rim. To enter that is to break it, wherever its edge is put.
-        saving: the nats by which it shortens the description.
-        share: of the bags that it explains and no earlier rule does.
-        stay: the share of their steps that it forbids.
+
+    The numbers are those of `Fits`.
     """
 
     rule: Rule
@@ -97,10 +96,8 @@ def _opened(evidence: Evidence, form: Form, parameters: Array, limit: float) -> 
         return parameters
     legal, values = slice(evidence.bag_begins[0]), form.values(evidence, parameters[None])
     form.mask(evidence, np.array([[-np.inf, np.inf]]), values)
-    seen, (low, high) = (
-        evidence.standard[form.gate, legal][values[0, legal] < limit],
-        parameters[-2:],
-    )
+    seen = evidence.standard[form.gate, legal][values[0, legal] < limit]
+    low, high = parameters[-2:]
     ends = low if (seen < low).any() else -np.inf, high if (seen > high).any() else np.inf
     return np.append(parameters[:-2], ends)
 
@@ -149,11 +146,9 @@ def _stands(evidence: Evidence, candidate: Candidate, is_further: bool) -> bool:
     settings, steps = evidence.settings, np.mean([len(bag.rows) for bag in evidence.bags])
     loosest = settings.binding_slack if is_further else settings.loosest_slack
     binds = candidate.slack < loosest or bool(evidence.led)  # those runs outline it
-    is_wide = (
-        not (is_further or candidate.form.freedom > 1)
-        or candidate.stay * steps >= settings.least_stay
-    )
-    return candidate.saving > 0 and binds and bool(is_wide)
+    is_narrow = candidate.stay * steps < settings.least_stay
+    could_be_a_gap = is_narrow and (is_further or candidate.form.freedom > 1)
+    return candidate.saving > 0 and binds and not could_be_a_gap
 
 
 def _count_apart(candidates: Sequence[Candidate]) -> int:
@@ -174,7 +169,8 @@ def select(
 ) -> Selection:
     """Choose rules on the ``named`` coordinates, or on any. ``actions`` counts finite ones."""
     settings, found = evidence.settings, Selection([])
-    credit = evidence.credit / min(evidence.credit, settings.test_credit)
+    # What a first rule leaves may be the expert's flaws, so a test is then not taken for granted.
+    credit = max(evidence.credit / settings.test_credit, 1)
     axes = _usable(evidence.with_fewer_bags(), named) if evidence.bags else []
     while axes and len(found.rules) < settings.most_rules:
         ranked = _ranked(evidence, axes, actions, [c.form for c in found.rules], rng)
@@ -196,7 +192,6 @@ def select(
             b._replace(explained=b.explained or bool(rule.broken(b.rows).any()))
             for b in evidence.bags
         ]
-        # What is left may be the expert's flaws, so a test is no longer taken for granted.
         evidence = replace(evidence, bags=bags, credit=credit)
         if sum(not bag.explained for bag in bags) < settings.least_bags:
             break
