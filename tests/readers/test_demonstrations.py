@@ -37,13 +37,18 @@ b,2,4,0.5,,
 """
 
 
+def known(episode):
+    rows = np.vstack([episode.observation, episode.successor[-1:]])
+    return rows[~np.isnan(rows).any(1)]
+
+
 def read(source, actions=PUSH, **options):
     return read_demonstrations(source, SEEN, actions_of(actions), NAMES, **options)[0]
 
 
 def check(episodes, last=True, rewards=True):
     for episode, *own in zip(episodes, OBSERVATIONS, ACTIONS, REWARDS, strict=True):
-        assert episode.seen.tolist() == own[0][: None if last else -1].tolist()
+        assert known(episode).tolist() == own[0][: None if last else -1].tolist()
         assert episode.action.tolist() == own[1].tolist()
         assert np.array_equal(episode.reward, own[2] * (rewards or np.nan), equal_nan=True)
 
@@ -163,10 +168,10 @@ def test_files_that_cannot_be_read_say_why(tmp_path):
     for name, message in {
         "a.pkl": "opens no pickles",
         "b.npz": "holds Python objects",
-        "c.npz": "needs arrays named observations and actions; it has states",
+        "c.npz": "there are no actions. Give episodes as",
         "d.npz": "is damaged",
         "e.csv": "line 4.*far",
-        "f.csv": "needs columns for the observation and the action",
+        "f.csv": "there are no actions",
     }.items():
         with pytest.raises(nogo.InputError, match=message):
             read(tmp_path / name)
@@ -185,7 +190,7 @@ def test_the_published_demonstrations_have_their_published_returns(data, name, c
     env, file = gym.make(TASKS[name].id), data / "control" / f"{name}.npz"
     shown, _ = read_demonstrations(file, env.observation_space, actions_of(env.action_space))
     assert (len(shown), round(np.mean([e.reward.sum() for e in shown]))) == (count, mean)
-    assert not any(TASKS[name].forbids(episode.seen).any() for episode in shown)
+    assert not any(TASKS[name].forbids(known(episode)).any() for episode in shown)
 
 
 ROWS = {"observations": np.ones((3, 4, 2)), "actions": np.ones((3, 4, 1))}

@@ -75,7 +75,7 @@ def learn_continuous(
     >>> def drives(limit):  # each speeds up to a limit, and keeps to it
     ...     return [np.minimum(np.arange(40.0) * pace, limit)[:, None] for pace in (1, 1.2, 1.5, 2)]
     >>> print(*learn_continuous(None, drives(14), others=drives(20), names=["speed"]).rules)
-    speed > 14.01
+    speed > 14.09
     """
     tuned = ContinuousSettings.of(settings)
     simulated = {"budget": budget, "gamma": gamma, "horizon": horizon, "minutes": minutes}

@@ -20,7 +20,7 @@ class Challenger:
         stage: of the round's successive halving.
         kind: how it was trained, and from what.
         steps: of the environment, those of ``fresh`` included.
-        hurried: whether the time ran out before the steps did. It then counts for nothing.
+        hurried: whether the time ran out before half of its steps. It then counts for nothing.
         under: the rules that it was trained to keep.
         fresh: episodes of the final policy with no noise, from the same starts for all
             challengers. Rules are fitted to the even ones and tested on the odd.

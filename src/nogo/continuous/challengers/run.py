@@ -52,7 +52,7 @@ def _budget(asked: int | None, minutes: float | None, horizon: int, probe: Probe
                 "or more, or a shorter horizon."
             )
         return budget
-    side_by_side = min(probe.workers, 2)  # a stage may have no more than two challengers
+    side_by_side = min(probe.workers, 2) ** 0.5  # a stage has two challengers, or only one
     affordable = 60 * minutes * _TRAINING * side_by_side / (probe.pace + _LEARNING)
     if (budget := next(b for b in _BUDGETS if b <= affordable)) < least:
         raise InputError(

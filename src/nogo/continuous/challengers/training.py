@@ -157,7 +157,8 @@ def trained(task: Task, training: Training) -> Challenger:
     place = [task.seed, training.round, training.stage, KINDS.index(training.kind)]
     seed = int(np.random.default_rng(place).integers(2**31))
     simulator = Simulator(task.env, task.horizon, seed, task.deadline, task.gamma)
-    count = int(np.clip(settings.trial_share * training.steps / task.usual, *_FRESH))
+    few = min(2 * _FRESH[0], training.steps / task.horizon / 3)  # a short training needs more of it
+    count = int(np.clip(max(settings.trial_share * training.steps / task.usual, few), *_FRESH))
     until = training.steps - int(max(_FRESH[0] * task.horizon, count * task.usual + task.horizon))
     spacing = max(1, training.steps // (2 * settings.fitted_steps))
 
@@ -172,12 +173,13 @@ def trained(task: Task, training: Training) -> Challenger:
         elif training.kind in PORTFOLIO:
             away = -_heading(task.demonstrations) if training.reverse else None
             policy = ppo.improved(simulator, policy, training.forbids, until, settings, watch, away)
-    if hurried := not simulator.has_until(np.inf):
+    is_late = not simulator.has_until(np.inf)
+    if hurried := is_late and simulator.steps < until / 2:
         fresh = []
     elif training.kind == RELAY:
         fresh = _relayed(task, training, simulator)
     else:
-        starts = _starts(task, simulator, count, training.steps)
+        starts = _starts(task, simulator, _FRESH[0] if is_late else count, training.steps)
         fresh = [simulator.episode(policy, seed=start) for start in starts]
     figures = training.round, training.stage, training.kind, simulator.steps, hurried
     sample = _small(evenly(met, 2 * settings.fitted_steps))
