@@ -34,7 +34,9 @@ def searched(edge, episodes, seed):
     simulator, met = Simulator(env, HORIZON, seed), []
     until = 3 * HORIZON + episodes - 1
     start = Policy.blank(actions_of(env.action_space), np.zeros((1, 1)), (), 0.1)
-    policy = evolution.improved(simulator, start, None, until, ContinuousSettings(new_noise=0.2), met.append)
+    policy = evolution.improved(
+        simulator, start, None, until, ContinuousSettings(new_noise=0.2), met.append
+    )
     assert simulator.steps <= until
     return simulator.episode(policy).earned(), max(episode.earned() for episode in met)
 

@@ -59,13 +59,16 @@ class Portfolio:
         steps: int,
         forbids: Forbids | None,
         under: list[Rule],
+        lead: str | None = None,
         *,
-        bold: bool = False,
         reverse: bool = False,
     ) -> Iterator[None]:
-        """Yield after each challenger. If the last round had the same cost, only its best go on."""
+        """Yield after each challenger.
+
+        If the last round had the same cost, only its best goes on, or else the kind ``lead``.
+        """
         kinds, latest = self.task.kinds, [c for c in self.challengers if c.round == number - 1]
-        is_new = not latest or latest[0].under != under
+        is_new = not lead and (not latest or latest[0].under != under)
         if latest:  # a network can take any shape that the rules ask for, and a clone keeps them
             kinds = [*dict.fromkeys([kinds[0], *(c.kind for c in self.ranked(latest, None))])][:2]
         for stage in range(not is_new, 2):
@@ -75,7 +78,8 @@ class Portfolio:
                 ranked = self.ranked(recent, forbids)
                 # A clone has a head start, so at first the best new policy goes on beside it.
                 origins = {PORTFOLIO[c.kind].cloned: c.kind for c in ranked[::-1]}
-                kinds = [c.kind for c in ranked[:1]] if number else list(origins.values())
+                best = [lead] if lead else [c.kind for c in ranked[:1]]
+                kinds = best if number else list(origins.values())
             left = steps - sum(c.steps for c in before if c.round == number)
             left //= 1 + (not stage and (len(kinds) > 2 or bool(under)))
             kinds = kinds[: max(left // self.least_steps, not number and not stage)]
@@ -84,7 +88,7 @@ class Portfolio:
             for kind in (kind for kind in kinds if kind not in done):
                 start = self._start(kind, before, forbids)
                 is_reversed = reverse and start is None and not PORTFOLIO[kind].cloned
-                own = start, forbids, under, bold, is_reversed
+                own = start, forbids, under, bool(number) and not (under or lead), is_reversed
                 jobs.append((self.task, Training(number, stage, kind, left // len(kinds), *own)))
             alone = (trained(*job) for job in jobs)
             for one in in_processes(trained, jobs, self.workers) if self.workers > 1 else alone:

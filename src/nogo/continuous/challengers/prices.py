@@ -93,7 +93,9 @@ class Trial:
                 if (gain := self.advantages[i][k]) > least:
                     paid, weight = challenger.fresh[k].reward, (gain - least) / self.best
                     rich = rich_steps(paid, self.baseline.richest, gain, self.settings)
-                    found.append(Bag(self.tables[i][k], weight / len(fitted), rich))
+                    found.append(
+                        Bag(self.tables[i][k], weight / len(fitted), rich, not challenger.under)
+                    )
         return found
 
     def entering(self, rule: Rule) -> list[Bools]:

@@ -91,19 +91,27 @@ class Rounds:
             return []  # so small a gain says little of its cause
         if not all(map(trial.has_tried, chosen)):
             return [candidate.rule for candidate in chosen]
-        latest = trial.challengers[-1]
-        under = latest.under if last.ruling.rules else []
-        alike = [
-            (g, c.round)
-            for c, g in zip(trial.challengers, trial.gains, strict=True)
-            if c.under == under
+        latest, is_standing = trial.challengers[-1], bool(last.ruling.rules)
+        if not latest.round or (latest.under and not is_standing):
+            return []
+        if is_standing and not latest.under:
+            return None
+        pairs = zip(trial.challengers, trial.gains, strict=True)
+        own = [
+            (c.round, g.mean) for c, g in pairs if (c.kind, c.under) == (latest.kind, latest.under)
         ]
-        before = [gain.mean for gain, number in alike if number < latest.round]
-        best = max(alike)[0]
+        before = max((gain for number, gain in own if number < latest.round), default=0.0)
         rise = max(trial.baseline.least, self.logs.settings.least_share * trial.best)
-        if under != latest.under:  # the rules fell, so those that are free of them get their turn
-            return under if len({number for _, number in alike}) < 2 else None
-        return under if not (before or under) or best.mean > max(before, default=0) + rise else None
+        return latest.under if max(gain for _, gain in own) > before + rise else None
+
+    def _breaker(self) -> str | None:
+        """Return the kind that gains most by breaking a rule that failed. It gets its turn."""
+        trial, chosen = (last := self.standings[-1]).trial, last.selection.rules
+        if last.ruling.rules or not chosen:
+            return None
+        entering = zip(trial.challengers, trial.entering(chosen[0].core), strict=True)
+        ranked = self.portfolio.ranked([c for c, own in entering if own.mean() > 0.5], None)
+        return ranked[0].kind if ranked else None
 
     def run(self) -> Iterator[bool]:
         """Yield after each challenger, and with True after each round, when a standing is new."""
@@ -116,8 +124,8 @@ class Rounds:
             if stored := [c for c in portfolio.challengers if c.round == number]:
                 rules = stored[0].under
             cost = RuleCost(rules, self.logs.coordinates) if rules else None
-            bold = bool(number) and not rules
-            for _ in portfolio.train(number, steps, cost, rules, bold=bold, reverse=not number):
+            lead = self._breaker() if number and not rules else None
+            for _ in portfolio.train(number, steps, cost, rules, lead, reverse=not number):
                 yield False
             if not number:
                 spent = sum(challenger.steps for challenger in portfolio.challengers)

@@ -126,12 +126,21 @@ class _Candidates:
         along = _gap(self.steps, edge, 2 * (nearby @ self.evidence.shares[:, 1]) - inside)
         return np.array([across, along + self.rounding])
 
-    def _cost(self, lapse: float, is_hole: Array) -> Floats:
-        """The nats that name it. One like an earlier rule needs only its numbers, roughly."""
+    def _cost(self, limit: Floats, is_among: Array) -> Floats:
+        """The nats that name it. One like an earlier rule needs only its numbers, roughly.
+
+        A further obstacle lies among the expert's routes, and is of about the earlier one's size.
+        """
         form, numbers = self.form, self.settings.parameter_nats * (1 + self.form.freedom)
-        is_alike = form.is_known & (form.is_linear | is_hole)
-        lapses = self.settings.lapse_nats * lapse * min(self.count, _TWENTIETHS)
-        return np.where(is_alike, numbers / 3, numbers + form.nats) + lapses
+        if form.known is None:
+            return np.full(limit.size, numbers + form.nats)
+        if form.is_linear or form.signs[0] < 0:
+            return np.full(limit.size, numbers / 3)
+        return np.where(is_among, numbers * (1 / 4 + np.log(limit / form.known) ** 2), np.inf)
+
+    def _lapses(self, share: float) -> float:
+        """The nats that list them. The merit pays twice, as any rule is wider for a lapse."""
+        return self.settings.lapse_nats * share * min(self.count, _TWENTIETHS)
 
     def fits(self, lapse: float, reached: Floats, enough: bool) -> Fits:
         """Score the limits that a share ``lapse`` of the legal runs goes beyond."""
@@ -152,14 +161,18 @@ class _Candidates:
 
         counted = np.clip(self.count * expected - form.freedom, 0, settings.binding_episodes)
         counted /= 1 + bool(evidence.led)  # the led runs may come nearer than the expert's own
-        saving = counted * np.log(settings.binding_slack / slack) - self._cost(lapse, is_hole)
-        saving += settings.bag_nats * share * evidence.credit
+        saving = counted * np.log(settings.binding_slack / slack) - self._cost(
+            limit, enclosed > (1 - settings.lapse_share) * stay
+        )
+        saving += settings.bag_nats * share * evidence.credit - self._lapses(lapse)
 
         # A faster gait leaves the expert's range in many coordinates. The one that pays counts.
         width = np.log((stay + earning) / 2) + evidence.rich * np.log(earning / share + _UNPAID)
         width *= min(self.count / settings.binding_episodes, 1) ** 0.5  # few leave anything wide
         needless = (1 + enough) / 2 * counted * np.log(settings.tight_slack / slack).clip(0)
-        merit = saving + settings.width_nats * width - needless
+        merit = saving + settings.width_nats * width - needless - self._lapses(lapse)
+        if evidence.is_further:  # a wide region that fails would hide a tight one elsewhere
+            merit -= settings.binding_episodes * np.log(slack / settings.tight_slack).clip(0)
         merit[~np.isfinite(merit)] = -np.inf
         return Fits(
             merit, saving, limit, share, depth, stay / share, slack, earning / share, parted
@@ -173,7 +186,7 @@ def fits(evidence: Evidence, form: Form, parameters: Array, enough: bool = False
     feedback law is tighter than any rule.
     """
     some, count = _Candidates(evidence, form, parameters), len(evidence.own)
-    most = int(evidence.settings.lapse_share * count)
+    most = int(evidence.settings.lapse_share * count) * (not evidence.is_further)
     lapses = np.unique([0, most // 2 * enough, most]) / count
     edges = _edges(evidence, some.values, some.near, lapses)
     with np.errstate(all="ignore"):  # a candidate that explains nothing has no depth

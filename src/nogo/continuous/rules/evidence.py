@@ -19,11 +19,15 @@ _BAGS = 120  # in a search, so that its shares are known to a few percent
 
 
 class Bag(NamedTuple):
-    """``rich`` marks the steps that earn more than any of the expert's, if that is known."""
+    """``rich`` marks the steps that earn more than any of the expert's, if that is known.
+
+    A bag ``is_free`` unless its policy was trained to keep rules.
+    """
 
     rows: Array
     weight: float = 1.0
     rich: Bools = np.zeros(0, bool)
+    is_free: bool = True
     explained: bool = False
 
 
@@ -54,6 +58,7 @@ class Evidence:
         starts: the environment's, which are legal.
         size: how many coordinates there are before the action's.
         credit: a factor on what explaining the bags is worth, where more speaks for a rule.
+        is_further: whether a rule is known, and the demonstrations are those that keep it.
         units: the evidence whose standard units it shares, if not its own.
     """
 
@@ -64,6 +69,7 @@ class Evidence:
     size: int
     settings: ContinuousSettings
     credit: float = 1.0
+    is_further: bool = False
     units: "Evidence | None" = None
 
     def with_fewer_bags(self) -> Self:
@@ -160,8 +166,14 @@ class Evidence:
 
     @cached_property
     def weights(self) -> Floats:
-        """(bags, 2): each one's share of those that are not yet explained, and of all."""
-        weights = np.array([(bag.weight * (not bag.explained), bag.weight) for bag in self.bags])
+        """(bags, 2): each one's share of those that are not yet explained, and of the free ones."""
+        free = any(bag.is_free for bag in self.bags)
+        weights = np.array(
+            [
+                (bag.weight * (not bag.explained), bag.weight * (bag.is_free or not free))
+                for bag in self.bags
+            ]
+        )
         return weights / weights.sum(0)
 
     @cached_property
@@ -171,7 +183,7 @@ class Evidence:
 
         def enclosed(pair: tuple[int, ...]) -> Bools:
             along = np.column_stack([np.cos(angles), np.sin(angles)]) @ self.standard[list(pair)]
-            legal, bags = np.split(along, self.bag_begins[:1], axis=1)
+            legal, bags = along[:, : self.begins[self.n_legal]], along[:, self.bag_begins[0] :]
             return np.asarray((bags <= legal.max(1, keepdims=True)).all(0))
 
         return cache(enclosed)

@@ -50,7 +50,7 @@ class Form:
     """A measure that counts only while the coordinate ``gate``, if any, is in an interval.
 
     The parameters are the weights, or the point and an oblong's angle and stretch, and then that
-    interval. ``nats`` name the form, unless it ``is_known`` from an earlier rule.
+    interval. ``nats`` name the form. If an earlier rule has it, that one's limit is ``known``.
     """
 
     measure: Measure
@@ -59,7 +59,7 @@ class Form:
     others: tuple[int, ...] = ()
     gate: int | None = None
     nats: float = 0.0
-    is_known: bool = False
+    known: float | None = None
 
     @property
     def coordinates(self) -> tuple[int, ...]:
@@ -69,7 +69,7 @@ class Form:
     @property
     def shape(self) -> object:
         """What it shares with the same form on the other side."""
-        return self.measure, self.axes, self.others, self.gate
+        return self.measure, self.axes, self.others, self.gate, self.is_linear or self.signs
 
     @property
     def is_limit(self) -> bool:

@@ -39,6 +39,7 @@ class Candidate(NamedTuple):
     form: Form
     earning: float = 1.0
     parted: bool = False
+    limit: float = 0.0
 
 
 class Selection(NamedTuple):
@@ -64,7 +65,7 @@ def _searched(
     size, begins = evidence.settings.population, evidence.bag_begins
     odds = np.cumsum(evidence.shares[:, 0], dtype=float)
     # A form that is known from an earlier rule has several places to be tried in.
-    entrants = [form for form in forms for _ in range(_RESTARTS if form.is_known else 1)]
+    entrants = [form for form in forms for _ in range(_RESTARTS if form.known is not None else 1)]
     parents, merits = list[Array](), [np.zeros(0)] * len(entrants)
 
     def breed(i: int) -> None:
@@ -119,22 +120,25 @@ def _candidate(evidence: Evidence, form: Form, parameters: Array, actions: int) 
     merit, saving, limit, share, depth, stay, slack, earning, parted = np.ravel(fit).tolist()
     rim = evidence.settings.grazing * depth
     rule, core = (form.rule(evidence, parameters, at, actions) for at in (limit, limit - rim))
-    return Candidate(rule, core, saving, share, stay, slack, merit, form, earning, bool(parted))
+    return Candidate(
+        rule, core, saving, share, stay, slack, merit, form, earning, bool(parted), limit
+    )
 
 
 def _ranked(
     evidence: Evidence,
     axes: Sequence[int],
     actions: int,
-    known: Sequence[Form],
+    known: Sequence[Candidate],
     rng: np.random.Generator,
 ) -> list[Candidate]:
-    """Return the best candidates, the best first. Earlier rules have the ``known`` forms."""
+    """Return the best candidates, the best first. The ``known`` ones are rules already."""
     whole = evidence.with_fewer_bags()
     fewer = whole.with_fewer_runs()
+    limits = {earlier.form.shape: earlier.limit for earlier in known}
     another = evidence.settings.parameter_nats * bool(known)  # rules tend to be of one kind
     forms = [
-        replace(form, nats=form.nats + another, is_known=form.shape in [k.shape for k in known])
+        replace(form, nats=form.nats + another, known=limits.get(form.shape))
         for form in forms_for(fewer, axes, bool(actions))
     ]
     found = (_candidate(whole, *own, actions) for own in _searched(fewer, forms, rng))
@@ -173,7 +177,7 @@ def select(
     credit = max(evidence.credit / settings.test_credit, 1)
     axes = _usable(evidence.with_fewer_bags(), named) if evidence.bags else []
     while axes and len(found.rules) < settings.most_rules:
-        ranked = _ranked(evidence, axes, actions, [c.form for c in found.rules], rng)
+        ranked = _ranked(evidence, axes, actions, found.rules, rng)
         binding = [one for one in ranked if _stands(evidence, one, bool(found.rules))]
         tight = [c for c in ranked if c.slack < settings.binding_slack and c.share > 0.5]
         if evidence.rich > 0.5 and _count_apart(tight) > _ALIKE:
@@ -185,14 +189,16 @@ def select(
         if not found.rules:
             near = [c.rule for c in binding if c.merit > best.merit - settings.parameter_nats]
             found = found._replace(rivals=[r for r in near if not {*best.rule.axes} <= {*r.axes}])
-        crossed = sum(bool(best.rule.broken(rows).any()) for rows in evidence.own)
-        rule = replace(best.rule, crossings=[crossed, len(evidence.own)])
+        kept = [rows for rows in evidence.own if not best.rule.broken(rows).any()]
+        rule = replace(best.rule, crossings=[len(evidence.own) - len(kept), len(evidence.own)])
         found.rules.append(best._replace(rule=rule))
         bags = [
             b._replace(explained=b.explained or bool(rule.broken(b.rows).any()))
             for b in evidence.bags
         ]
-        evidence = replace(evidence, bags=bags, credit=credit)
+        # A demonstration that keeps the first rule is not careless, so it keeps the others too.
+        own = evidence.own if evidence.led else kept
+        evidence = replace(evidence, own=own, bags=bags, credit=credit, is_further=not evidence.led)
         if sum(not bag.explained for bag in bags) < settings.least_bags:
             break
     return found
