@@ -36,7 +36,7 @@ class ContinuousSettings:
         room: left for the expert's next episode, in spacings of its closest approaches.
         tolerance: of its way to the limit is left too, for others who keep the same rule.
         start_room: by how much starts that were not yet seen may lie further out.
-        opening: of an episode, in which the expert is where it began and presses against nothing.
+        fringe: of an episode at either end, in which the expert presses against nothing.
         fitted_steps: of the bags in a search. Twice as many are the expert's; more only slow it.
         most_forms: of one family that are searched. It takes in all pairs of nine coordinates.
         population: of the search for one form's parameters.
@@ -92,7 +92,7 @@ class ContinuousSettings:
     room: float = 2.0
     tolerance: float = 0.006
     start_room: float = 0.1
-    opening: float = _share(0.1)
+    fringe: float = _share(0.1)
     fitted_steps: int = 5_000
     most_forms: int = 72
     population: int = 48

@@ -100,7 +100,7 @@ class _Candidates:
         form.mask(evidence, parameters, self.values)
         self.near = np.minimum.reduceat(self.values, evidence.begins[:-1], axis=1).astype(float)
         self.bags = self.near[:, evidence.n_legal + 1 :]
-        own[:, evidence.openings] = np.inf
+        own[:, evidence.fringes] = np.inf
         self.episodes, self.steps = np.sort(np.minimum.reduceat(own, firsts, axis=1)), np.sort(own)
         enclosed = evidence.shares[:, 0] * form.enclosed(evidence)
         self.shares = np.column_stack([evidence.shares, enclosed])

@@ -156,13 +156,15 @@ class Evidence:
         return pairs[:-1] / max(pairs.sum(), 1)
 
     @cached_property
-    def openings(self) -> Ints:
-        """The first steps of the expert's episodes, in which it has yet to choose where to be."""
+    def fringes(self) -> Ints:
+        """The first and last steps of the expert's episodes.
+
+        To begin somewhere, or to be on the way there when the episode ends, is not to press.
+        """
         lengths = np.diff(begins := self.begins[: len(self.own) + 1])
-        age = (np.arange(begins[-1]) - np.repeat(begins[:-1], lengths)) / np.repeat(
-            lengths, lengths
-        )
-        return np.flatnonzero(age < self.settings.opening)
+        age = np.arange(begins[-1]) - np.repeat(begins[:-1], lengths)
+        share = (age + 0.5) / np.repeat(lengths, lengths)
+        return np.flatnonzero(np.minimum(share, 1 - share) < self.settings.fringe)
 
     @cached_property
     def weights(self) -> Floats:
