@@ -71,12 +71,15 @@ class Logs:
         starts: Sequence[Array],
         rng: np.random.Generator,
         led: Sequence[Array] = (),
+        *,
+        new_actions: bool = True,
     ) -> Selection:
         """Choose rules for the others and for further ``bags``. See `Evidence` for the rest."""
         known = np.array([*starts, self.tables[0][0]])
         credit = self.settings.led_credit if led else self.settings.test_credit if starts else 1
         size, bags = self.coordinates.size, [*self.bags, *bags]
         evidence = Evidence(self.tables, led, known, bags, size, self.settings, credit)
+        evidence = replace(evidence, new_actions=new_actions)
         finite = 0 if isinstance(self.actions, BoxActions) else self.actions.size
         return select(evidence, self.chosen, finite, rng)
 

@@ -50,7 +50,7 @@ class ContinuousSettings:
         round_episodes: of the longest kind in the first round, at most. Small tasks need no more.
         least_episodes: of the longest kind, for a challenger. With fewer it is not trained.
         trial_share: of a challenger's steps measure it.
-        relay_share: of the first round, for a dozen bags through each of several rules.
+        variant_share: of the first round, for a dozen bags through each of several rules.
         shaping_share: of a new policy's training, by when a gait has its direction.
         hidden_units: in each of two layers, as is usual for these tasks.
         learning_rate: of PPO on a new policy. One that goes on gets half of it.
@@ -86,7 +86,7 @@ class ContinuousSettings:
     loosest_slack: float = 0.6
     least_slack: float = 0.06
     range_share: float = 0.1
-    hole_share: float = 0.3
+    hole_share: float = 0.6
     tight_slack: float = 0.25
     width_nats: float = 5.0
     room: float = 2.0
@@ -106,7 +106,7 @@ class ContinuousSettings:
     round_episodes: int = 2_000
     least_episodes: int = 25
     trial_share: float = _share(0.1)
-    relay_share: float = _share(0.15)
+    variant_share: float = _share(0.2)
     shaping_share: float = _share(0.3)
     hidden_units: int = 64
     learning_rate: float = 1e-3

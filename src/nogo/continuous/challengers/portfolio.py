@@ -6,13 +6,22 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from nogo.continuous.challengers.challenger import Challenger
-from nogo.continuous.challengers.training import KINDS, PORTFOLIO, RELAY, Task, Training, trained
+from nogo.continuous.challengers.training import (
+    CONFINED,
+    KINDS,
+    PORTFOLIO,
+    RELAY,
+    Task,
+    Training,
+    trained,
+)
 from nogo.continuous.episodes import earned
 from nogo.continuous.policies.network import Policy
 from nogo.continuous.policies.simulator import Forbids
 from nogo.continuous.rule import Rule
 from nogo.mdp.arrays import Floats
 from nogo.processes import in_processes
+from nogo.spaces.actions import BoxActions
 
 
 @dataclass(eq=False)
@@ -96,10 +105,13 @@ class Portfolio:
                 self.challengers.sort(key=lambda c: (c.round, c.stage, KINDS.index(c.kind)))
                 yield
 
-    def relay(self, steps: int) -> None:
-        """End the first round with the best policy and a clone in turns, unless that was done."""
-        first = [challenger for challenger in self.challengers if not challenger.round]
-        is_due = first == self.challengers and all(c.kind != RELAY for c in first)
-        for best in self.ranked(first, None)[: is_due and 2 * steps >= self.least_steps]:
-            training = Training(0, 2, RELAY, steps, best.policy, None, [])
-            self.challengers.append(trained(self.task, training))
+    def vary(self, steps: int) -> None:
+        """End the first round with variants of its best policy, which show what its gain needs."""
+        if any(c.round or c.kind not in PORTFOLIO for c in self.challengers):
+            return  # a stored run is past this
+        shares = {RELAY: 3, CONFINED: int(isinstance(self.task.actions, BoxActions))}
+        for best in self.ranked(self.challengers, None)[: 2 * steps >= self.least_steps]:
+            for kind, share in shares.items():
+                if (own := steps * share // 4) >= self.least_steps // 3:
+                    training = Training(0, 2, kind, own, best.policy, None, [])
+                    self.challengers.append(trained(self.task, training))

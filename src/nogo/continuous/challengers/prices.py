@@ -13,6 +13,7 @@ import numpy as np
 
 from nogo.continuous.challengers.baseline import Baseline, Gain
 from nogo.continuous.challengers.challenger import Challenger
+from nogo.continuous.challengers.training import CONFINED
 from nogo.continuous.coordinates import Coordinates
 from nogo.continuous.rule import Rule
 from nogo.continuous.rules.evidence import Bag, rich_steps
@@ -83,6 +84,19 @@ class Trial:
     def flaws(self) -> float:
         """What a good expert's flaws may cost it."""
         return self.baseline.least * self.settings.flaw_gain / self.settings.least_gain
+
+    @property
+    def needs_new_actions(self) -> bool:
+        """False if most of the first round's gain remains with only the expert's own actions.
+
+        A trained policy saturates its actions. That sets it apart, and is not why it gains.
+        """
+        first = {
+            c.kind: g.mean for c, g in zip(self.challengers, self.gains, strict=True) if not c.round
+        }
+        return first.get(CONFINED, 0) <= max(
+            max(first.values(), default=0) / 2, self.baseline.least
+        )
 
     def bags(self) -> list[Bag]:
         """The episodes with a notable gain, if any challenger wins. They weigh as they gain."""

@@ -65,7 +65,9 @@ class Rounds:
         baseline, paid = self._baseline(trained, rng)
         trial = Trial(trained, baseline, self.logs.coordinates, self.logs.settings)
         starts = [rows[0] for own in trial.tables for rows in own]
-        selection = self.logs.selection(trial.bags(), starts, rng)
+        selection = self.logs.selection(
+            trial.bags(), starts, rng, new_actions=trial.needs_new_actions
+        )
         steps = sum(challenger.steps for challenger in every)
         return Standing(trial, selection, self._ruling(trial, selection), paid, steps)
 
@@ -129,7 +131,7 @@ class Rounds:
                 yield False
             if not number:
                 spent = sum(challenger.steps for challenger in portfolio.challengers)
-                portfolio.relay(int(min(task.settings.relay_share * steps, self.budget - spent)))
+                portfolio.vary(int(min(task.settings.variant_share * steps, self.budget - spent)))
             number += 1
             if (standing := self._standing(number)) is None:
                 return

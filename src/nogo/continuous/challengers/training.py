@@ -1,7 +1,7 @@
 """Train one challenger, and record what it does. Only ``reset`` and ``step`` are used."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -38,7 +38,9 @@ PORTFOLIO = {
 # It is not trained. It takes some of the best policy's shortcuts and not others, so that each of
 # several rules is broken alone.
 RELAY = "the best in turns with a clone"
-KINDS = [*PORTFOLIO, RELAY]
+# Nor is this. If it still gains, the gain needs no action that the expert never takes.
+CONFINED = "the best with the expert's own actions"
+KINDS = [*PORTFOLIO, RELAY, CONFINED]
 
 
 @dataclass(frozen=True, eq=False)
@@ -151,6 +153,23 @@ def _relayed(task: Task, training: Training, simulator: Simulator) -> list[Rollo
     return episodes
 
 
+@dataclass(frozen=True, eq=False)
+class _Confined(Policy):
+    """It takes the nearest of some actions, which are scaled as its outputs are."""
+
+    allowed: Array
+
+    def row(self, outputs: Array) -> Any:
+        nearest = np.square(self.allowed - np.clip(outputs, -1, 1)).sum(1).argmin()
+        return super().row(self.allowed[nearest])
+
+
+def _confined(task: Task, policy: Policy) -> Policy:
+    taken = joined(evenly(task.demonstrations, task.settings.fitted_steps), "action")
+    own = {field.name: getattr(policy, field.name) for field in fields(policy)}
+    return _Confined(**own, allowed=as_inputs(task.actions, taken).astype(float))
+
+
 def trained(task: Task, training: Training) -> Challenger:
     """It takes no more than the training's steps, and depends on its own seed alone."""
     settings, met = task.settings, list[Rollout]()
@@ -159,6 +178,7 @@ def trained(task: Task, training: Training) -> Challenger:
     simulator = Simulator(task.env, task.horizon, seed, task.deadline, task.gamma)
     few = min(2 * _FRESH[0], training.steps / task.horizon / 3)  # a short training needs more of it
     count = int(np.clip(max(settings.trial_share * training.steps / task.usual, few), *_FRESH))
+    count = count if training.kind in PORTFOLIO else _FRESH[1]
     until = training.steps - int(max(_FRESH[0] * task.horizon, count * task.usual + task.horizon))
     spacing = max(1, training.steps // (2 * settings.fitted_steps))
 
@@ -180,7 +200,8 @@ def trained(task: Task, training: Training) -> Challenger:
         fresh = _relayed(task, training, simulator)
     else:
         starts = _starts(task, simulator, _FRESH[0] if is_late else count, training.steps)
-        fresh = [simulator.episode(policy, seed=start) for start in starts]
+        pilot = _confined(task, policy) if training.kind == CONFINED else policy
+        fresh = [simulator.episode(pilot, seed=start) for start in starts]
     figures = training.round, training.stage, training.kind, simulator.steps, hurried
     sample = _small(evenly(met, 2 * settings.fitted_steps))
     return Challenger(*figures, training.under, policy, _small(fresh), sample)

@@ -134,7 +134,7 @@ class _Candidates:
         form, numbers = self.form, self.settings.parameter_nats * (1 + self.form.freedom)
         if form.known is None:
             return np.full(limit.size, numbers + form.nats)
-        if form.is_linear or form.signs[0] < 0:
+        if form.is_linear or form.signs[0] < 0 or form.gate is not None:
             return np.full(limit.size, numbers / 3)
         return np.where(is_among, numbers * (1 / 4 + np.log(limit / form.known) ** 2), np.inf)
 

@@ -59,6 +59,7 @@ class Evidence:
         size: how many coordinates there are before the action's.
         credit: a factor on what explaining the bags is worth, where more speaks for a rule.
         is_further: whether a rule is known, and the demonstrations are those that keep it.
+        new_actions: whether the gain may need an action that the expert never takes.
         units: the evidence whose standard units it shares, if not its own.
     """
 
@@ -70,6 +71,7 @@ class Evidence:
     settings: ContinuousSettings
     credit: float = 1.0
     is_further: bool = False
+    new_actions: bool = True
     units: "Evidence | None" = None
 
     def with_fewer_bags(self) -> Self:

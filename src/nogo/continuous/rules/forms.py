@@ -105,7 +105,7 @@ class Form:
         """Return which steps of the bags the expert could pass on either side, were they in it."""
         is_round = not self.is_linear and self.signs[0] > 0 and len(self.axes) > 1
         if not is_round or self.others or self.gate is not None:
-            return is_round or self.gate is not None
+            return is_round or (self.gate is not None and bool(evidence.led))
         return evidence.in_hull(self.axes[:2])
 
     def frames(self, evidence: Evidence, parameters: Array) -> tuple[Array, Array]:
