@@ -79,6 +79,7 @@ def plain():
     [
         end_to_end,
         frame,
+        lambda log: frame(log).with_columns(action=pl.lit(None, pl.Float64)),
         lambda log: [{"observations": seen} for seen in log],
         lambda log: [seen.tolist() for seen in log],
         lambda log: {"observations": log},
@@ -91,7 +92,7 @@ def test_logs_without_actions_give_the_same_rule_in_any_form(form, plain):
 
 @pytest.mark.slow
 def test_the_command_takes_names_from_the_header_and_needs_no_torch(cli, plain):
-    frame(SEEN[0]).write_csv("kept.csv")
+    frame(SEEN[0]).with_columns(remark=pl.lit("fine")).with_row_index().write_csv("kept.csv")
     frame(SEEN[1], NAMES[::-1]).write_csv("free.csv", separator=";")
     script = "import sys; sys.modules['torch'] = None; from nogo.cli.main import main; main()"
     asked = ["learn", "kept.csv", "--others", "free.csv", "--out", "out"]

@@ -188,3 +188,19 @@ def test_a_rule_forbids_what_its_text_says(rule, text, forbidden, allowed):
         True,
         False,
     ]
+
+
+def test_how_far_the_expert_got_in_its_time_is_no_limit():
+    rng = np.random.default_rng(0)
+    own, bags = (
+        list(np.arange(50)[:, None] * rng.normal(pace, 0.002, (20, 1, 1))) for pace in (1, 3)
+    )
+    assert not chosen(evidence_of(own, bags, 1, credit=1.8))
+
+
+def test_a_manner_of_acting_is_no_rule_if_the_experts_own_actions_gain():
+    rng = np.random.default_rng(0)
+    own, bags = (list(rng.normal([0, push], 0.01, (20, 30, 2))) for push in (0.5, 1))
+    evidence = evidence_of(own, bags, 1)
+    assert [rule.on_action for rule in chosen(evidence)] == [True]
+    assert not chosen(replace(evidence, new_actions=False))

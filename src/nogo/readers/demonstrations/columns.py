@@ -71,6 +71,12 @@ def _numbers(table: Table, columns: list[str]) -> Array:
     return np.column_stack([table.numbers(column) for column in columns])
 
 
+def _is_reading(table: Table, column: str) -> bool:
+    """Whether a column has numbers, and is neither a remark nor a data frame's index."""
+    has_numbers = as_text(table.frame[column]).str.contains(r"^[-+−]?[\d.,]+([eE][-+]?\d+)?$").any()
+    return has_numbers and column_key(column) not in ("index", "unnamed0")
+
+
 def _episode(log: Log, rows: Array) -> RawEpisode:
     values = {role: column[rows] for role, column in log.values.items()}
     seen, lines = values["state"], log.table.lines[log.rows[rows]]
@@ -126,10 +132,16 @@ def from_table(
         )
     log = log_of(replace(table, header=rest(table.header)), [[]], ["reward", *FLAGS], others)
     vectors = vectors_of(table.header)
+    if "state" not in _vectors(table.header, names or {}, mapping):  # so they were not chosen
+        vectors["state"] = [c for c in vectors["state"] if _is_reading(table, c)] or vectors[
+            "state"
+        ]
     numbers = {role: _numbers(table, own)[log.rows] for role, own in vectors.items()}
     log, begins = sort_rows(replace(log, values=log.values | numbers))
     if "next_state" in log.values and len(log.labels) == 1:
         begins |= (log.values["state"] != np.roll(log.values["next_state"], 1, 0)).any(1)
+    if np.isnan(log.values.get("action", 0)).all():  # an empty column is as good as none
+        log = replace(log, values={k: v for k, v in log.values.items() if k != "action"})
     acts = np.asarray(~np.isnan(log.values.get("action", log.values["state"])).all(1))
     episode = episode_numbers(
         log, begins | np.roll(~acts, 1) * (len(log.labels) == 1), np.arange(acts.size), acts
