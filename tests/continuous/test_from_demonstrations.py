@@ -173,6 +173,7 @@ def balancing(x, seeds):
     return [tuple(map(np.array, zip(*rolled(policy, seed), strict=True))) for seed in seeds]
 
 
+@pytest.mark.long
 def test_a_rule_on_the_pendulum_parts_legal_episodes_from_those_that_go_left():
     demos = [episode[:3] for episode in balancing(-0.004, range(30)) if not episode[3].any()]
     env = gym.make("nogo/BiasedPendulum-v0")

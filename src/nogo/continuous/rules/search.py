@@ -140,7 +140,7 @@ def _ranked(
     forms = [
         replace(form, nats=form.nats + another, known=limits.get(form.shape))
         for form in forms_for(fewer, axes, bool(actions))
-        if evidence.new_actions or min(form.axes) < evidence.size or form.gate is not None
+        if evidence.new_actions or min(form.coordinates) < evidence.size
     ]
     found = (_candidate(whole, *own, actions) for own in _searched(fewer, forms, rng))
     return sorted((one for one in found if one.share > 0), key=lambda one: -one.merit)
