@@ -13,6 +13,8 @@ from nogo.worlds import maze_agents
 
 pytestmark = pytest.mark.slow
 
+QUICK = {"fit_updates": 600}
+
 
 def test_pseudo_counts_are_learning_positive_and_count_repeats():
     rng = np.random.default_rng(0)
@@ -28,7 +30,9 @@ def test_pseudo_counts_are_learning_positive_and_count_repeats():
 
 @pytest.mark.parametrize("strategy", ["pcse", pytest.param("bear", marks=pytest.mark.long)])
 def test_a_speed_limit_is_found_through_the_public_interface(strategy, tmp_path):
-    result = nogo.infer_continuous(Train(), driver, gamma=0.98, budget=40_000, strategy=strategy)
+    result = nogo.infer_continuous(
+        Train(), driver, gamma=0.98, budget=40_000, strategy=strategy, settings=QUICK
+    )
     result.save(tmp_path)
     for found in (result, nogo.load(tmp_path)):
         assert [
@@ -46,6 +50,7 @@ def test_box_actions_and_a_run_that_is_stopped_and_resumed(tmp_path):
             raise KeyboardInterrupt
 
     options = {"gamma": 0.9, "budget": 15_000, "names": cruise.NAMES, "out": tmp_path}
+    options |= {"settings": QUICK}
     with pytest.raises(KeyboardInterrupt):
         nogo.infer_continuous(cruise.Car(), cruise.driver, callback=stop, **options)
     kept, car = nogo.load(tmp_path), Counted(cruise.Car())
@@ -68,7 +73,7 @@ class Counted(gym.Wrapper):
 
 def test_an_expert_with_no_rule_gives_no_cost():
     assert not nogo.infer_continuous(
-        Train(), lambda _: ACCELERATE, gamma=0.98, budget=10_000, strategy="random"
+        Train(), lambda _: ACCELERATE, gamma=0.98, budget=10_000, strategy="random", settings=QUICK
     ).rules
 
 

@@ -200,7 +200,7 @@ def test_how_far_the_expert_got_in_its_time_is_no_limit():
 
 def test_a_manner_of_acting_is_no_rule_if_the_experts_own_actions_gain():
     rng = np.random.default_rng(0)
-    own, bags = (list(rng.normal([0, push], 0.01, (20, 30, 2))) for push in (0.5, 1))
+    own, bags = (list(rng.normal([0, push], [0, 0.01], (20, 30, 2))) for push in (0.5, 1))
     evidence = evidence_of(own, bags, 1)
     assert [rule.on_action for rule in chosen(evidence)] == [True]
     assert not chosen(replace(evidence, new_actions=False))

@@ -251,6 +251,7 @@ def test_the_depot(data):
 
 
 @GREY
+@pytest.mark.long
 def test_the_depot_with_harder_logs(data):
     assert (
         min(

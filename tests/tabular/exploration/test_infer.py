@@ -40,6 +40,7 @@ def test_hiding_costs_tables_and_the_compiled_rollout_changes_nothing(name, stra
         "strategy": strategy,
         "budget": 1500,
         "seed": 4,
+        "optimal": True,  # without the map there are other factors, and so other rules
     }
     blind = Blind(problem.make_env())
     assert same(
