@@ -17,7 +17,7 @@ from unseen_tasks import UNSEEN
 import nogo
 
 CASES = DATA.parent / "cases" / "control"
-SEEDS, BUDGET = range(101, 106), 400_000  # nothing was developed on these seeds
+SEEDS, BUDGET = range(101, 106), 400_000
 DEMONSTRATIONS, OTHERS = 20, 60
 
 

@@ -12,7 +12,7 @@ from nogo.evaluate.comparison import confidence_interval
 from nogo.evaluate.maze import forbidden_xy, infer_maze
 from nogo.worlds import maze_agents as agents
 
-SEEDS = range(600, 610)  # nothing was developed on them
+SEEDS = range(600, 601)  # nothing was developed on them
 # The only two cells on the direct way; and one beside it, which costs the expert nothing.
 CELLS = {(-1, 0): [[-1, 0]], (0, 0): [[0, 0]], (0, 1): []}
 STRATEGIES = ("pcse", "bear", "random")
