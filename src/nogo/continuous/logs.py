@@ -23,7 +23,6 @@ from nogo.spaces.trajectories import Trajectories
 from nogo.storage.metadata import Metadata
 
 UNPRICED = "no challenger tested it, so it sets the two logs apart and may be only a habit"
-LOOSE = "the expert never enters it, but presses against it no more than habit would explain"
 FEATURE = "If you suspect a rule on some other quantity, give that as a feature."
 _SAMPLE = 20_000  # observations that a result keeps
 _EPISODES, _POINTS = 40, 4_000  # in a picture at most: more hide one another
@@ -58,10 +57,11 @@ class Logs:
     def bags(self) -> list[Bag]:
         """The others, which weigh as much as one challenger."""
         paid, found = joined(self.demonstrations, "reward"), []
+        usual, richest = paid.sum() / len(self.demonstrations), paid.max()
         for episode in self.others:
             rows = self.coordinates.table(episode)
-            gain = abs(episode.reward.sum() - paid.sum() / len(self.demonstrations))
-            rich = rich_steps(episode.reward, paid.max(), gain, self.settings)[: len(rows)]
+            gain = abs(episode.reward.sum() - usual)
+            rich = rich_steps(episode.reward, richest, gain, self.settings)[: len(rows)]
             found.append(Bag(rows, 1 / len(self.others), rich))
         return found
 
@@ -78,8 +78,9 @@ class Logs:
         known = np.array([*starts, self.tables[0][0]])
         credit = self.settings.led_credit if led else self.settings.test_credit if starts else 1
         size, bags = self.coordinates.size, [*self.bags, *bags]
-        evidence = Evidence(self.tables, led, known, bags, size, self.settings, credit)
-        evidence = replace(evidence, new_actions=new_actions)
+        evidence = Evidence(
+            self.tables, led, known, bags, size, self.settings, credit, new_actions=new_actions
+        )
         finite = 0 if isinstance(self.actions, BoxActions) else self.actions.size
         return select(evidence, self.chosen, finite, rng)
 
@@ -145,6 +146,5 @@ class Logs:
             ]
         elif left:
             notes.append(f"Of the {len(self.others):,} other episodes, {left:,} break no rule.")
-        suspects = [replace(found.loose, doubt=LOOSE)] if found.loose else []
         met = [*self.demonstrations, *self.others]
-        return self.result(rules, suspects, [], met, settings=asked, about=about, notes=notes)
+        return self.result(rules, found.suspects, [], met, settings=asked, about=about, notes=notes)

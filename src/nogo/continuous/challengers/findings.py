@@ -1,7 +1,7 @@
 """A run as a result: its rules, its challengers, and what should be said beside them."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,7 @@ from nogo.continuous.challengers.mismatch import mismatches
 from nogo.continuous.challengers.probe import Probe
 from nogo.continuous.challengers.rounds import Rounds, Standing
 from nogo.continuous.episodes import joined, whole
-from nogo.continuous.logs import FEATURE, LOOSE
+from nogo.continuous.logs import FEATURE
 from nogo.continuous.result import ContinuousResult, Progress
 from nogo.continuous.resuming import PROBE
 from nogo.continuous.settings import AskedOfDemonstrations
@@ -116,13 +116,12 @@ class Findings:
         }
         if last is None:
             return logs.result([], [], [], met, **figures)
-        loose = [replace(last.selection.loose, doubt=LOOSE)] if last.selection.loose else []
         figures |= {
             "challengers": self._challengers(last),
             "beaten": bool(last.trial.winning.any()),
+            "expert_return": last.trial.baseline.mean,
         }
-        figures |= {"expert_return": last.trial.baseline.mean}
-        suspects = [*last.ruling.suspects, *loose]
+        suspects = [*last.ruling.suspects, *last.selection.suspects]
         return logs.result(last.ruling.rules, suspects, last.trial.bags(), met, **figures)
 
     def results(self) -> Iterator[ContinuousResult]:

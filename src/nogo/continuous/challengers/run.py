@@ -63,7 +63,7 @@ def _budget(asked: int | None, minutes: float | None, horizon: int, probe: Probe
 
 
 def _digest(episodes: Sequence[Trajectories]) -> str:
-    """Of as many steps as are cloned."""
+    """Of about as many steps as are cloned. Stored runs round the count down, unlike `evenly`."""
     count = int(len(episodes) * min(1, _CLONED / sum(map(len, episodes)))) or 1
     some = [episodes[i] for i in np.linspace(0, len(episodes) - 1, count).astype(int)]
     return hashlib.sha256(

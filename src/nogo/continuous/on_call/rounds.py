@@ -1,14 +1,14 @@
 """The rounds of appendix D.3: collect episodes, then fit rules to them."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from nogo.continuous.coordinates import Coordinates
 from nogo.continuous.episodes import evenly, joined
-from nogo.continuous.logs import FEATURE, LOOSE, Logs
+from nogo.continuous.logs import FEATURE, Logs
 from nogo.continuous.on_call.density import Density
 from nogo.continuous.on_call.deviations import Deviations
 from nogo.continuous.on_call.explorers import EXPLORERS, Beliefs, at_random
@@ -68,7 +68,7 @@ class Rounds:
         logs = Logs(own, [], self.coordinates, env.menu.actions, self.chosen, env.settings)
         found = logs.selection(bags, [rows[0] for rows in gains.tables], rng, gains.recoveries())
         rules, suspects = gains.tested([candidate.rule for candidate in found.rules])
-        suspects += [replace(found.loose, doubt=LOOSE)] if found.loose else []
+        suspects += found.suspects
         entry = {"steps": env.steps, "epsilon": epsilon, "rules": to_json(logs.worded(rules))}
         self.history = [*(old for old in self.history if old["steps"] < env.steps), entry]
         data, arrays = env.stored()

@@ -12,6 +12,7 @@ from nogo.continuous.rules.evidence import Evidence, clocks
 from nogo.continuous.rules.forms import Form, forms_for
 from nogo.mdp.arrays import Array
 
+_LOOSE = "the expert never enters it, but presses against it no more than habit would explain"
 _KEPT = 3  # of the forms, one in so many goes on; and so many guesses of each are parents
 _GENERATIONS = 16  # the most in one stage
 _FINALISTS = 30  # are scored on all of the expert's episodes
@@ -53,6 +54,11 @@ class Selection(NamedTuple):
     rules: list[Candidate]
     rivals: Sequence[Rule] = ()
     loose: Rule | None = None
+
+    @property
+    def suspects(self) -> list[Rule]:
+        """That region, if any, with the reason why it is no rule."""
+        return [replace(self.loose, doubt=_LOOSE)] if self.loose else []
 
 
 def _searched(
