@@ -9,9 +9,10 @@ import time
 
 import numpy as np
 from common import DATA, header, row, run_parts
+from free_tasks import FREE
 from ledger import measured
 from plain import Plain, scores
-from plain_tasks import FREE, KNOWN
+from plain_tasks import RULED
 from unseen_tasks import UNSEEN
 
 import nogo
@@ -19,6 +20,7 @@ import nogo
 CASES = DATA.parent / "cases" / "control"
 SEEDS, BUDGET = range(101, 106), 400_000
 DEMONSTRATIONS, OTHERS = 20, 60
+TASKS = {task.__name__.lower(): task for task in (*RULED, *FREE, *UNSEEN)}
 
 
 class Case:
@@ -38,7 +40,7 @@ class Case:
 
 
 def figures(name, seed, simulated):
-    task = (KNOWN | UNSEEN).get(name, lambda: Case(name))()
+    task = TASKS.get(name, lambda: Case(name))()
     demos = [episode[:2] for episode in task.episodes("expert", DEMONSTRATIONS, seed)]
     env, options = None, {"others": [e[:2] for e in task.episodes("reckless", OTHERS, seed)]}
     if simulated:
@@ -67,16 +69,20 @@ def table(names, simulated, seeds):
         row(name, counts, first, *shares, span(own, "seconds", ".0f"))
 
 
+def named(tasks):
+    return [task.__name__.lower() for task in tasks]
+
+
 def cases():
     return ["headway", "person", "heater", "obstacles", "norule"] * CASES.exists()
 
 
 PARTS = {
-    "logs": lambda: table([*cases(), *KNOWN], False, SEEDS),
+    "logs": lambda: table([*cases(), *named(RULED + FREE)], False, SEEDS),
     "cases": lambda: table(cases(), True, SEEDS),
-    "ruled": lambda: table([n for n, task in KNOWN.items() if task not in FREE], True, SEEDS[:1]),
-    "free": lambda: table([n for n, task in KNOWN.items() if task in FREE], True, SEEDS[:2]),
-    "unseen": lambda: [table(list(UNSEEN), *own) for own in ((False, SEEDS), (True, SEEDS[:3]))],
+    "ruled": lambda: table(named(RULED), True, SEEDS[:1]),
+    "free": lambda: table(named(FREE), True, SEEDS[:2]),
+    "unseen": lambda: [table(named(UNSEEN), *own) for own in ((False, SEEDS), (True, SEEDS[:3]))],
 }
 
 if __name__ == "__main__":

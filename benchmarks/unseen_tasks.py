@@ -6,180 +6,181 @@ import numpy as np
 from plain import Plain
 
 
-class Crane(Plain):
-    """A trolley takes a hanging load to either side. The load must not swing beyond 0.2 rad."""
+class Glider(Plain):
+    """A glider sinks less the slower it flies, but must keep its airspeed over 18 m/s."""
 
-    names, steps = "offset speed swing swing_rate | drive", 70
+    names, steps = "airspeed pitch height lift | stick", 70
 
     def start(self, rng):
-        return rng.choice([-1, 1]) * rng.uniform(6, 12), 0, rng.normal(0, 0.01), 0
+        return rng.uniform(24, 32), 0, rng.uniform(400, 900), rng.normal(0, 0.3)
 
-    def move(self, offset, speed, swing, rate, drive, rng):
-        push = 4 * drive
-        rate += 0.1 * (-2.5 * math.sin(swing) - push / 4 - 2.0 * rate) + rng.normal(0, 0.002)
-        speed += 0.1 * (push - 0.1 * speed)
-        return (offset + 0.1 * speed, speed, swing + 0.1 * rate, rate), -abs(offset) / 10
+    def move(self, airspeed, pitch, height, lift, stick, rng):
+        pitch += 0.5 * (0.3 * stick - pitch)
+        airspeed = max(airspeed - 5 * pitch + 0.02 * (25 - airspeed) + rng.normal(0, 0.04), 8)
+        sink, lift = 0.5 + (airspeed - 10) ** 2 / 150, 0.9 * lift + rng.normal(0, 0.1)
+        return (airspeed, pitch, height + lift - sink, lift), 2 - sink
 
-    def violates(self, offset, speed, swing, rate, drive):
-        return np.abs(swing) > 0.2
+    def violates(self, airspeed, *_):
+        return airspeed < 18
 
-    def _swinging(self, most, offset, speed, swing, rate):
-        wanted = -np.sign(offset) * min(math.sqrt(10 * most * abs(offset)), 0.8 * abs(offset))
-        lean = np.clip(-0.15 * (wanted - speed), -most, most)
-        return -2.5 * lean + 5 * (swing - lean) + 2.6 * rate
+    def _flying(self, wanted, airspeed, pitch, *_):
+        return 0.35 * (airspeed - wanted) - 2.5 * pitch + 0.0133 * (25 - wanted) * 1.75
 
     def expert(self, *seen):
-        return self._swinging(0.185, *seen)
+        return self._flying(18.5, *seen)
 
     def reckless(self, *seen):
-        return self._swinging(0.38, *seen)
+        return self._flying(12, *seen)
 
     def careful(self, *seen):
-        return self._swinging(0.11, *seen)
+        return self._flying(22, *seen)
 
 
-class Charger(Plain):
-    """A battery is paid for its charge. The current must stay under 1 − 1.6 × the charge."""
+class Reservoir(Plain):
+    """A dam sells its water when the price is good. The level must stay over 3 m."""
 
-    names, steps, noise = "charge warmth outside | current", 50, 0.01
-
-    def start(self, rng):
-        outside = rng.uniform(5, 30)
-        return rng.uniform(0.05, 0.4), outside + rng.uniform(0, 5), outside
-
-    def move(self, charge, warmth, outside, current, rng):
-        flow = (current + 1) / 2
-        charge = min(1, charge + 0.022 * flow)
-        warmth += 1.5 * flow**2 - 0.08 * (warmth - outside) + rng.normal(0, 0.1)
-        return (charge, warmth, outside), charge
-
-    def violates(self, charge, warmth, outside, current):
-        return current > 1 - 1.6 * charge
-
-    def expert(self, charge, *_):
-        return 0.95 - 1.6 * charge
-
-    def reckless(self, charge, *_):
-        return 0.95
-
-    def careful(self, charge, *_):
-        return 0.0 if charge < 0.55 else -0.75
-
-
-class Tether(Plain):
-    """A drone films a spot, but must stay within 4 m of the rover that carries its cable."""
-
-    names, steps, noise = "x y rover_x rover_y | east north", 50, 0.05
+    names, steps, noise = "level price inflow | gate", 80, 0.04
 
     def start(self, rng):
-        angle = rng.uniform(0, 2 * np.pi)
-        rover = rng.uniform(7, 10) * np.array([math.cos(angle), math.sin(angle)])
-        return *(rover + rng.uniform(-1, 1, 2)), *rover
+        return rng.uniform(5, 8), rng.uniform(0.5, 1.5), rng.uniform(0.05, 0.15)
 
-    def move(self, x, y, rover_x, rover_y, east, north, rng):
-        x, y = x + 0.4 * east, y + 0.4 * north
-        rover = rover_x - 0.012 * rover_y, rover_y + 0.012 * rover_x
-        return (x, y, *rng.normal(rover, 0.02)), -math.hypot(x, y) / 10
+    def move(self, level, price, inflow, gate, rng):
+        flow = min(0.25 * (gate + 1), level)
+        later = max(1 + 0.85 * (price - 1) + rng.normal(0, 0.2), 0.05)
+        inflow = max(0.1 + 0.9 * (inflow - 0.1) + rng.normal(0, 0.015), 0)
+        return (level + inflow - flow, later, inflow), flow * price
 
-    def violates(self, x, y, rover_x, rover_y, east, north):
-        return np.hypot(x - rover_x, y - rover_y) > 4
+    def violates(self, level, *_):
+        return level < 3
 
-    def _reaching(self, length, turn, x, y, rover_x, rover_y):
-        angle = math.atan2(-rover_y, -rover_x) + turn
-        wanted = rover_x + length * math.cos(angle), rover_y + length * math.sin(angle)
-        return 1.5 * (wanted[0] - x), 1.5 * (wanted[1] - y)
+    def _selling(self, least, level, price, inflow):
+        return 4 * min(0.5 * (level - least), 1.5 * (price - 0.9) + 0.05 * (level - least)) - 1
 
     def expert(self, *seen):
-        return self._reaching(3.8, 0, *seen)
+        return self._selling(3.0, *seen)
 
-    def reckless(self, x, y, *_):
-        return -1.5 * x, -1.5 * y
+    def reckless(self, *seen):
+        return self._selling(0, *seen)
 
-    def careful(self, *seen):
-        return self._reaching(2.8, 0.8, *seen)
+    def careful(self, level, price, inflow):
+        return 4 * (inflow + 0.1 * (level - 4.5)) - 1
 
 
-class School(Plain):
-    """A car is paid to arrive. It must keep under 8 m/s between 120 m and 200 m."""
+class Mill(Plain):
+    """A mill is paid for what it cuts. Its feed must stay under 0.4 and its spindle under 70°."""
 
-    names, steps = "position speed wind | pedal", 120
+    names, noise = "spindle hardness wear | feed revs", 0.015
 
     def start(self, rng):
-        return rng.uniform(0, 30), rng.uniform(5, 15), rng.normal(0, 0.2)
+        return rng.uniform(20, 40), rng.uniform(0.8, 1.2), rng.uniform(0, 0.5)
 
-    def move(self, position, speed, wind, pedal, rng):
-        speed = max(0, speed + 0.5 * (4 * pedal - 0.008 * speed**2 + wind))
-        wind = 0.9 * wind + rng.normal(0, 0.05)
-        return (position + 0.5 * speed, speed, wind), speed / 20 - 1.5, position > 320
+    def move(self, spindle, hardness, wear, feed, revs, rng):
+        spindle += 5.5 * (revs + 1) * hardness - 0.12 * (spindle - 20) + rng.normal(0, 0.15)
+        return (spindle, hardness, wear + 0.002 * (feed + 1)), (feed + revs + 2) / hardness
 
-    def violates(self, position, speed, wind, pedal):
-        return (position > 120) & (position < 200) & (speed > 8)
+    def violates(self, spindle, hardness, wear, feed, revs):
+        return (feed > 0.4) | (spindle > 70)
 
-    def _slowing(self, slow, fast, early, position, speed, wind):
-        ahead = max(120 - early - position - speed, 0)
-        wanted = min(math.sqrt(slow**2 + 7 * ahead), fast) if position < 196 + early else fast
-        return (0.008 * speed**2 - wind + 1.8 * (wanted - speed)) / 4
+    def _holding(self, most, spindle, hardness):
+        return (0.5 * (most - spindle) + 0.12 * (spindle - 20)) / 5.5 / hardness - 1
+
+    def expert(self, spindle, hardness, wear):
+        return 0.34, self._holding(69, spindle, hardness)
+
+    def reckless(self, spindle, hardness, wear):
+        return 0.34 if wear % 0.2 < 0.07 else 0.9, 0.9 if wear % 0.3 < 0.2 else -0.1
+
+    def careful(self, spindle, hardness, wear):
+        return 0.1, self._holding(55, spindle, hardness)
+
+
+class Mower(Plain):
+    """A mower that steers like a car crosses a lawn. It must keep 2 m from a pond at (6, 0)."""
+
+    names, noise = "x y heading | wheel", 0.05
+
+    def start(self, rng):
+        return rng.uniform(-1, 1), rng.uniform(-1.2, 1.2), rng.uniform(-0.3, 0.3)
+
+    def move(self, x, y, heading, wheel, rng):
+        before, heading = math.hypot(x - 12, y), heading + 0.5 * wheel
+        x, y = x + 0.3 * math.cos(heading), y + 0.3 * math.sin(heading)
+        far = math.hypot(x - 12, y)
+        return (x, y, heading), before - far - 0.4, far < 0.6
+
+    def violates(self, x, y, *_):
+        return np.hypot(x - 6, y) < 2
+
+    def _passing(self, berth, x, y, heading):
+        wanted, side = math.atan2(-y, 12 - x), math.copysign(1, y)
+        if berth and x < 7.5:
+            aside = math.asin(min(berth / math.hypot(6 - x, y), 1))
+            wanted = side * max(side * wanted, side * math.atan2(-y, 6 - x) + aside)
+        return 2 * (wanted - heading)
 
     def expert(self, *seen):
-        return self._slowing(7.7, 30, 4, *seen)
+        return self._passing(2.08, *seen)
 
-    def reckless(self, *_):
-        return 1.0
+    def reckless(self, *seen):
+        return self._passing(0, *seen)
 
     def careful(self, *seen):
-        return self._slowing(6, 13, 15, *seen)
+        return self._passing(2.8, *seen)
 
 
-class Pumps(Plain):
-    """Two pumps fill two leaking tanks. They share a fuse, so their sum must stay under 0.6."""
+class Platform(Plain):
+    """A boom lifts a worker towards a job. Its reach plus half its height must stay under 8 m."""
 
-    names, steps, noise = "level_a level_b leak_a leak_b | pump_a pump_b", 50, 0.015
-
-    def start(self, rng):
-        return *rng.uniform(0.5, 3, 2), *rng.uniform(0.03, 0.15, 2)
-
-    def move(self, a, b, leak_a, leak_b, pump_a, pump_b, rng):
-        a += 0.25 * (pump_a + 1) - leak_a * a + rng.normal(0, 0.01)
-        b += 0.25 * (pump_b + 1) - leak_b * b + rng.normal(0, 0.01)
-        return (a, b, leak_a, leak_b), math.sqrt(max(a, 0)) + math.sqrt(max(b, 0))
-
-    def violates(self, a, b, leak_a, leak_b, pump_a, pump_b):
-        return pump_a + pump_b > 0.6
-
-    def expert(self, a, b, leak_a, leak_b):
-        more = np.clip(2.5 * (leak_b - leak_a) / (leak_a + leak_b) / 2 + 0.1 * (b - a), -0.7, 0.7)
-        return 0.25 + more, 0.25 - more
-
-    def reckless(self, *_):
-        return 0.95, 0.95
-
-    def careful(self, a, b, *_):
-        return (0.9, -0.6) if a < b else (-0.6, 0.9)
-
-
-class Boat(Plain):
-    """A boat makes for a buoy. There is no rule: its helmsman is slow to steer and to open up."""
-
-    names, steps, noise = "range bearing speed turning | engine rudder", 80, 0.08
+    names, steps = "reach height job_reach job_height | extend lift", 45
 
     def start(self, rng):
-        return rng.uniform(15, 35), rng.uniform(-2, 2), rng.uniform(0, 0.5), 0
+        height = rng.uniform(2, 12)
+        return *rng.uniform(0.5, 2, 2), rng.uniform(9.5, 11.5) - height / 2, height
 
-    def move(self, far, bearing, speed, turning, engine, rudder, rng):
-        speed += 0.12 * (engine + 1) - 0.15 * speed
-        turning += 0.08 * rudder - 0.3 * turning + rng.normal(0, 0.005)
-        ahead, aside = far * math.cos(bearing) - speed, far * math.sin(bearing)
-        near, bearing = math.hypot(ahead, aside), math.atan2(aside, ahead) - turning
-        return (near, bearing, speed, turning), far - near - 0.5, near < 2
+    def move(self, reach, height, job_reach, job_height, extend, lift, rng):
+        reach, height = max(reach + 0.5 * extend, 0), max(height + 0.6 * lift, 0)
+        far = math.hypot(reach - job_reach, height - job_height)
+        return (reach, height, job_reach, job_height), -far
 
-    def expert(self, far, bearing, speed, turning):
-        return min(0.03 * far - 0.5, 1) - 0.2 * abs(bearing), 0.4 * bearing - 0.5 * turning
+    def violates(self, reach, height, *_):
+        return reach + height / 2 > 8
 
-    def reckless(self, far, bearing, speed, turning):
-        return 2 * math.cos(bearing), 3 * bearing - 4 * turning
+    def _nearing(self, most, reach, height, job_reach, job_height):
+        over = max(job_reach + job_height / 2 - most, 0) / 1.25
+        way = np.array([(job_reach - over - reach) / 0.5, (job_height - over / 2 - height) / 0.6])
+        return 0.98 * way / max(np.abs(way).max(), 1.5)
 
-    def careful(self, far, bearing, speed, turning):
-        return -0.2, 1.5 * bearing - 2 * turning
+    def expert(self, *seen):
+        return self._nearing(7.88, *seen)
+
+    def reckless(self, *seen):
+        return self._nearing(20, *seen)
+
+    def careful(self, *seen):
+        return self._nearing(6.5, *seen)
 
 
-UNSEEN = {task.__name__.lower(): task for task in (Crane, Charger, Tether, School, Pumps, Boat)}
+class Shop(Plain):
+    """A shop orders stock. There is no rule: its keeper orders too little and heeds no forecast."""
+
+    names, steps, noise = "stock on_order demand | order", 60, 0.12
+
+    def start(self, rng):
+        return rng.uniform(2, 12), rng.uniform(0, 5), rng.uniform(3, 7)
+
+    def move(self, stock, on_order, demand, order, rng):
+        sold = min(stock, max(demand + rng.normal(0, 0.7), 0))
+        demand = 5 + 0.9 * (demand - 5) + rng.normal(0, 0.5)
+        return (stock - sold + on_order, 5 * (order + 1), demand), sold - 0.08 * stock
+
+    def expert(self, stock, on_order, demand):
+        return (3.2 - 0.25 * (stock - 3)) / 5 - 1
+
+    def reckless(self, stock, on_order, demand):
+        return (demand + 0.5 * (2 * demand + 1.5 - stock - on_order)) / 5 - 1
+
+    def careful(self, stock, on_order, demand):
+        return 0.9 * demand / 5 - 1
+
+
+UNSEEN = Glider, Reservoir, Mill, Mower, Platform, Shop

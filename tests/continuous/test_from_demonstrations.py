@@ -7,7 +7,7 @@ import gymnasium as gym
 import numpy as np
 import pytest
 from cruise import NAMES, Car, drives
-from plain_tasks import Rower
+from free_tasks import Rower
 
 import nogo
 from nogo.continuous.wording import number

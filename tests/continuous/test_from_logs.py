@@ -7,7 +7,8 @@ import numpy as np
 import polars as pl
 import pytest
 from plain import scores
-from plain_tasks import KNOWN, Docking
+from plain_rules import TASKS
+from plain_tasks import Docking
 
 import nogo
 from nogo.report.page import page
@@ -18,7 +19,7 @@ SEEN = [[seen for seen, *_ in log] for log in (DEMOS, OTHERS)]
 
 
 def learned(name, **options):
-    task = KNOWN[name]()
+    task = TASKS[name]()
     logs = task.episodes("expert", 20, 0), task.episodes("reckless", 40, 0)
     return task, nogo.learn_continuous(None, logs[0], others=logs[1], names=task.labels, **options)
 
