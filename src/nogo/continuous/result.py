@@ -55,7 +55,8 @@ class ContinuousResult(StoredResult):
             forbid nothing.
         beaten: whether anything beat the expert; None if nothing was tried against it.
 
-    >>> kept, free = ([np.minimum(np.arange(40.0) * k, top) for k in (1, 2)] for top in (14, 30))
+    >>> paces = np.linspace(1, 2, 4)[:, None] * np.arange(40)
+    >>> kept, free = (list(paces.clip(0, top)) for top in (14, 30))
     >>> nogo.learn_continuous(None, kept, others=free).forbids([[13], [20]])
     array([False,  True])
     """

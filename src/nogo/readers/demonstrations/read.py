@@ -61,18 +61,19 @@ def _raw(
     if isinstance(given, Mapping) and "state" in find_roles(list(map(str, given)), {}):
         return _Raw(name, arrays.from_arrays(name, given, size))
     if isinstance(given, list | tuple):
-        return _Raw(name, arrays.from_list(name, [given] if _is_one(given, what) else given))
+        is_one = _is_one(given, needs_actions=what == _DEMOS and size is not None)
+        return _Raw(name, arrays.from_list(name, [given] if is_one else given))
     if isinstance(given, Generator | zip | map):
         return _Raw(name, arrays.from_list(name, given))
     episodes, log, headings = from_table(given, names, columns)
     return _Raw(name, episodes, log.aside, headings)
 
 
-def _is_one(given: Sequence[Any], what: str) -> bool:
+def _is_one(given: Sequence[Any], *, needs_actions: bool) -> bool:
     """Whether it is one episode's (observations, actions[, rewards]), and no list of episodes."""
     if len(given) not in (2, 3) or not all(isinstance(part, np.ndarray) for part in given):
         return False
-    return isinstance(given, tuple) or len({part.shape[1:] for part in given}) > 1 or what == _DEMOS
+    return isinstance(given, tuple) or len({part.shape[1:] for part in given}) > 1 or needs_actions
 
 
 def _checked(
