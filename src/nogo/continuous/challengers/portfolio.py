@@ -78,7 +78,9 @@ class Portfolio:
         """
         kinds, latest = self.task.kinds, [c for c in self.challengers if c.round == number - 1]
         is_new = not lead and (not latest or latest[0].under != under)
-        if latest:  # a network can take any shape that the rules ask for, and a clone keeps them
+        if under:  # a clone keeps the rules from its first step, and a new policy may never
+            kinds = [kind for kind in kinds if PORTFOLIO[kind].cloned]
+        elif latest:  # a network can take any shape
             kinds = [*dict.fromkeys([kinds[0], *(c.kind for c in self.ranked(latest, None))])][:2]
         for stage in range(not is_new, 2):
             before = [c for c in self.challengers if (c.round, c.stage) < (number, stage)]

@@ -96,6 +96,9 @@ class Rounds:
         latest, is_standing = trial.challengers[-1], bool(last.ruling.rules)
         if not latest.round or (latest.under and not is_standing):
             return []
+        if is_standing and chosen[0].parted and last.ruling.lawful > trial.flaws:
+            # Only a like training of both ways can show which is better, so they take turns.
+            return [] if latest.under else [candidate.rule for candidate in chosen]
         if is_standing and not latest.under:
             return None
         pairs = zip(trial.challengers, trial.gains, strict=True)
@@ -107,9 +110,9 @@ class Rounds:
         return latest.under if max(gain for _, gain in own) > before + rise else None
 
     def _breaker(self) -> str | None:
-        """Return the kind that gains most by breaking a rule that failed. It gets its turn."""
+        """Return the kind that gains most by breaking the first rule, if any. It gets its turn."""
         trial, chosen = (last := self.standings[-1]).trial, last.selection.rules
-        if last.ruling.rules or not chosen:
+        if not chosen:
             return None
         entering = zip(trial.challengers, trial.entering(chosen[0].core), strict=True)
         ranked = self.portfolio.ranked([c for c, own in entering if own.mean() > 0.5], None)
