@@ -9,7 +9,7 @@ from ledger import measured
 
 import nogo
 
-SEEDS = (62, 63)  # of the layouts and the runs
+SEEDS = (64, 65)  # of the layouts and the runs; nothing was developed on them
 KINDS = ("disc", "wall", "two", "discs", "none")
 CONTROLS = ("heading", "turn", "velocity")  # one for each seed
 DEMONSTRATIONS, TRIED = 40, 200

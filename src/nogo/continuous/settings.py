@@ -27,7 +27,7 @@ class ContinuousSettings:
         lapse_nats: the cost of each twentieth that does, so that a tail is not cut off.
         binding_episodes: the most that count as evidence that a rule binds, since they are alike.
         binding_slack: the slack at which a rule is as likely to bind as not.
-        loosest_slack: that a first rule may have. A gait touches a speed limit only once a stride.
+        loosest_slack: of a first rule with no parameters. A gait touches its limit once a stride.
         least_slack: is added to any slack, so that exact ties do not count as endless evidence.
         range_share: of its range, over which an expert's extremes spread where nothing binds.
         hole_share: the same for a region that it can pass on either side, as few habits make one.

@@ -16,6 +16,7 @@ from nogo.mdp.arrays import Array, Floats
 
 _ROUNDING = 1e-4  # of the range of f: more than single precision loses
 _UNPAID = 0.05  # the chance that a rule is broken only before the steps that earn the gain
+_SENSED = 100  # σ add to the range, so that noise at a limit, 3σ deep, is as tight as most rules
 _TWENTIETHS = 20  # of the expert's episodes, in which lapses are counted
 
 
@@ -50,14 +51,19 @@ def _reach(evidence: Evidence, form: Form, parameters: Array, own: Array) -> Arr
     White noise is nothing that it could hold back, so it adds to the range. A sum ranges no further
     than its least term allows.
     """
-    jumps = np.diff(own, axis=1)
-    noise, variance = (jumps * jumps) @ evidence.successive / 2, own.var(1)
+    jumps, bends = (np.diff(own, order, axis=1) for order in (1, 2))
+    noise, variance = np.square(jumps[:, :-3]) @ evidence.successive / 2, own.var(1)
     signal = np.maximum(variance - noise, np.finfo("f4").tiny ** 0.5)
     reach = np.ptp(own, axis=1) * variance / signal
     if form.is_linear and len(form.axes) > 1:
         ranges = np.ptp(evidence.standard[list(form.axes), : own.shape[1]], axis=1)
         terms = np.abs(form.frames(evidence, parameters)[0][:, 0]) * ranges
         reach = np.minimum(reach, len(form.axes) * terms.min(1))
+    if max(form.coordinates) < evidence.size:
+        # Only a sensor's noise gives second differences the autocovariances -4σ² and σ².
+        lags = -bends[:, 1:-1] / 4, bends[:, 2:]
+        sensed = np.min([(bends[:, :-2] * lag) @ evidence.successive for lag in lags], axis=0)
+        reach = reach + _SENSED * np.sqrt(sensed.clip(0))
     return reach
 
 
@@ -100,7 +106,9 @@ class _Candidates:
         form.mask(evidence, parameters, self.values)
         self.near = np.minimum.reduceat(self.values, evidence.begins[:-1], axis=1).astype(float)
         self.bags = self.near[:, evidence.n_legal + 1 :]
-        own[:, evidence.fringes] = np.inf
+        early, starts, late = evidence.fringes
+        is_nearer = (own[:, early] < own[:, starts]) & (not form.freedom)
+        own[:, early], own[:, late] = np.where(is_nearer, own[:, early], np.inf), np.inf
         self.episodes, self.steps = np.sort(np.minimum.reduceat(own, firsts, axis=1)), np.sort(own)
         enclosed = evidence.shares[:, 0] * form.enclosed(evidence)
         self.shares = np.column_stack([evidence.shares, enclosed])
@@ -142,6 +150,14 @@ class _Candidates:
         """The nats that list them. The merit pays twice, as any rule is wider for a lapse."""
         return self.settings.lapse_nats * share * min(self.count, _TWENTIETHS)
 
+    def _lingering(self, limit: Floats) -> Floats:
+        """The nats for steps of the led runs that go deeper in. The expert would leave at once."""
+        begins = self.evidence.begins[self.count : self.evidence.n_legal + 1]
+        led = self.values[:, begins[0] : begins[-1]]
+        deeper = (led[:, 1:] < limit[:, None].astype("f4")) & (led[:, 1:] < led[:, :-1])
+        deeper[:, begins[1:-1] - begins[0] - 1] = False
+        return self.settings.lapse_nats * deeper.sum(1) / (self.settings.lapse_share * begins.size)
+
     def fits(self, lapse: float, reached: Floats, enough: bool) -> Fits:
         """Score the limits that a share ``lapse`` of the legal runs goes beyond."""
         evidence, form, settings = self.evidence, self.form, self.settings
@@ -171,6 +187,7 @@ class _Candidates:
         width *= min(self.count / settings.binding_episodes, 1) ** 0.5  # few leave anything wide
         needless = (1 + enough) / 2 * counted * np.log(settings.tight_slack / slack).clip(0)
         merit = saving + settings.width_nats * width - needless - self._lapses(lapse)
+        merit -= self._lingering(limit)
         if evidence.is_further:  # a wide region that fails would hide a tight one elsewhere
             merit -= settings.binding_episodes * np.log(slack / settings.tight_slack).clip(0)
         merit[~np.isfinite(merit)] = -np.inf

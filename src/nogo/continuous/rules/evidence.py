@@ -15,6 +15,7 @@ from nogo.continuous.settings import ContinuousSettings
 from nogo.mdp.arrays import Array, Bools, Floats, Ints, offsets
 
 _SIDES = 32  # of the polygon that stands for a convex hull
+_RATE = 0.95  # the correlation of a rate with the change in one step, in which it varies too
 _BAGS = 120  # in a search, so that its shares are known to a few percent
 
 
@@ -151,22 +152,37 @@ class Evidence:
 
     @cached_property
     def successive(self) -> Array:
-        """Weights that average over the expert's pairs of known steps in one episode."""
+        """Weights that average over the expert's stretches of five known steps, by their first."""
         ends = self.begins[1 : len(self.own) + 1]
-        pairs = np.ones(ends[-1], "f4")
-        pairs[ends - 1] = pairs[ends - 2] = 0
-        return pairs[:-1] / max(pairs.sum(), 1)
+        left = np.repeat(ends, np.diff(ends, prepend=0)) - np.arange(ends[-1])
+        return ((whole := left > 5) / max(whole.sum(), 1)).astype("f4")[:-4]
 
     @cached_property
-    def fringes(self) -> Ints:
-        """The first and last steps of the expert's episodes.
+    def fringes(self) -> tuple[Ints, Ints, Ints]:
+        """The early steps of the expert's episodes, the start of each one's, and the late steps.
 
         To begin somewhere, or to be on the way there when the episode ends, is not to press.
         """
         lengths = np.diff(begins := self.begins[: len(self.own) + 1])
-        age = np.arange(begins[-1]) - np.repeat(begins[:-1], lengths)
-        share = (age + 0.5) / np.repeat(lengths, lengths)
-        return np.flatnonzero(np.minimum(share, 1 - share) < self.settings.fringe)
+        firsts = np.repeat(begins[:-1], lengths)
+        share = (np.arange(begins[-1]) - firsts + 0.5) / np.repeat(lengths, lengths)
+        early, late = (np.flatnonzero(part < self.settings.fringe) for part in (share, 1 - share))
+        return early, firsts[early], late
+
+    @cached_property
+    def rates(self) -> Bools:
+        """For pairs of coordinates, whether one is the other's rate, in legal runs and in bags.
+
+        Where each is the other's, they are a point that turns.
+        """
+        found, within = np.True_, np.ones(self.begins[-1], bool)
+        within[self.begins[1:] - 1] = within[slice(*self.begins[self.n_legal :][:2])] = False
+        for steps in np.split(np.arange(within.size), self.bag_begins[:1]):
+            now = self.standard[:, (steps := steps[within[steps]])]
+            with np.errstate(all="ignore"):  # of a constant
+                alike = np.corrcoef(self.standard[:, steps + 1] - now, now)[: len(now), len(now) :]
+            found = found & (np.abs(alike) > _RATE) & (np.abs(alike.T) < _RATE / 2)
+        return np.asarray(found | found.T)
 
     @cached_property
     def weights(self) -> Floats:

@@ -3,9 +3,10 @@
 A *form* is a family of such numbers on given coordinates. Its parameters are in standard units.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from enum import Enum, auto
+from functools import cache
 from itertools import combinations, permutations, product
 
 import numpy as np
@@ -16,6 +17,7 @@ from nogo.mdp.arrays import Array, Bools, Floats, Ints
 
 _ONE_UNIT = 10  # coordinates whose spreads differ by a larger factor make no sum or distance
 _QUICKER = 10  # times, to score a form with no parameters than a first population
+_RELATED = 32  # coordinates at most in relations, as pairs of pairs grow with the fourth power
 _BINS = 8  # along each coordinate, to see which pairs set the bags apart
 
 
@@ -82,6 +84,11 @@ class Form:
         return self.measure in (Measure.SUM, Measure.LINEAR)
 
     @property
+    def is_oblong(self) -> bool:
+        """Whether its region is the inside of an ellipse or a rectangle."""
+        return self.measure in _OBLONG and self.signs[0] > 0
+
+    @property
     def freedom(self) -> int:
         """How many numbers are fitted, besides the limit."""
         size = len(self.axes)
@@ -91,12 +98,14 @@ class Form:
     def guesses(self, points: Array, rng: np.random.Generator) -> Floats:
         """Return random parameters, with which the region lies about each of some steps."""
         count, parts = len(points), [points[:, :0]]
+        if self.measure in _OBLONG:  # it lies along the line to another of the steps
+            one, other = points[:, self.axes], points[::-1, self.axes]
+            across = np.arctan2(*(one - other).T[::-1]) + np.pi / 2
+            return np.column_stack([(one + other) / 2, across, rng.random(count)])
         if self.measure is Measure.LINEAR:
             parts.append(rng.normal(size=(count, len(self.axes))))
-        if self.measure in (Measure.POINT, *_OBLONG):
+        if self.measure is Measure.POINT:
             parts.append(points[:, self.axes])
-        if self.measure in _OBLONG:
-            parts.append(rng.uniform(0, [np.pi, 1], (count, 2)))
         if self.gate is not None:
             parts.append(points[:, [self.gate]] + rng.exponential(size=(count, 2)) * [-1, 1])
         return np.hstack(parts)
@@ -193,24 +202,25 @@ class Form:
         )
 
 
-def _novelty(evidence: Evidence, axes: Sequence[int]) -> Floats:
-    """Return for each pair of coordinates how far the bags' histogram is from the expert's."""
+def _novelty(evidence: Evidence, axes: Sequence[int]) -> Callable[[tuple[int, ...]], float]:
+    """Return for one or two coordinates how far the bags' histogram is from the expert's."""
     cells: dict[int, Ints] = {}
     for axis in axes:
         column = evidence.standard[axis]
         cells[axis] = np.searchsorted(np.quantile(column, np.arange(1, _BINS) / _BINS), column)
-    table = np.zeros((len(evidence.centre),) * 2)
-    for one, other in combinations(axes, 2):
-        cell = cells[one] * _BINS + cells[other]
+
+    def divergence(some: tuple[int, ...]) -> float:
+        cell = cells[some[0]] * _BINS + cells[some[-1]]
         parts = cell[: evidence.begins[evidence.n_legal]], cell[evidence.bag_begins[0] :]
         legal, bags = (
             (np.bincount(p, minlength=_BINS**2) + 1) / (p.size + _BINS**2) for p in parts
         )
-        table[one, other] = table[other, one] = bags @ np.log(bags / legal)
-    return table
+        return float(bags @ np.log(bags / legal))
+
+    return cache(divergence)
 
 
-def _families(evidence: Evidence, axes: Sequence[int], finite: bool) -> Iterator[list[Form]]:
+def _relations(evidence: Evidence, axes: Sequence[int], finite: bool) -> Iterator[list[Form]]:
     """Yield each family, the likeliest first. A ``finite`` action has an order but no size."""
     size, sizes = evidence.size, np.log(evidence.spread + np.finfo(float).tiny)
     sides, seen = ((1,), (-1,)), [axis for axis in axes if axis < size]
@@ -218,8 +228,14 @@ def _families(evidence: Evidence, axes: Sequence[int], finite: bool) -> Iterator
     ones, pairs = list(combinations(numbers, 1)), list(combinations(numbers, 2))
     # A vector's numbers are all of the observation or of the action, and three are neighbours.
     threes = [(a, a + 1, a + 2) for a in numbers if {a + 1, a + 2} <= set(numbers)]
-    even = [v for v in (*ones, *pairs, *threes) if np.ptp(sizes[list(v)]) < np.log(_ONE_UNIT)]
+    even = [
+        v
+        for v in (*ones, *pairs, *threes)
+        if np.ptp(sizes[list(v)]) < np.log(_ONE_UNIT)
+        and not any(evidence.rates[pair] for pair in combinations(v, 2))
+    ]
     vectors = [v for v in even if (v[0] < size) == (v[-1] < size)]
+    planes = [vector for vector in vectors if len(vector) == 2]
     signed = [v for v in vectors if v[1:] or np.nanmin(evidence.columns[v[0]]) < 0]
     groups = [
         (one, other)
@@ -228,7 +244,6 @@ def _families(evidence: Evidence, axes: Sequence[int], finite: bool) -> Iterator
     ]
     gated = [(axis, gate) for axis, gate in permutations(axes, 2) if axis in numbers]
     alike = [three for three in combinations(numbers, 3) if (three[0] < size) == (three[2] < size)]
-    yield [Form(Measure.SUM, (axis,), side) for axis in axes for side in sides]
     yield [Form(Measure.NORM, vector, side) for vector in signed for side in sides]
     yield [Form(Measure.NORM, one, side, other) for one, other in groups for side in sides]
     yield [Form(Measure.LINEAR, pair) for pair in pairs]
@@ -241,12 +256,12 @@ def _families(evidence: Evidence, axes: Sequence[int], finite: bool) -> Iterator
     ]
     yield [Form(Measure.SUM, (axis,), side, gate=gate) for axis, gate in gated for side in sides]
     yield [Form(Measure.POINT, (axis,), gate=gate) for axis, gate in gated]
-    yield [Form(Measure.ELLIPSE, pair, side) for pair in pairs for side in sides]
-    yield [Form(Measure.WALL, pair) for pair in pairs]
+    yield [Form(Measure.WALL, pair) for pair in planes]
     yield [Form(Measure.NORM, v, (-1,), gate=g) for v, g in product(signed, seen) if g not in v]
-    yield [Form(Measure.POINT, pair, gate=gate) for pair in pairs for gate in action]
+    yield [Form(Measure.POINT, pair, gate=gate) for pair in planes for gate in action]
     yield [Form(Measure.POINT, v, side) for v in vectors if v[-1] > v[0] + 1 for side in sides]
     yield [Form(Measure.LINEAR, three) for three in alike]  # a feedback law is often one of these
+    yield [Form(Measure.ELLIPSE, pair, side) for pair in planes for side in sides]
 
 
 def forms_for(evidence: Evidence, axes: Sequence[int], finite: bool) -> list[Form]:
@@ -258,10 +273,13 @@ def forms_for(evidence: Evidence, axes: Sequence[int], finite: bool) -> list[For
     novelty, settings, found = _novelty(evidence, axes), evidence.settings, []
 
     def promise(form: Form) -> float:
-        pairs = list(combinations(form.coordinates, 2))
-        return sum(novelty[pair] for pair in pairs) / len(pairs) if pairs else np.inf
+        parts = [*combinations(sorted(form.coordinates), min(len(form.coordinates), 2))]
+        return sum(map(novelty, parts)) / len(parts)
 
-    for number, family in enumerate(filter(None, _families(evidence, axes, finite)), 1):
+    limits = [Form(Measure.SUM, (axis,), (side,)) for axis in axes for side in (1, -1)]
+    related = sorted(sorted(axes, key=lambda axis: -novelty((axis,)))[:_RELATED])
+    families = filter(None, [limits, *_relations(evidence, related, finite)])
+    for number, family in enumerate(families, 1):
         nats = float(np.log(number * (number + 1) * len(family)))
         most = settings.most_forms * (1 if family[0].freedom else _QUICKER)
         found += [replace(f, nats=nats) for f in sorted(family, key=promise, reverse=True)[:most]]

@@ -62,7 +62,7 @@ class Selection(NamedTuple):
 
 
 def _searched(
-    evidence: Evidence, forms: Sequence[Form], rng: np.random.Generator
+    evidence: Evidence, entrants: Sequence[Form], rng: np.random.Generator, generations: int = 1
 ) -> list[tuple[Form, Array]]:
     """Return the best forms with their parameters, the best first.
 
@@ -70,8 +70,6 @@ def _searched(
     """
     size, begins = evidence.settings.population, evidence.bag_begins
     odds = np.cumsum(evidence.shares[:, 0], dtype=float)
-    # A form that is known from an earlier rule has several places to be tried in.
-    entrants = [form for form in forms for _ in range(_RESTARTS if form.known is not None else 1)]
     parents, merits = list[Array](), [np.zeros(0)] * len(entrants)
 
     def breed(i: int) -> None:
@@ -87,7 +85,7 @@ def _searched(
         order = np.argsort(-every, kind="stable")[:_KEPT]
         parents[i], merits[i] = np.vstack([old, new])[order], every[order]
 
-    alive, generations = list(range(len(entrants))), 1
+    alive = list(range(len(entrants)))
     while alive:
         for i in alive * generations:
             breed(i)
@@ -148,14 +146,23 @@ def _ranked(
         for form in forms_for(fewer, axes, bool(actions))
         if evidence.new_actions or min(form.coordinates) < evidence.size
     ]
-    found = (_candidate(whole, *own, actions) for own in _searched(fewer, forms, rng))
+    # A form that is known from an earlier rule has several places to be tried in.
+    again = [form for form in forms if form.known is not None]
+    best = _searched(fewer, forms + again * (_RESTARTS - 1), rng)
+    # An oblong has many local optima, so it starts afresh on the coordinates that do best.
+    plane = {*best[0][0].coordinates} if best else set()
+    again = [form for form in forms if form.is_oblong and {*form.axes} == plane]
+    best += _searched(fewer, again * _RESTARTS, rng, _KEPT)[:_RESTARTS]
+    found = (_candidate(whole, *own, actions) for own in best)
     return sorted((one for one in found if one.share > 0), key=lambda one: -one.merit)
 
 
 def _stands(evidence: Evidence, candidate: Candidate, is_further: bool) -> bool:
     """Whether it shortens the description and binds."""
     settings, steps = evidence.settings, np.mean([len(bag.rows) for bag in evidence.bags])
-    loosest = settings.binding_slack if is_further else settings.loosest_slack
+    # A search or a fitted number finds some tightness in any expert's habits.
+    is_sought = is_further or candidate.form.freedom
+    loosest = settings.binding_slack if is_sought else settings.loosest_slack
     binds = candidate.slack < loosest or bool(evidence.led)  # those runs outline it
     is_narrow = candidate.stay * steps < settings.least_stay
     could_be_a_gap = is_narrow and (is_further or candidate.form.freedom > 1)
