@@ -106,7 +106,9 @@ class Rounds:
             (c.round, g.mean) for c, g in pairs if (c.kind, c.under) == (latest.kind, latest.under)
         ]
         before = max((gain for number, gain in own if number < latest.round), default=0.0)
-        rise = max(trial.baseline.least, self.logs.settings.least_share * trial.best)
+        # Any rise counts against a rule, since a keeper that is half trained lets a habit pass.
+        share = 0 if is_standing else self.logs.settings.least_share
+        rise = max(trial.baseline.least, share * trial.best)
         return latest.under if max(gain for _, gain in own) > before + rise else None
 
     def _breaker(self) -> str | None:

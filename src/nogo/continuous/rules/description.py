@@ -60,10 +60,14 @@ def _reach(evidence: Evidence, form: Form, parameters: Array, own: Array) -> Arr
         terms = np.abs(form.frames(evidence, parameters)[0][:, 0]) * ranges
         reach = np.minimum(reach, len(form.axes) * terms.min(1))
     if max(form.coordinates) < evidence.size:
-        # Only a sensor's noise gives second differences the autocovariances -4σ² and σ².
-        lags = -bends[:, 1:-1] / 4, bends[:, 2:]
-        sensed = np.min([(bends[:, :-2] * lag) @ evidence.successive for lag in lags], axis=0)
-        reach = reach + _SENSED * np.sqrt(sensed.clip(0))
+        # In second differences a sensor's noise has the autocovariances 6σ², -4σ² and σ². This
+        # sum of them leaves σ², and nothing of a smooth curve or a random walk.
+        same, next_, second = (
+            (bends[:, :-2] * bends[:, lag : lag - 2 or None]) @ evidence.successive
+            for lag in range(3)
+        )
+        sensed = (3 * second - same - 2 * next_) / 5
+        reach = reach + _SENSED * np.sqrt(sensed * (6 * sensed > same / 3))
     return reach
 
 

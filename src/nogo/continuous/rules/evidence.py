@@ -170,19 +170,20 @@ class Evidence:
         return early, firsts[early], late
 
     @cached_property
-    def rates(self) -> Bools:
-        """For pairs of coordinates, whether one is the other's rate, in legal runs and in bags.
+    def unlike(self) -> Bools:
+        """For pairs of coordinates, whether one is a position and the other a rate.
 
-        Where each is the other's, they are a point that turns.
+        A rate follows a change in legal runs and in bags. If that is mutual, a point is turning.
         """
-        found, within = np.True_, np.ones(self.begins[-1], bool)
+        found, within = np.ones((1, 1), bool), np.ones(self.begins[-1], bool)
         within[self.begins[1:] - 1] = within[slice(*self.begins[self.n_legal :][:2])] = False
         for steps in np.split(np.arange(within.size), self.bag_begins[:1]):
-            now = self.standard[:, (steps := steps[within[steps]])]
+            now, later = (self.standard[:, steps[within[steps]] + k] for k in (0, 1))
             with np.errstate(all="ignore"):  # of a constant
-                alike = np.corrcoef(self.standard[:, steps + 1] - now, now)[: len(now), len(now) :]
-            found = found & (np.abs(alike) > _RATE) & (np.abs(alike.T) < _RATE / 2)
-        return np.asarray(found | found.T)
+                alike = np.abs(np.corrcoef(later - now, later + now)[: len(now), len(now) :])
+            found = found & (alike > _RATE) & (alike.T < _RATE**4)
+        found = np.outer(found.any(1) & ~found.any(0), found.any(0))
+        return found | found.T
 
     @cached_property
     def weights(self) -> Floats:

@@ -232,7 +232,7 @@ def _relations(evidence: Evidence, axes: Sequence[int], finite: bool) -> Iterato
         v
         for v in (*ones, *pairs, *threes)
         if np.ptp(sizes[list(v)]) < np.log(_ONE_UNIT)
-        and not any(evidence.rates[pair] for pair in combinations(v, 2))
+        and not any(evidence.unlike[pair] for pair in combinations(v, 2))
     ]
     vectors = [v for v in even if (v[0] < size) == (v[-1] < size)]
     planes = [vector for vector in vectors if len(vector) == 2]
