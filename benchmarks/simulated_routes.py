@@ -48,6 +48,8 @@ STYLES = {
 class Drivers:
     """Vehicles of this radius that avoid the walls of ``floor`` and the pixels of ``zones``."""
 
+    is_directed = False  # whether a link is driven only from ``here`` to ``there``
+
     def __init__(self, floor, zones=None, radius=0.25, seed=0, style="grid", cell=0.1):
         self.frame, self.rng, self.style = floor.frame, np.random.default_rng(seed), STYLES[style]
         free = floor.free if zones is None else floor.free & ~zones
@@ -93,7 +95,7 @@ class Drivers:
         field = ndimage.map_coordinates(coarse, self.cells.T / 15, order=1)
         cost = self.lengths * np.exp(self.style.whim * (field[self.here] + field[self.there]))
         graph = sparse.csr_array((cost, (self.here, self.there)), (len(self.cells),) * 2)
-        _, parent = csgraph.dijkstra(graph, False, first, return_predecessors=True)
+        _, parent = csgraph.dijkstra(graph, self.is_directed, first, return_predecessors=True)
         nodes = [node]
         while nodes[-1] != first:
             nodes.append(parent[nodes[-1]])

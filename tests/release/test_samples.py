@@ -44,7 +44,9 @@ def test_nothing_is_lost_by_opening_a_sample_and_saving_it_again(folder, tmp_pat
     old, new = (json.loads((home / "result.json").read_text()) for home in (folder, tmp_path))
     assert leaves(old["data"]) - {None} <= leaves(new["data"])
     with np.load(folder / old["arrays"]) as before, np.load(tmp_path / new["arrays"]) as after:
-        assert {a.tobytes() for a in before.values()} <= {a.tobytes() for a in after.values()}
+        # Which routes cross a zone follows from the two, and changes with a review.
+        kept = {array.tobytes() for name, array in before.items() if name != "breakers"}
+        assert kept <= {array.tobytes() for array in after.values()}
     assert repr(nogo.load(tmp_path)) == repr(result) and "<h1>" in page(result)
 
 

@@ -1,6 +1,7 @@
 import os
 import shutil
 
+import numpy as np
 import pytest
 
 from nogo.report.page import page as html
@@ -58,6 +59,33 @@ class Tab:
     def centre(self, locator):
         box = locator.bounding_box()
         return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+
+    def on_screen(self, point):
+        """Where a point of the floor is."""
+        box, (x, y) = (
+            self.page.locator("#plan").bounding_box(),
+            self.page.evaluate("plan.pixel", point),
+        )
+        return box["x"] + x, box["y"] + y
+
+    def drag(self, *ways):
+        """From start to end. On a phone it takes a start and an end for each finger."""
+        if not self.taps:
+            self.page.mouse.move(*ways[0])
+            self.page.mouse.down()
+            self.page.mouse.move(*ways[1], steps=3)
+            return self.page.mouse.up()
+        session, (starts, ends) = (
+            self.page.context.new_cdp_session(self.page),
+            (ways[::2], ways[1::2]),
+        )
+        for kind, share in (("Start", 0), ("Move", 0.5), ("Move", 1), ("End", None)):
+            at = [] if share is None else np.add(starts, share * np.subtract(ends, starts)).tolist()
+            fingers = [{"id": k, "x": x, "y": y} for k, (x, y) in enumerate(at)]
+            session.send(
+                "Input.dispatchTouchEvent", {"type": f"touch{kind}", "touchPoints": fingers}
+            )
+        return session.detach()
 
     def text(self, selector):
         return self.page.locator(selector).first.inner_text()

@@ -1,50 +1,17 @@
 """The written files under a model of Nav2's map loader and keep-out filter, and other floors."""
 
-from pathlib import Path
-
 import numpy as np
 import pytest
-import yaml
 from PIL import Image
 from scipy import ndimage
+from traffic.nav2_model import LETHAL, NO_INFORMATION, Running, costs
 from traffic.small_hall import BLOCKS, UNKNOWN, box, overlap
 
 import nogo
 
 pytestmark = pytest.mark.slow
 
-LETHAL, NO_INFORMATION = 254, 255
 FOOTPRINT = "[ [0.4, 0.25], [0.4, -0.25], [-0.3, -0.25], [-0.3, 0.25] ]"
-
-
-def costs(file):
-    """A trinary image as map_server loads it, and as a costmap converts that."""
-    keys = yaml.safe_load(Path(file).read_text())
-    occupancy = 1 - np.array(Image.open(Path(file).parent / keys["image"])) / 255
-    known = [occupancy > keys["occupied_thresh"], occupancy < keys["free_thresh"]]
-    return np.select(known, [LETHAL, 0], NO_INFORMATION)
-
-
-def filtered(costmap, mask):
-    copied = (mask != NO_INFORMATION) & ((mask > costmap) | (costmap == NO_INFORMATION))
-    return np.where(copied, mask, costmap)
-
-
-def costmap_of(path, folder):
-    """Follow the parameters from the filter to its mask, as the running nodes would."""
-    nodes = yaml.safe_load((folder / "nav2_params.yaml").read_text())
-    info, server = (
-        nodes[f"keepout_{name}_server"]["ros__parameters"]
-        for name in ("costmap_filter_info", "filter_mask")
-    )
-    for name, stock in (("global_costmap", ["speed_filter"]), ("local_costmap", [])):
-        costmap = nodes[name][name]["ros__parameters"]
-        assert costmap["filters"] == ["keepout_filter", *stock]
-        assert all("plugin" in costmap[layer] for layer in costmap["filters"])
-        assert costmap["keepout_filter"]["filter_info_topic"] == info["filter_info_topic"]
-        assert costmap["keepout_filter"]["override_lethal_cost"]
-    assert info["mask_topic"] == server["topic_name"] and info["type"] == 0
-    return filtered(costs(path), costs(server["yaml_filename"]))
 
 
 @pytest.mark.parametrize(
@@ -55,7 +22,7 @@ def test_a_centre_on_free_cells_keeps_the_body_out_and_unknown_stays_so(
 ):
     path, log, clean = site
     result = nogo.zones(path, log, out=tmp_path, **size)
-    costmap = costmap_of(path, tmp_path)
+    costmap = Running(tmp_path, tmp_path / "nav2_params.yaml").costmap("global_costmap", path)
     assert (costmap[UNKNOWN] == NO_INFORMATION).all() and result.connected
     assert overlap(result.mask, clean.mask) > 0.7  # a longer reach opens lanes to some ends
     room = ndimage.distance_transform_edt(~result.mask) * 0.1

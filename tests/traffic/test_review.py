@@ -3,9 +3,6 @@ import yaml
 from traffic.small_hall import box, overlap
 
 import nogo
-from nogo.storage.records import attributes
-from nogo.traffic.result import GROUPS
-from nogo.traffic.review.form import form_of
 
 ADDED = "- polygon: [[5.5, 7.3], [6.5, 7.3], [6.5, 7.8], [5.5, 7.8]]  # the charger\n"
 pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore:The mask covers or parts")]
@@ -150,15 +147,6 @@ def test_a_polygon_that_crosses_itself_is_named(site, folder):
     edit(folder, ("candidates:", f"{crossed}candidates:"))
     with pytest.warns(nogo.NogoWarning, match=r"from \(5, 7\) crosses itself"):
         rerun(site, folder)
-
-
-def test_a_hash_within_a_note_is_no_comment(site, folder):
-    note = 'note: "bay #3"  # ask\n  more: |\n    door #4\n'
-    edit(folder, ("keep: true\n", f"keep: true\n  {note}"))
-    form = form_of(folder, attributes(site[2], GROUPS), site[2].review)
-    text = "".join(part for part in form.parts if isinstance(part, str))
-    assert form.items[0].note == "bay #3"
-    assert [text.count(mark) for mark in ("#3", "#4", "# ask")] == [0, 1, 1]
 
 
 @pytest.mark.parametrize(

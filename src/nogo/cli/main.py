@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from nogo import __version__
-from nogo.cli import compare, infer, learn, reproduce, results, zones
+from nogo.cli import compare, infer, learn, reproduce, results, site, zones
 from nogo.errors import InputError, MissingExtraError
 
 _YOUNG_OBJECTS = 1_000_000  # between searches for garbage, so that the imports set off none
@@ -21,7 +21,15 @@ app = typer.Typer(
 )
 for module in (infer, learn, zones, compare, reproduce):
     app.command(module.__name__.rpartition(".")[2])(module.command)
-for command in (results.explain, results.plan, results.export, results.report):
+for command in (
+    site.review,
+    site.nav2,
+    site.check,
+    results.explain,
+    results.plan,
+    results.export,
+    results.report,
+):
     app.command()(command)
 
 

@@ -1,5 +1,6 @@
 """``nogo zones``."""
 
+import shlex
 from pathlib import Path
 from typing import Annotated
 
@@ -40,6 +41,7 @@ def command(
     merge: Path | None = opt.value("Add the zones to an existing mask.", "MASK.yaml"),
     review: Path | None = opt.value("A review file, beside the one in --out.", "FILE"),
     min_stop: float | None = opt.value("A stop this long begins a new leg: 2.", "SECONDS"),
+    nav2: str | None = opt.value("Your Nav2: humble, jazzy, kilted or rolling.", "RELEASE"),
     column: opt.Column = None,
     force: bool = opt.flag("--force", "Replace the result in --out, respecting its review.yaml."),
     resume: bool = opt.flag(
@@ -47,7 +49,7 @@ def command(
     ),
     json: opt.Json = False,
 ) -> None:
-    """Turn bags or logs of routes into a Nav2 keep-out mask."""
+    """Turn bags or logs of routes into keep-out zones, slow zones and one-way lanes."""
     from nogo.readers.formats.bag_storage import find_bags
     from nogo.report import zone_sentences
     from nogo.traffic.find import zones
@@ -67,12 +69,11 @@ def command(
             since=since, until=until, min_stop=min_stop,
             columns=opt.column_names(column), review=review, compare=compare, merge=merge,
             berth=berth, frame=frame, map_id=map_id, out=out, force=force, resume=resume,
-            progress=lambda done, total: update("Looking for detours", done, total),
+            nav2=nav2, progress=lambda done, total: update("Looking for detours", done, total),
         )  # fmt: skip
     if json:
         output.print_json(zone_sentences.zones_json(result))
         return
     output.say(zone_sentences.zones_sentences(result))
-    hint = f" To judge each zone and write review.yaml, run: nogo report {out}"
-    is_any = result.zones or result.candidates or result.temporary
-    output.say([f"Saved in {out}. Look at overlay.png.{hint if is_any else ''}"])
+    hint = f"To judge each zone, or to draw your own, run: nogo review {shlex.quote(str(out))}"
+    output.say([f"Saved in {out}. Look at overlay.png. {hint}"])

@@ -124,10 +124,10 @@ class Coordinates:
                 more[:, column] = self._feature(name, flat)
         return np.hstack([flat, more]).reshape(*seen.shape[:-1], self.size)
 
-    def table(self, episode: Trajectories) -> Array:
+    def table(self, episode: Trajectories, needed: Sequence[int] | None = None) -> Array:
         """A row for each known observation: all the coordinates, with NaN for no action.
 
-        A finite action's number is the last column.
+        A finite action's number is the last column. Features that are not ``needed`` are 0.
         """
         seen = whole(episode)
         seen, taken = (
@@ -135,7 +135,7 @@ class Coordinates:
             episode.action.reshape(len(episode), episode.action[0].size),
         )
         unknown = np.full((len(seen) - len(taken), taken.shape[1]), np.nan)
-        return np.hstack([self.extended(seen), np.vstack([taken, unknown])])
+        return np.hstack([self.extended(seen, needed), np.vstack([taken, unknown])])
 
     def numbers(self, chosen: Sequence[str] | None) -> list[int] | None:
         """Of the coordinates that a user has ``chosen`` by name. A finite action is "action"."""

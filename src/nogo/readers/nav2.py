@@ -193,20 +193,16 @@ def read_nav2(path: PathLike, *, is_mask: bool = False) -> Map:
     return Map(frame, free, occupied, bool(graded.any()), None if np.all(opaque) else ~opaque)
 
 
-def write_mask(
-    path: PathLike, mask: Bools, frame: Frame, comment: str, unknown: Bools | bool = False
+def write_image(
+    path: PathLike, shades: NDArray[np.uint8], frame: Frame, comment: str, mode: str
 ) -> None:
-    """Write ``path`` and a PGM beside it: 0 where ``mask`` holds, else unknown or free.
-
-    Nav2 copies a free cell of a mask over an unknown one of its costmap, which would open it.
-    """
+    """Write ``path`` and a PGM beside it. In the mode "raw", a shade is a cell's value."""
     image = Path(path).with_suffix(".pgm")
-    shades = np.where(mask, np.uint8(0), np.where(unknown, np.uint8(UNKNOWN_SHADE), np.uint8(254)))
     with atomic_path(image) as scratch:
         Image.fromarray(shades).save(scratch, "PPM")
     data = {
         "image": image.name,
-        "mode": "trinary",
+        "mode": mode,
         "resolution": frame.resolution,
         "origin": list(frame.origin),
         "negate": 0,
@@ -214,3 +210,14 @@ def write_mask(
         "free_thresh": 0.196,
     }
     write_text(path, f"# {comment}\n" + to_yaml(data, flow=None))
+
+
+def write_mask(
+    path: PathLike, mask: Bools, frame: Frame, comment: str, unknown: Bools | bool = False
+) -> None:
+    """Write a mask that is 0 where ``mask`` holds, else unknown or free.
+
+    Nav2 copies a free cell of a mask over an unknown one of its costmap, which would open it.
+    """
+    shades = np.where(mask, np.uint8(0), np.where(unknown, np.uint8(UNKNOWN_SHADE), np.uint8(254)))
+    write_image(path, shades, frame, comment, "trinary")

@@ -162,8 +162,13 @@ def parse_time(name: str, value: object) -> float:
         ) from None
 
 
+def is_date(time: float) -> bool:
+    """Whether so many seconds are more likely since 1970 than since a log began."""
+    return FIRST_DATE < time < 1e11
+
+
 def format_time(time: float) -> str:
     """A time as a date if it is one, else in seconds."""
-    if not FIRST_DATE < time < 1e11:
+    if not is_date(time):
         return f"{time:.1f} s"
     return datetime.fromtimestamp(time, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")

@@ -25,11 +25,11 @@ _PAGES: dict[type, tuple[str, Any]] = {
 }
 
 
-def page(result: Any, folder: Path | None = None) -> str:
-    """The HTML, for a result that is kept in ``folder``."""
+def page(result: Any, folder: Path | None = None, *, is_served: bool = False) -> str:
+    """The HTML, for a result that is kept in ``folder``. Only a served page can change it."""
     loader = jinja2.PackageLoader("nogo.report", "templates")
     templates = jinja2.Environment(loader=loader, autoescape=True)
     templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     name, content = _PAGES[type(result)]
-    parts = content(result, folder)
+    parts = content(result, folder) | {"is_served": is_served}
     return templates.get_template(name).render(parts, settings=describe_settings(parts["settings"]))

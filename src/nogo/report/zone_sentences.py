@@ -1,5 +1,7 @@
 """A zones result, in sentences and as JSON."""
 
+import math
+from collections.abc import Iterator
 from dataclasses import asdict
 from typing import Any
 
@@ -7,9 +9,13 @@ from nogo.readers import times
 from nogo.report.sentences import reading_sentence
 from nogo.report.words import count, format_list
 from nogo.storage.records import attributes
+from nogo.traffic.outlines import pixels_in
 from nogo.traffic.result import FIGURES, GROUPS, Zones
 from nogo.traffic.zone import Zone
 
+KINDS = {"keep-out": "Zone", "speed": "Slow zone", "one-way": "One-way lane"}
+BLOCKED = "The merged mask still blocks what it has painted there."
+_ALONG = 20  # degrees within which a lane runs along an axis
 _WHY_NONE = {
     "too few legs": "Too few legs: it takes dozens of distinct routes to rule out chance.",
     "no detours": "No detours: wherever the shortest ways run, about as many legs drove as would "
@@ -35,21 +41,55 @@ def _at(point: list[float]) -> str:
     return f"({point[0]:z.1f}, {point[1]:z.1f})"
 
 
-def zone_sentence(zone: Zone, kind: str = "Zone") -> str:
-    """One zone, candidate or temporary zone with its evidence."""
-    accepted = ", masked by your review" if zone.accepted else ""
-    text = f"{kind} {zone.id} at {_at(zone.centre)}, {zone.area_m2:.1f} m²{accepted}: "
-    if zone.legs_expected is not None:
-        strength = "" if zone.evidence is None else f" (evidence {zone.evidence:.0f})"
-        expected = count(round(zone.legs_expected), "leg")
-        text += f"{expected} expected and {zone.legs_seen:,} seen{strength}. "
-    lost = f"{zone.metres_lost:,.{int(zone.metres_lost < 10)}f}"
-    routes = zone.routes_detoured
-    few = f" on {count(routes, 'route')}" if routes and routes < zone.trips_detoured else ""
-    text += (
-        f"{count(zone.trips_detoured, 'trip')}{few} went round it and lost {lost} m; "
-        f"{zone.trips_crossed or 'none'} crossed it."
+def heading(direction: float) -> str:
+    """A direction in radians, as degrees and as the nearest of the map's axes."""
+    degrees = round(math.degrees(direction)) % 360
+    axis = ("+x", "+y", "−x", "−y")[round(degrees / 90) % 4]
+    return f"{degrees}°" + f" ({axis})" * (abs(math.remainder(degrees, 90)) <= _ALONG)
+
+
+def _evidence(zone: Zone) -> str:
+    broke, strength = zone.trips_crossed or "none", ""
+    if zone.evidence is not None:
+        strength = f" (evidence {zone.evidence:.0f})"
+    routes, trips = zone.routes_detoured, count(zone.trips_detoured, "trip")
+    trips += f" on {count(routes, 'route')}" if routes and routes < zone.trips_detoured else ""
+    if zone.kind == "speed":
+        return (
+            f"{trips} slowed down from about {zone.usual_speed:.1f} m/s and lost "
+            f"{zone.seconds_lost:,.0f} s{strength}; {broke} drove faster."
+        )
+    lost = f"{trips} went round it and lost {zone.metres_lost:,.{int(zone.metres_lost < 10)}f} m"
+    if zone.kind == "one-way":
+        legs, why = count(zone.legs_kept or 0, "leg"), "The other direction runs beside it"
+        why = lost if zone.trips_detoured else why
+        return f"{legs} drove it so and {zone.legs_seen} did not{strength}. {why}."
+    legs = count(round(zone.legs_expected or 0), "leg")
+    seen = f"{legs} expected and {zone.legs_seen or 0:,} seen{strength}. "
+    return f"{seen * (zone.legs_expected is not None)}{lost}; {broke} crossed it."
+
+
+def cut_off_sentence(zone: Zone) -> str:
+    """The warning about a zone of the user's, if it needs one."""
+    legs = count(zone.legs_cut_off, "leg")
+    return (
+        f"It cuts off {legs} of the logs: a vehicle could no longer start or arrive there."
+        * bool(zone.legs_cut_off)
     )
+
+
+def zone_sentence(zone: Zone, kind: str | None = None) -> str:
+    """One zone of any kind with its evidence."""
+    rule = "" if zone.speed_limit is None else f", at most {zone.speed_limit:g} m/s"
+    rule += "" if zone.direction is None else f", towards {heading(zone.direction)}"
+    rule += f", {'masked' if zone.kind == 'keep-out' else 'set'} by your review" * zone.accepted
+    text = (
+        f"{kind or KINDS[zone.kind]} {zone.id} at {_at(zone.centre)}, {zone.area_m2:.1f} m²{rule}"
+    )
+    if zone.accepted and not (zone.trips_detoured or zone.legs_kept):
+        crossed = f" {count(zone.trips_crossed, 'trip')} crossed it." * (zone.kind == "keep-out")
+        return f"{text}.{crossed}"
+    text += f": {_evidence(zone)}"
     if zone.first_evidence is not None and zone.last_evidence is not None:
         first, last = map(times.format_time, (zone.first_evidence, zone.last_evidence))
         period = f"from {first} to {last}"
@@ -57,11 +97,34 @@ def zone_sentence(zone: Zone, kind: str = "Zone") -> str:
     return text + (f" {_DOUBTS[zone.doubt]}" if zone.doubt else "")
 
 
-def findings(result: Zones) -> list[tuple[str, Zone]]:
-    """The zones, candidates and temporary zones, each with the name of its kind."""
-    groups = result.zones, result.candidates, result.temporary
-    kinds = zip(("Zone", "Candidate", "Temporary zone"), groups, strict=True)
-    return [(kind, zone) for kind, zones in kinds for zone in zones]
+def still_blocked(result: Zones, zone: Zone) -> bool:
+    """Whether the merged mask covers some of a keep-out zone that is not in force."""
+    pixels, merged = pixels_in(zone.shape, result.drawing.frame), result.drawing.merged
+    is_painted = merged is not None and (merged & result.mask & result.drawing.free)[pixels].any()
+    return zone.kind == "keep-out" and bool(is_painted)
+
+
+def _each(result: Zones) -> Iterator[str]:
+    for zone in (*result.zones, *result.speed_zones, *result.one_way_zones):
+        yield f"{zone_sentence(zone)} {cut_off_sentence(zone)}".rstrip()
+    yield from (zone_sentence(zone, "Candidate") for zone in result.candidates)
+    yield from (zone_sentence(zone, "Temporary zone") for zone in result.temporary)
+
+
+def _movement(result: Zones) -> Iterator[str]:
+    """What Nav2 does not do with them, or why there are none."""
+    if result.sources is None:
+        yield "This result is older than slow zones and one-way lanes, so none were sought."
+        return
+    found = {zone.kind for zone in result.found["zones"]}
+    if not all(log.timed for log in result.sources.logs):
+        yield "No slow zone was sought, since a log has no times."
+    elif "speed" not in found:
+        yield "No slow zone: nowhere are enough routes slower than stops, turns and walls explain."
+    if "one-way" not in found:
+        yield "No one-way lane: no floor that routes needed both ways is driven in only one."
+    if result.one_way_zones:
+        yield "Nav2's costmaps have no one-way filter: lanes are in zones.geojson and vda5050.json."
 
 
 def _unknown_area(result: Zones) -> float:
@@ -75,15 +138,19 @@ def zones_sentences(result: Zones, *, each: bool = True) -> list[str]:
         legs += f", on {count(result.distinct_routes, 'distinct route')}"
     why = "" if result.why_none is None else f" {_WHY_NONE[result.why_none]}"
     found = count(len(result.zones), "keep-out zone")
+    others = {"slow zone": result.speed_zones, "one-way lane": result.one_way_zones}
+    found += "".join(f", {count(len(own), noun)}" for noun, own in others.items() if own)
+    why = f" On keep-out zones: {why[1].lower()}{why[2:]}" if why and any(others.values()) else why
     lines = [f"{found} from {count(result.trips, 'trip')}{legs}.{why}"]
     lines += map(reading_sentence, result.read or [])
-    lines += [zone_sentence(zone, kind) for kind, zone in findings(result) if each]
+    lines += _each(result) if each else []
+    lines += _movement(result)
     if result.candidates or result.temporary:
         groups = {"candidates": result.candidates, "temporary zones": result.temporary}
         kinds = [kind for kind, zones in groups.items() if zones]
         lines.append(
-            f"{' and '.join(kinds).capitalize()} are not masked. To mask one, accept it on the "
-            "report's page, or set its keep to true in review.yaml, and run again with --resume."
+            f"{' and '.join(kinds).capitalize()} are not masked. To mask one, accept it in "
+            "nogo review."
         )
     if (held := result.held_out) and result.zones:
         lines.append(
@@ -98,11 +165,11 @@ def zones_sentences(result: Zones, *, each: bool = True) -> list[str]:
             f"{_BERTH[result.berth_source]}."
         )
     if result.rejected:
-        still = " The merged mask still blocks what it has painted there."
+        is_blocked = any(still_blocked(result, zone) for zone in result.rejected)
         lines.append(
             "Left out, as rejected in the review: "
             f"{format_list([_at(z.centre) for z in result.rejected])}."
-            f"{still if result.about.get('merged') else ''}"
+            f"{f' {BLOCKED}' * is_blocked}"
         )
     for finding in result.comparison or []:
         where = f"{finding['area_m2']:.1f} m² at {_at(finding['centre'])}"
@@ -118,8 +185,7 @@ def zones_sentences(result: Zones, *, each: bool = True) -> list[str]:
     ends = "The mask cuts off some trip ends"
     ends = "All trip ends stay free and connected" if result.connected else ends
     lines.append(
-        f"{ends}. The mask bounds the vehicle's body; give Nav2 keepout_centre.yaml, which bounds "
-        "its centre."
+        f"{ends}. The mask bounds the vehicle's body; keepout_centre.yaml bounds its centre."
     )
     lines.append(
         f"No evidence on {_unknown_area(result):g} m² that no route swept and too few went "

@@ -1,14 +1,11 @@
 """Bring the content of a folder in an older format up to the present one, as it is read."""
 
-from itertools import pairwise
-from pathlib import Path
-
 import numpy as np
 
 from nogo.storage.records import Arrays, Data
 
 _RENAMED = {"counts.lost": "counts.expert_masked", "counts.cut_at": "counts.truncated_at"}
-_ZONE_FIGURES = "legs berth berth_source threshold why_none footprint read painted review_text"
+_ZONE_FIGURES = "legs berth berth_source threshold why_none footprint read review_text"
 
 
 def _run(data: Data, arrays: Arrays, prefix: str = "") -> None:
@@ -34,6 +31,29 @@ def _continuous(data: Data, arrays: Arrays) -> None:
             challenger["stage"] = 0
 
 
+def _zones(data: Data, arrays: Arrays) -> None:
+    details, free = data.pop("details", {}), arrays["free"]
+    for group in ("zones", "speed_zones", "one_way_zones", "rejected", "candidates", "temporary"):
+        data[group] = [zone | details.get(str(zone["id"]), {}) for zone in data.get(group, [])]
+    data.update(dict.fromkeys(_ZONE_FIGURES.split()) | data)
+    learned = [zone for zone in data["zones"] + data["rejected"] if not zone.get("accepted")]
+    data["found"] = {"zones": learned} | {name: data[name] for name in ("candidates", "temporary")}
+    data["last_id"] = max(
+        zone["id"] for own in ([{"id": 0}], data["zones"], *data["found"].values()) for zone in own
+    )
+    # One image was the compared mask or else the merged one, and both were cut to the floor.
+    painted = arrays.pop("painted", np.zeros_like(free))
+    if data["comparison"] is not None:
+        arrays["compared"] = painted
+    if data["about"].get("merged"):
+        arrays["merged"] = arrays.get("merged", painted) & arrays["mask"] | (arrays["mask"] & ~free)
+    arrays.setdefault("unknown", ~free)
+    arrays["unswept"], arrays["route_trips"] = (
+        arrays["no_evidence"],
+        np.arange(arrays["route_sizes"].size),
+    )
+
+
 def from_version_1(kind: str, data: Data, arrays: Arrays) -> None:
     """Change ``data`` and ``arrays`` in place. Version 1 gained keys over time, so some lack."""
     if kind == "run":
@@ -42,18 +62,7 @@ def from_version_1(kind: str, data: Data, arrays: Arrays) -> None:
         for number, task in enumerate(data["tasks"]):
             _run(task, arrays, f"{number}/")
     elif kind == "zones":
-        details = data.pop("details", {})
-        for group in ("zones", "rejected", "candidates", "temporary"):
-            data[group] = [zone | details.get(str(zone["id"]), {}) for zone in data.get(group, [])]
-        data.update(dict.fromkeys(_ZONE_FIGURES.split()) | data)
-        if words := data.get("arguments"):  # without the folders; a topic may begin with / too
-            data["arguments"] = [
-                f"PATH/TO/{Path(word).name}"
-                if Path(word).is_absolute() and flag != "--topic"
-                else word
-                for flag, word in pairwise(["", *words, "--force"])
-            ]
-        arrays.setdefault("unknown", ~arrays["free"])
+        _zones(data, arrays)
     elif kind == "learned":
         data.setdefault("rule_breakers", [])
     elif kind == "continuous":

@@ -1,4 +1,4 @@
-"""What is kept of a floor and its routes, for pictures."""
+"""What is kept of a floor and its routes, for pictures and for the review."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,10 +9,9 @@ import shapely
 
 from nogo.mdp.arrays import Array, Bools, Ints
 from nogo.readers.nav2 import Frame, Map
-from nogo.readers.routes.legs import Track
-from nogo.traffic.outlines import Polygon
+from nogo.traffic import paths
 
-_LEGS, _EVERY = 1_000, 5  # the legs that are kept, and which of their points
+_DRAWN = 1_000  # legs in a picture: more hide one another
 _DETOURS, _OF_A_ZONE = 3_000, 300  # that are kept, in all and for one zone: those that lost most
 _STRAIGHTENED = 0.02  # metres
 
@@ -21,10 +20,18 @@ def _split(points: Array, sizes: Ints) -> list[Array]:
     return np.split(points, np.cumsum(sizes)[:-1]) if sizes.size else []
 
 
+def straightened(lines: Sequence[Array]) -> tuple[Array, Ints]:
+    """Return the corners of some lines, end to end, and how many each has."""
+    simple = shapely.simplify(
+        paths.tree_of(lines).geometries, _STRAIGHTENED, preserve_topology=False
+    )
+    return shapely.get_coordinates(simple), shapely.get_num_coordinates(simple)
+
+
 class Ways(NamedTuple):
     """Lines in metres, each with its ``zone``: a detour as driven, its direct way, and so on."""
 
-    points: Array = np.zeros((0, 2), np.float32)
+    points: Array = np.zeros((0, 2))
     sizes: Ints = np.zeros(0, int)
     zone: Ints = np.zeros(0, int)
 
@@ -33,12 +40,7 @@ class Ways(NamedTuple):
         """From each zone's, in the order of its detours."""
         most = 2 * max(1, min(_OF_A_ZONE, _DETOURS // max(len(ways), 1)))
         kept = [(zone, line) for zone, lines in ways.items() for line in lines[:most]]
-        lines = [
-            shapely.LineString(line).simplify(_STRAIGHTENED, preserve_topology=False)
-            for _, line in kept
-        ]
-        points, sizes = shapely.get_coordinates(lines), shapely.get_num_coordinates(lines)
-        return cls(points.astype(np.float32), sizes, np.array([zone for zone, _ in kept], int))
+        return cls(*straightened([line for _, line in kept]), np.array([z for z, _ in kept], int))
 
     @property
     def lines(self) -> list[Array]:
@@ -48,44 +50,51 @@ class Ways(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Drawing:
-    """``breakers`` marks the routes through a zone.
+    """``routes`` are the corners of the legs, each of which has a size and is part of a trip.
 
     Attributes:
-        painted: an existing mask: the one that was compared, or else the one that was merged.
-        merged: the latter, where there are both.
         unknown: where the vehicle's own map may be unknown.
-        arguments: of the command that applies a review, but for ``--out``.
-        redrawn: the outlines of the zones that the review replaced.
+        unswept: the floor with no evidence, before any review.
+        compared: an existing mask that was compared.
+        merged: one that was merged.
+        inherited: the part of that which nogo had learned, so that a review can open it.
     """
 
     frame: Frame
     free: Bools
-    painted: Bools | None
     routes: Array
     route_sizes: Ints
-    breakers: Bools
+    route_trips: Ints
     unknown: Bools
+    unswept: Bools
+    compared: Bools | None = None
     merged: Bools | None = None
+    inherited: Bools | None = None
     ways: Ways = Ways()  # noqa: RUF009
-    arguments: list[str] | None = None
-    redrawn: Sequence[Polygon] = ()
-
-    @classmethod
-    def of(
-        cls, plan: Map, unknown: Bools, painted: Bools | None, legs: Sequence[Track], mask: Bools
-    ) -> Self:
-        """With the legs thinned."""
-        shown = [legs[i] for i in np.unique(np.linspace(0, len(legs) - 1, _LEGS).astype(int))]
-        lines = [np.vstack([leg.points[::_EVERY], leg.points[-1:]]) for leg in shown]
-        broke = np.array([mask[plan.frame.locate(leg.points)[0]].any() for leg in shown])
-        sizes = np.array([len(line) for line in lines])
-        routes = np.vstack(lines).astype(np.float32)
-        return cls(plan.frame, plan.free, painted, routes, sizes, broke, unknown)
 
     @property
-    def lines(self) -> list[tuple[Array, bool]]:
-        """Each route in metres, and whether it broke a rule."""
-        return list(zip(_split(self.routes, self.route_sizes), self.breakers.tolist(), strict=True))
+    def plan(self) -> Map:
+        """The map."""
+        return Map(self.frame, self.free, ~self.free & ~self.unknown, graded=False)
+
+    @property
+    def painted(self) -> Bools | None:
+        """The part of the merged mask that no review opens."""
+        if self.merged is None or self.inherited is None:
+            return self.merged
+        return self.merged & ~self.inherited
+
+    @property
+    def lines(self) -> list[Array]:
+        """Each leg in metres."""
+        return _split(self.routes.astype(float), self.route_sizes)
+
+    def some_lines(self, zones: Sequence[shapely.Geometry]) -> list[tuple[Array, bool]]:
+        """Return as many as a picture can show, each with whether it crosses one of ``zones``."""
+        lines = self.lines
+        lines = [lines[i] for i in np.unique(np.linspace(0, len(lines) - 1, _DRAWN).astype(int))]
+        crossing = paths.tree_of(lines).query(shapely.union_all(zones), "intersects")
+        return [(line, i in crossing) for i, line in enumerate(lines)]
 
     def image(self, no_evidence: Bools) -> Array:
         """RGB: walls dark, floor white, and floor with no evidence dotted."""

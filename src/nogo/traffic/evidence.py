@@ -22,11 +22,12 @@ class Record(NamedTuple):
     ways: list[Floats]
 
 
-def _record(
-    traffic: Traffic, routes: Routes, timed: bool, finding: Finding, expected: Ints,
+def record(
+    traffic: Traffic, routes: Routes, finding: Finding, expected: Ints,
     crossing: Ints, lost: Floats, ways: Sequence[Floats],
 ) -> Record:  # fmt: skip
-    floor, legs = traffic.floor, traffic.legs
+    """Return that of a finding. ``lost`` and the direct ``ways`` are those of all the legs."""
+    floor, legs, timed = traffic.floor, traffic.legs, routes.one_clock
     order = np.setdiff1d(expected[lost[expected] > 0], crossing)
     order = order[np.argsort(-lost[order], kind="stable")]
     times = [time for i in order for time in legs[i].times[[0, -1]].round(3).tolist()]
@@ -45,8 +46,7 @@ def _record(
         last_evidence=max(times) if timed and times else None,
         legs_expected=float(np.union1d(expected, seen).size),
         legs_seen=seen.size,
-        evidence=None if finding.evidence is None else round(finding.evidence, 1),
-        accepted=finding.evidence is None,
+        evidence=round(finding.evidence, 1),
         routes_detoured=np.unique(traffic.route[order]).size,
         doubt=finding.doubt,
         detours=[
@@ -74,7 +74,7 @@ def records(traffic: Traffic, routes: Routes, *stages: Sequence[Finding]) -> lis
     if not any(stages):
         return [[] for _ in stages]
     ways, driven = traffic.direct(everyone), paths.tree_of(traffic.lines)
-    closed, found, timed = np.zeros_like(traffic.room), [], routes.one_clock
+    closed, found = np.zeros_like(traffic.room), []
     for findings in stages:
         shapes = [shapely.transform(finding.polygon, floor.cells.pixels) for finding in findings]
         closed = closed | traffic.within_berth(shapes)
@@ -89,7 +89,7 @@ def records(traffic: Traffic, routes: Routes, *stages: Sequence[Finding]) -> lis
         metres = (lost * floor.cell / shares.clip(1)).round(2)
         crossings = [driven.query(shape, "intersects") for shape in shapes]
         found.append([
-            _record(traffic, routes, timed, finding, own, crossing, metres, ways)
+            record(traffic, routes, finding, own, crossing, metres, ways)
             for finding, own, crossing in zip(findings, expected, crossings, strict=True)
         ])  # fmt: skip
         ways = after

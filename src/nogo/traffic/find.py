@@ -1,8 +1,9 @@
-"""`nogo.zones`: from a floor and recorded routes to keep-out zones."""
+"""`nogo.zones`: from a floor and recorded routes to the zones of a site."""
 
 import itertools
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import asdict
+from contextlib import suppress
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -10,13 +11,16 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from nogo.errors import InputError, number_in, warn
-from nogo.readers.nav2 import read_nav2
+from nogo.readers.nav2 import Map, read_nav2
 from nogo.readers.routes.copies import SAME_PLACE
 from nogo.readers.routes.read import Routes, read_routes
+from nogo.readers.yaml_files import yaml_text
 from nogo.storage.files import PathLike, holds_files
 from nogo.storage.lock import lock_folder
 from nogo.traffic.assembly import assemble
-from nogo.traffic.result import FILES, Inputs, Zones
+from nogo.traffic.exports.nav2 import release_of
+from nogo.traffic.floor import dilation
+from nogo.traffic.result import BOUNDS, FILES, Inputs, Zones
 from nogo.traffic.review.updates import read_review
 from nogo.traffic.scene import plan_of, vehicle_of
 from nogo.traffic.settings import ZoneSettings
@@ -30,13 +34,34 @@ _STEPS_AHEAD = 6  # the search does not know its length, so the bar assumes a us
 def _check_included(earlier: Zones, routes: Routes, out: object) -> None:
     """A result that was stored without its logs needs them again, or its zones would be lost."""
     rows = KDTree(np.vstack([log.points for log in routes.logs]))
-    found = rows.query([line[0] for line, _ in earlier.drawing.lines])[0] < SAME_PLACE
+    found = rows.query([line[0] for line in earlier.drawing.lines])[0] < SAME_PLACE
     if len(routes.names) < earlier.trips or found.mean() < 1 / 2:
         raise InputError(
             f"{out} holds zones from {earlier.trips:,} trips, and an older nogo stored them "
             "without their logs. Give the earlier logs with the new ones this once, or replace "
             "the zones with --force (force=True)."
         )
+
+
+def _result_in(folder: PathLike | None) -> Zones | None:
+    with suppress(InputError):
+        return None if folder is None else Zones.load(folder)
+    return None
+
+
+def _learned_part(path: Path, mask: Map | None) -> Map | None:
+    """Return what nogo learned of a mask that it wrote. Its result, if at hand, tells the rest."""
+    if mask is None or not yaml_text(path).startswith(f"# {BOUNDS}"):
+        return None
+    beside = _result_in(path.parent)
+    if beside is None or beside.drawing.frame != mask.frame:
+        return mask
+    reach = (
+        (mask.occupied >= beside.centre_mask).all() * beside.vehicle.reach / mask.frame.resolution
+    )
+    painted = beside.mask & False if (own := beside.drawing.painted) is None else own
+    learned = dilation(beside.mask, reach) & ~dilation(painted, reach)
+    return replace(mask, occupied=mask.occupied & learned)
 
 
 def _options(given: dict[str, Any], stored: dict[str, Any], has_map: bool) -> dict[str, Any]:
@@ -71,8 +96,9 @@ def zones(
     map_id: str | None = None,
     resume: bool = False,
     settings: ZoneSettings | None = None,
+    nav2: str | None = None,
 ) -> Zones:
-    """Find the floor that drivers stay off although their shortest ways would cross it.
+    """Find the floor that drivers stay off, slow down on, or cross in only one direction.
 
     Args:
         map_yaml: a Nav2 map, a picture of the floor, or None for open floor round the routes.
@@ -100,6 +126,8 @@ def zones(
         resume: add the routes to those of the result in ``out``. The map, the masks and the
             options that are not given are that result's, and the list of routes may be empty.
         settings: the numbers of the method, if not the usual ones.
+        nav2: the release that the parameters are written for: "humble", "jazzy", "kilted" or
+            "rolling". By default they suit all.
 
     Returns:
         The zones with their evidence, and the mask.
@@ -121,6 +149,7 @@ def zones(
     given = {
         "radius": radius, "footprint": footprint, "resolution": resolution, "topic": topic,
         "berth": berth, "min_stop": min_stop, "frame": frame, "map_id": map_id,
+        "nav2": nav2 and release_of(nav2),
         "since": since, "until": until, "columns": columns and dict(columns),
         "settings": settings and dict(sorted(asdict(settings).items() - _USUAL.items())),
     }  # fmt: skip
@@ -128,7 +157,7 @@ def zones(
     with lock_folder(out, FILES, force=force or resume, cure=cure):
         is_resumed = resume and not force and out is not None and holds_files(out)
         earlier = Zones.load(out) if out and is_resumed else None
-        stored = (earlier and earlier.sources) or Sources(None, None, None, [], {})
+        stored = (earlier and earlier.sources) or Sources(None, None, None, None, [], {})
         if not stored.logs and isinstance(routes, list) and not routes and resume:
             raise InputError(f"{out} holds no logs to resume from. Give the map and the logs.")
         options = _options(given, stored.options, map_yaml is not None)
@@ -166,8 +195,11 @@ def zones(
             "min_stop": stop,
             "merged": options.get("merged"),
         }
-        sources = Sources(plan, old, base, read.logs, options)
-        result = assemble(sources, vehicle, read, decisions, about, out, tick)
+        inherited = stored.inherited if merge is None else _learned_part(Path(merge), base)
+        sources = Sources(plan, old, base, inherited, read.logs, options)
+        result = assemble(
+            sources, vehicle, read, decisions, about, earlier or _result_in(out), tick
+        )
         if out is not None:
             result.save(out, force=True)
     tick(0)

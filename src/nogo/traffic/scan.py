@@ -109,7 +109,7 @@ class Model(NamedTuple):
         known = traffic.lengths[legs] / (1 + traffic.settings.excess * wander**2)
         return cls(traffic, room, ways, known, wander)
 
-    def terms(self, discs: Discs, routes: range) -> Iterator[tuple[Ints, Floats]]:
+    def terms(self, discs: Discs, routes: range | Ints) -> Iterator[tuple[Ints, Floats]]:
         """For each route, the discs near it and (3, N) of its chance, evidence and detour there."""
         settings, radius = self.traffic.settings, self.traffic.radius
         for k in routes:

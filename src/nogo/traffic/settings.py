@@ -6,7 +6,7 @@ from nogo.errors import InputError, number_in
 
 _SHARES = (
     "berth_quantile wander_quantile obedience breaking core max_blocked among_ends "
-    "near_miss lapse overlap"
+    "near_miss lapse overlap high_quantile slower mixing rectangular"
 )
 
 
@@ -55,6 +55,11 @@ class ZoneSettings:
         among_ends: the share of a zone that must lie among the ends of routes, for that to count.
         near_miss: the share of the threshold that makes a candidate.
         lapse: a zone is temporary if chance would so rarely put all its crossings at other times.
+        high_quantile: of speeds, the one that is taken as the top speed, or as a limit. Higher ones
+            are noise, or those of rule breakers.
+        slower: a limit is at most this share of the free speed. Drivers vary by less.
+        mixing: the chance on a whole floor that two directions which mix make a lane by luck.
+        rectangular: the share of a slow zone that a rectangle must fit, to be its outline.
         listed: the most near misses, temporary zones and suggested trips that are reported.
 
     >>> ZoneSettings(threshold=20).threshold
@@ -89,6 +94,10 @@ class ZoneSettings:
     near_miss: float = 0.55
     lapse: float = 0.01
     listed: int = 5
+    high_quantile: float = 0.8
+    slower: float = 0.7
+    mixing: float = 0.01
+    rectangular: float = 0.7
 
     def __post_init__(self) -> None:
         for field in fields(self):

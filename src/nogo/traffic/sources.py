@@ -7,15 +7,19 @@ from nogo.readers.routes import stored
 from nogo.readers.routes.rows import Positions
 from nogo.storage.records import Arrays, Data, deserialise, serialise, to_json
 
-_MAPS = ("plan", "compare", "merge")
+_MAPS = ("plan", "compare", "merge", "inherited")
 
 
 class Sources(NamedTuple):
-    """The map and the user's masks, the rows of each log, and the options of `nogo.zones`."""
+    """The map and the user's masks, the rows of each log, and the options of `nogo.zones`.
+
+    ``inherited`` is the part of the mask to merge that nogo itself had learned.
+    """
 
     plan: Map | None
     compare: Map | None
     merge: Map | None
+    inherited: Map | None
     logs: list[Positions]
     options: dict[str, Any]
 
@@ -36,11 +40,11 @@ class Sources(NamedTuple):
     @classmethod
     def deserialise(cls, data: Data, arrays: Arrays) -> Self:
         """Reverse `serialise`."""
-        plan, compare, merge = (
+        plan, compare, merge, inherited = (
             deserialise(Map, data[name], arrays, f"sources.{name}.") if name in data else None
             for name in _MAPS
         )
         logs = [
             stored.from_stored(log, arrays, f"sources.{n}.") for n, log in enumerate(data["logs"])
         ]
-        return cls(plan, compare, merge, logs, data["options"])
+        return cls(plan, compare, merge, inherited, logs, data["options"])

@@ -23,7 +23,7 @@ class Finding(NamedTuple):
     """An outline in metres, with the only legs that kept out or the reason not to mask it."""
 
     polygon: shapely.Polygon
-    evidence: float | None
+    evidence: float
     period: Ints | None = None
     doubt: str | None = None
 

@@ -1,15 +1,21 @@
 """One zone, with the evidence that a person can check."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
+
+import shapely
 
 from nogo.traffic.outlines import Polygon
+
+Kind = Literal["keep-out", "speed", "one-way"]
 
 
 @dataclass(frozen=True)
 class Zone:
-    """A keep-out zone and its evidence. Coordinates are [x, y] in metres in the map's frame.
+    """A zone and its evidence. Coordinates are [x, y] in metres in the map's frame.
 
+    The figures are worded for a keep-out zone. Of a one-way lane they count only the legs against
+    its direction. Of a slow zone, to go round is to keep its limit and to cross is to break it.
     A result that was stored without the attributes from ``legs_expected`` on has their defaults.
 
     Attributes:
@@ -31,6 +37,13 @@ class Zone:
         routes_detoured: the distinct routes among ``trips_detoured``.
         doubt: why a candidate is not masked: "weak evidence", "few routes", "blocks routes" or
             "crossed often".
+        kind: "keep-out", "speed" or "one-way".
+        speed_limit: of a slow zone, in m/s.
+        usual_speed: at which the same legs would otherwise have crossed it.
+        seconds_lost: by them, in all. Each of its ``detours`` has this too.
+        direction: of a one-way lane, in radians anticlockwise from the x axis.
+        legs_kept: those that drove a lane in its direction, or a slow zone within its limit.
+        legs_cut_off: those whose ends it covers or parts, if the review put it there.
     """
 
     id: int
@@ -50,3 +63,15 @@ class Zone:
     accepted: bool = False
     routes_detoured: int | None = None
     doubt: str | None = None
+    kind: Kind = "keep-out"
+    speed_limit: float | None = None
+    usual_speed: float | None = None
+    seconds_lost: float | None = None
+    direction: float | None = None
+    legs_kept: int | None = None
+    legs_cut_off: int = 0
+
+    @property
+    def shape(self) -> shapely.Geometry:
+        """The floor, as Shapely has it."""
+        return shapely.make_valid(shapely.Polygon(self.polygon, self.holes), method="structure")

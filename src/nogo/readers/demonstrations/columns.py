@@ -89,6 +89,8 @@ def _episode(log: Log, rows: Array) -> RawEpisode:
         values.get("action", np.zeros((rows.size, 0))),
         values.get("reward"),
         bool((values["terminated"] > 0).any()) if said else None,
+        log.labels[log.trip[rows[0]]] if "trip" in log.columns else None,
+        log.vehicles[int(values["vehicle"][0])] if log.vehicles else None,
     )
 
 

@@ -23,6 +23,8 @@ class RawEpisode(NamedTuple):
     actions: Any
     rewards: Any = None
     terminated: bool | None = None
+    name: str | None = None
+    vehicle: str | None = None
 
 
 def step_locator(name: str, number: int) -> Callable[[int], str]:
@@ -35,6 +37,8 @@ class Demonstration(Trajectories):
     """Unknown rewards, and an unknown last observation, are NaN. It is ``cut`` if known to be."""
 
     cut: bool
+    name: str | None = None  # this and the vehicle are known if a table names them
+    vehicle: str | None = None
 
 
 def number_rows(given: RawEpisode, what: str, values: Any) -> Array:
@@ -119,4 +123,5 @@ def check_episode(
     after = np.vstack([seen[1:], np.full((steps + 1 - len(seen), seen.shape[1]), np.nan)])
     ends = (np.arange(steps) == steps - 1) & bool(given.terminated)
     known = {"action": _actions(given, taken, actions), "reward": paid, "terminated": ends}
-    return Demonstration.of(seen[:steps], after, **known, cut=given.terminated is False)
+    about = {"cut": given.terminated is False, "name": given.name, "vehicle": given.vehicle}
+    return Demonstration.of(seen[:steps], after, **known, **about)

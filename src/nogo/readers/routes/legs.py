@@ -4,7 +4,7 @@ Only within a leg is a longer way a detour. So routes are cut at stops, gaps, ju
 localisation and turn-arounds.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
@@ -25,6 +25,7 @@ _JITTER, _MOVING = 0.1, 0.1  # metres that noise can make, and the share of step
 _SPIKE, _SPIKE_STEPS, _WINDOW = 0.4, 2.5, 7  # metres, and steps, off the median of so many points
 _JUMP, _GAP, _JUMP_STEPS = 0.8, 1.5, 3.5  # metres without and with a pause; two lost rows are less
 _GAP_TICKS, _LOST = 4, 3  # rows missing in a gap; metres between two jumps that are not believed
+_ROWS_AT_ONCE, _APART = 200_000, 1e6  # for `stretches_of`; the latter is metres
 
 
 @dataclass(frozen=True, eq=False)
@@ -158,3 +159,36 @@ def legs_of(track: Track, stop: float) -> list[Track]:
             cuts = [0, *turns, len(piece.points) - 1]
             legs += [piece.part(slice(first, last + 1)) for first, last in pairwise(cuts)]
     return [leg for leg in legs if leg.length >= SHORTEST]
+
+
+def _stretches(tracks: Sequence[Track], stop: float) -> Iterator[Track]:
+    """Yield those of like tracks, which are put end to end with a long pause between them."""
+    from scipy.interpolate import PchipInterpolator
+
+    spans = np.array([track.times[-1] - track.times[0] for track in tracks])
+    begins = np.cumsum(spans + stop + _GAP_TICKS * spans.max() + 1) - spans
+    times = np.concatenate([t.times - t.times[0] + b for t, b in zip(tracks, begins, strict=True)])
+    whole = _without_spikes(Track(np.vstack([track.points for track in tracks]), times, 0))
+    pieces = [piece.part(thinned(piece.points, _STILL)) for piece in _unbroken(whole, stop)]
+    if not (pieces := [piece for piece in pieces if piece.length >= SHORTEST]):
+        return
+    # So far apart that none bends the next.
+    alongs = [np.append(0, p.steps.cumsum()) + k * _APART for k, p in enumerate(pieces)]
+    rows = np.vstack([np.column_stack([piece.points, piece.times]) for piece in pieces])
+    at = [own[0] + SPACING * np.arange((own[-1] - own[0]) // SPACING + 1) for own in alongs]
+    smooth = PchipInterpolator(np.concatenate(alongs), rows)(np.concatenate(at))
+    for piece, own in zip(pieces, np.split(smooth, np.cumsum(list(map(len, at)))), strict=False):
+        k = int(np.searchsorted(begins, piece.times[0], "right")) - 1
+        yield Track(own[:, :2], own[:, 2] - begins[k] + tracks[k].times[0], k)
+
+
+def stretches_of(tracks: Sequence[Track], vehicles: Ints, stop: float) -> list[list[Track]]:
+    """For each track, its legs with no cut at turn-arounds. With many it is far quicker."""
+    found: list[list[Track]] = [[] for _ in tracks]
+    order = np.argsort(vehicles, kind="stable")
+    batch = np.cumsum([len(tracks[k].times) for k in order]) // _ROWS_AT_ONCE
+    for own in np.split(order, np.flatnonzero(np.diff(batch) | np.diff(vehicles[order])) + 1):
+        if sum(len(tracks[k].times) for k in own) > _WINDOW:
+            for stretch in _stretches([tracks[k] for k in own], stop):
+                found[own[stretch.trip]].append(stretch)
+    return found

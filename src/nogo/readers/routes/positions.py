@@ -33,7 +33,7 @@ def _on_the_floor(log: Log) -> tuple[Log, Floats, Floats | None]:
     return log, np.column_stack([x, y]), z
 
 
-def _located(log: Log, frame: str | None, map_id: str | None) -> Positions:
+def _located(log: Log, frame: str | None, map_id: str | None, as_logged: bool) -> Positions:
     """The rows that have a fix, on one floor and in one frame."""
     log, points, heights = _on_the_floor(log)
     values = log.values
@@ -41,8 +41,8 @@ def _located(log: Log, frame: str | None, map_id: str | None) -> Positions:
     vehicle = values.pop("vehicle", np.broadcast_to(np.int32(0), len(points))).astype(
         np.int32, copy=False
     )
-    is_named = len(log.labels) > max(len(log.vehicles), 1) and not log.table.trips_are_runs
-    names = log.labels if is_named else None
+    is_named = len(log.labels) > max(len(log.vehicles), 1) or (as_logged and "trip" in log.columns)
+    names = log.labels if is_named and not log.table.trips_are_runs else None
     # For now a row's line is its place in the log, by which its other values are looked up.
     rows = np.arange(len(points))
     read = Positions(log, points, clock, log.trip, rows, vehicle, names, log.aside)
@@ -127,14 +127,15 @@ def read_positions(
     columns: Mapping[str, str] | None,
     frame: str | None = None,
     map_id: str | None = None,
+    as_logged: bool = False,
     **options: Any,
 ) -> Positions:
-    """A log of x and y, in the user's ``frame`` and on their floor. ``options`` are a bag's."""
+    """A log of x and y, in the user's ``frame`` and on their floor. See `read_routes`."""
 
     def usable(any_case: bool = True, **roles: str) -> Positions:
         extras, mapping = ["frame", "map", "fix", "z"], {**(columns or {}), **roles}
         log = read_log(source, [["x", "y"]], extras, mapping, any_case, frame=frame, **options)
-        return _usable(_located(log, frame, map_id))
+        return _usable(_located(log, frame, map_id, as_logged))
 
     read = usable()
     if not read.clock.size or (map_id is None and len(read.floors) > 1):

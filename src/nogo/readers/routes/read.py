@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import pairwise
+from itertools import pairwise, repeat
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,7 +15,7 @@ from nogo.readers.routes import pace
 from nogo.readers.routes.copies import merge_copies
 from nogo.readers.routes.frame_check import check_frame
 from nogo.readers.routes.frames import check_floors, check_frames, floors_of_logs
-from nogo.readers.routes.legs import SHORTEST, Track, legs_of
+from nogo.readers.routes.legs import SHORTEST, Track, legs_of, stretches_of
 from nogo.readers.routes.positions import read_positions
 from nogo.readers.routes.rows import Positions
 from nogo.readers.routes.stored import not_among
@@ -25,7 +25,7 @@ _WIDEST = 5_000.0  # metres that routes with no map may span; more is another un
 
 
 class Routes(NamedTuple):
-    """The legs of all the logs, the name of each trip, whether they gave times, and their sizes.
+    """The legs of all the logs, the name and vehicle of each trip, and whether they gave times.
 
     ``logs`` are the rows that were read, from which `read_routes` can make the same legs again.
     """
@@ -35,6 +35,7 @@ class Routes(NamedTuple):
     timed: bool
     read: list[LogSummary]
     logs: list[Positions]
+    vehicles: dict[int, str | None]
 
     @property
     def one_clock(self) -> bool:
@@ -87,20 +88,27 @@ def _tracks(logs: list[Positions]) -> list[list[tuple[int, Track]]]:
 
 
 def _trips(
-    read: Positions, tracks: list[tuple[int, Track]], stop: float
-) -> Iterator[tuple[str, list[Track]]]:
-    """The name and the legs of each trip. If nothing parts the trips, each leg is one."""
+    read: Positions, tracks: list[tuple[int, Track]], stop: float, as_logged: bool
+) -> Iterator[tuple[str, str | None, list[Track]]]:
+    """Each trip's name, vehicle and legs. If nothing parts the trips, each leg is one."""
     vehicles, count = read.log.vehicles, Counter[str]()
-    for first, track in tracks:
-        if not (legs := legs_of(track, stop)):
+    firsts, own = [first for first, _ in tracks], [track for _, track in tracks]
+    cut = (
+        map(legs_of, own, repeat(stop))
+        if not as_logged
+        else stretches_of(own, read.vehicle[firsts], stop)
+    )
+    for first, track, legs in zip(firsts, own, cut, strict=True):
+        vehicle = vehicles[read.vehicle[first]] if vehicles else None
+        if not legs:
             read.aside[f"in trips that never go {SHORTEST:g} m"] += len(track.times)
         elif read.names is not None:
-            yield read.names[read.trip[first]], legs
+            yield read.names[read.trip[first]], vehicle, legs
         else:
-            whose = vehicles[read.vehicle[first]] if vehicles[1:] else ""
+            whose = vehicle if vehicle and vehicles[1:] else ""
             for leg in legs:
                 count[whose] += 1
-                yield f"{whose} trip {count[whose]}".lstrip(), [leg]
+                yield f"{whose} trip {count[whose]}".lstrip(), vehicle, [leg]
 
 
 def _reading(read: Positions, rows: int, trips: int) -> LogSummary:
@@ -143,16 +151,19 @@ def read_routes(
     frame: str | None = None,
     map_id: str | None = None,
     earlier: Sequence[Positions] = (),
+    *,
+    as_logged: bool = False,
     **options: Any,
 ) -> Routes:
     """The legs of all the logs within the window, after the ``earlier`` ones.
 
+    ``as_logged``, a turn-around ends no leg, and even a vehicle's only trip keeps its name.
     ``options`` are those of a bag.
     """
     sources = list(sources) if isinstance(sources, list | tuple) else [sources]
     if not sources and not earlier:
         raise InputError("The list of logs is empty. Give a bag, a file or a data frame.")
-    whole = [read_positions(source, columns, frame, map_id, **options) for source in sources]
+    whole = [read_positions(one, columns, frame, map_id, as_logged, **options) for one in sources]
     whole = not_among(earlier, whole) + whole
     kept = [replace(read, aside=read.aside.copy()) for read in whole if read.clock.size]
     span = [(read.clock.min(), read.clock.max()) for read in whole if read.clock.size]
@@ -161,7 +172,7 @@ def read_routes(
     check_floors(logs, map_id)
     check_frames(logs, frame, has_map=floor is not None)
     logs = [_checked(read, floor) if read.clock.size else read for read in logs]
-    routes = Routes([], {}, all(read.timed for read in logs), [], kept)
+    routes = Routes([], {}, all(read.timed for read in logs), [], kept, {})
     for number, (read, tracks) in enumerate(zip(logs, _tracks(logs), strict=True), 1):
         has_own_name = sum(other.log.name == read.log.name for other in logs) == 1
         is_file = read.log.table.name != "The log"
@@ -169,8 +180,9 @@ def read_routes(
             len(logs) > 1
         )
         before = len(routes.names)
-        for name, legs in _trips(read, tracks, stop):
+        for name, vehicle, legs in _trips(read, tracks, stop, as_logged):
             routes.names[trip := len(routes.legs)] = prefix + name
+            routes.vehicles[trip] = vehicle
             routes.legs.extend(replace(leg, trip=trip) for leg in legs)
         copied = sum(rows for reason, rows in read.aside.items() if reason.startswith("already"))
         routes.read.append(_reading(read, len(read.points) - copied, len(routes.names) - before))

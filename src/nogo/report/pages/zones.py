@@ -1,6 +1,5 @@
-"""The page on which zones are judged, and their review is written."""
+"""The page on which zones are judged. `nogo.report.server` makes it one that takes decisions."""
 
-import shlex
 from pathlib import Path
 from typing import Any
 
@@ -8,22 +7,23 @@ import numpy as np
 import shapely
 from PIL import Image
 
+from nogo.errors import InputError
+from nogo.identity import digest
 from nogo.mdp.arrays import Array, Bools
 from nogo.readers import times
 from nogo.report import zone_sentences
 from nogo.report.pages.parts import Page, image_url, terms
-from nogo.storage.records import attributes
-from nogo.traffic.result import GROUPS, Zones
-from nogo.traffic.review.form import Form, Item, form_of
-from nogo.traffic.review.updates import NAME
-from nogo.traffic.zone import Zone
+from nogo.storage.records import to_json
+from nogo.traffic.editing import Fields, entries_of, fields_of
+from nogo.traffic.result import IN_FORCE, Zones
+from nogo.traffic.review.decisions import Item, value_of
+from nogo.traffic.review.document import Entry
+from nogo.traffic.review.updates import read_review
 
 _PIXELS = 2_400  # along the longer side of the floor's picture: more than a screen has
 _POINTS = 100_000  # of the routes, and of the detours: each about 1.3 MB
 _FINE = 0.01  # metres by which a line may be straightened, or as much more as that takes
-_KINDS = dict(
-    zip(GROUPS.split(), ("Zone", "Rejected zone", "Candidate", "Temporary zone"), strict=True)
-)
+_DOUBTFUL = {"candidates": "Candidate", "temporary": "Temporary zone"}
 _MERGED, _COMPARED = (0, 120, 90, 150), (0, 158, 115, 210)
 _STRIPES = 150  # across the floor, on a mask that is only compared
 
@@ -57,87 +57,94 @@ def _tint(mask: Bools | None, colour: tuple[int, ...], *, striped: bool = False)
     return _layer(mask[..., None] * np.array(colour, np.uint8))
 
 
-def _detour(detour: dict[str, Any], driven: str, direct: str) -> dict[str, Any]:
-    time = None if detour["time"] is None else times.format_time(detour["time"])
-    lines = {"driven": driven, "direct": direct}
-    return {"trip": detour["trip"], "time": time, "lost": detour["metres_lost"], **lines}
-
-
-def _finding(kind: str, zone: Zone, ways: list[str], item: Item | None) -> dict[str, Any]:
-    pairs = zip(zone.detours, ways[::2], ways[1::2], strict=False)
-    return {
-        "key": str(zone.id),
-        "name": f"{kind} {zone.id}",
-        "kind": kind.split()[0].lower(),
-        "rings": [zone.polygon, *zone.holes],
-        "centre": zone.centre,
-        "text": zone_sentences.zone_sentence(zone, kind),
-        "detours": [_detour(*pair) for pair in pairs],
-        "unlisted": len(zone.detours) - len(ways) // 2,
-        "entry": item and item.number,
-    }
-
-
-def _own(item: Item, number: int) -> dict[str, Any]:
-    """A decision of the user's that no finding stands for."""
-    centre = shapely.Polygon(item.polygon).centroid
-    return {
-        "key": f"P{number}",
-        "name": f"Your polygon P{number}",
-        "kind": "zone" if item.keep else "rejected",
-        "rings": [item.polygon],
-        "centre": item.polygon[0] if centre.is_empty else [centre.x, centre.y],
-        "text": f"A polygon of the review, which is {'masked' if item.keep else 'left open'}.",
-        "detours": [],
-        "unlisted": 0,
-        "entry": item.number,
-    }
-
-
-def _findings(result: Zones, form: Form) -> list[dict[str, Any]]:
-    ways, lines = result.drawing.ways, dict[int, list[str]]()
+def _detours(result: Zones) -> dict[int, dict[str, Any]]:
+    """Return those of each finding, with the lines that were driven and given up."""
+    ways, lines, found = result.drawing.ways, dict[int, list[str]](), {}
     for owner, line in zip(ways.zone.tolist(), _lines(ways.lines), strict=True):
         lines.setdefault(owner, []).append(line)
-    zones = [(_KINDS[name], z) for name, group in attributes(result, GROUPS).items() for z in group]
-    of_zone = {item.zone: item for item in form.items}
-    others = (item for item in form.items if item.zone is None)
-    return [
-        *(_finding(kind, z, lines.get(z.id, []), of_zone.get(z.id)) for kind, z in zones),
-        *(_own(item, number) for number, item in enumerate(others, 1)),
-    ]
+    for zone in (*result.zones, *(zone for own in result.found.values() for zone in own)):
+        own = lines.get(zone.id, [])
+        listed = [
+            {"trip": one["trip"], "lost": one.get("seconds_lost", one["metres_lost"])}
+            | {"time": None if one["time"] is None else times.format_time(one["time"])}
+            | {"driven": driven, "direct": direct}
+            for one, driven, direct in zip(zone.detours, own[::2], own[1::2], strict=False)
+        ]
+        found[zone.id] = {"listed": listed, "unlisted": len(zone.detours) - len(listed)}
+    return found
+
+
+def _item(result: Zones, item: Item, entry: Entry) -> dict[str, Any]:
+    own = [zone for zone in getattr(result, IN_FORCE[item.kind]) if zone.id == item.id]
+    name, found = zone_sentences.KINDS[item.kind], item.found
+    name = "Opening" if item.state == "opening" else _DOUBTFUL.get(str(item.group), name)
+    shown = own or ([found] if found else [])
+    rings = [ring for zone in shown for ring in (zone.polygon, *zone.holes)] or [entry.polygon]
+    texts = [zone_sentences.zone_sentence(zone, name) for zone in shown]
+    warnings = list(map(zone_sentences.cut_off_sentence, own))
+    if item.state == "rejected" and found and zone_sentences.still_blocked(result, found):
+        warnings.append(zone_sentences.BLOCKED)
+    middle = shapely.centroid(shapely.MultiPoint(rings[0]).convex_hull)
+    return {
+        "id": item.id,
+        "name": f"{name} {item.id}",
+        "kind": item.kind,
+        "state": "rejected" if item.state == "in force" and not own else item.state,
+        "doubtful": item.group in _DOUBTFUL,
+        "rings": rings,
+        "centre": shown[0].centre if shown else [middle.x, middle.y],
+        "text": " ".join(texts) or "A polygon of your review. nogo's zones leave this floor open.",
+        "warning": " ".join(filter(None, warnings)),
+        "fields": to_json(fields_of(entry)),
+        "found": found and to_json(Fields(polygon=found.polygon, value=value_of(found))),
+    }
+
+
+def state_of(result: Zones) -> dict[str, Any]:
+    """Return what is in force. ``search`` differs where the rest of the page would."""
+    said = zone_sentences.zones_sentences(result, each=False)
+    return {
+        "answer": said[0],
+        "remarks": said[1:],
+        "items": [_item(result, *pair) for pair in entries_of(result)[1]],
+        "merged": _tint(
+            result.mask & (False if (m := result.drawing.merged) is None else m), _MERGED
+        ),
+        "search": digest([result.drawing.routes, result.drawing.ways.points, result.drawing.free]),
+    }
+
+
+def _is_behind(result: Zones, folder: Path | None) -> bool:
+    """Whether the review in the folder says something that is not in force."""
+    try:
+        review = read_review(folder, None)
+    except InputError:
+        return True
+    return review.text is not None and review.meaning != result.review.meaning
 
 
 def zones(result: Zones, folder: Path | None) -> Page:
-    """Return the page, with the review in ``folder`` and the command that applies a new one."""
-    drawing, home = result.drawing, Path("DIR" if folder is None else folder.resolve().name)
-    form = form_of(folder, attributes(result, GROUPS), result.review, drawing.redrawn)
-    lines, broke = zip(*drawing.lines, strict=True)
-    merged, compared = drawing.merged, drawing.painted
-    if result.comparison is None:
-        merged, compared = compared, None
-    command = drawing.arguments and ["nogo", "zones", *drawing.arguments, "--out", "."]
+    """Return the page. It shows the result, whatever the review in ``folder`` has come to say."""
+    drawing, state = result.drawing, state_of(result)
+    lines, broke = zip(*drawing.some_lines([zone.shape for zone in result.zones]), strict=True)
+    compared = None if drawing.compared is None else drawing.compared & drawing.free
     return {
         "title": result.about["map"],
-        "answer": (said := zone_sentences.zones_sentences(result, each=False))[:1],
-        "remarks": said[1:],
+        "answer": [state["answer"]],
         "terms": terms("leg route berth")
         | {"evidence": "how unlikely it is that so few legs crossed by chance, as a log ratio"},
         "layers": {
-            "floor": _layer(drawing.image(result.no_evidence)),
-            "merged": _tint(merged, _MERGED),
+            "floor": _layer(drawing.image(drawing.unswept)),
+            "merged": state["merged"],
             "compared": _tint(compared, _COMPARED, striped=True),
         },
         "routes": list(zip(_lines(list(lines)), broke, strict=True)),
-        "review": home / NAME,
-        "command": command and shlex.join(command),
-        "report": shlex.join(["nogo", "report", "."]),
+        "is_behind": _is_behind(result, folder),
         "floor": {
             "extent": drawing.frame.extent,
-            "findings": _findings(result, form),
+            "state": state,
+            "detours": _detours(result),
             "suggested": [[trip["from"], trip["to"]] for trip in result.suggested_trips],
-            "entries": {item.number: attributes(item, "keep note polygon") for item in form.items},
-            "found": {item.number: item.found for item in form.items if item.found},
-            "parts": form.parts,
         },
         "settings": {
             **result.about,

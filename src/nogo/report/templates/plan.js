@@ -13,9 +13,11 @@ const plan = (() => {
   const TICK = 80; // the least pixels between two ticks
   const STILL = 5; // pixels that a click or a tap may move
   const CLOSEST = 2000; // pixels a metre
+  const FILLED = 0.6; // of the view, by a zone that is zoomed to
   const pointers = new Map();
   let [scale, x0, y0, width, height, moved, wholeScale] = [1, 0, 0, 0, 0, 0, 1];
-  let onDraw = () => {};
+  const listeners = [];
+  let held = null; // the pointer that drags something else than the plan
 
   const pixel = ([x, y]) => [x0 + x * scale, y0 - y * scale];
   const metres = ([x, y]) => [(x - x0) / scale, (y0 - y) / scale];
@@ -55,7 +57,7 @@ const plan = (() => {
   function draw() {
     byId("world").setAttribute("transform", `matrix(${scale} 0 0 ${-scale} ${x0} ${y0})`);
     drawAxes();
-    onDraw();
+    for (const listener of listeners) listener();
   }
 
   function centre(point) {
@@ -79,6 +81,7 @@ const plan = (() => {
   // One pointer pans, and two also pinch.
   svg.addEventListener("pointerdown", (event) => {
     if (!pointers.size) moved = 0;
+    else held = null;
     pointers.set(event.pointerId, within(event));
   });
   window.addEventListener("pointermove", (event) => {
@@ -89,14 +92,17 @@ const plan = (() => {
     const apart = (a, b) => Math.hypot(a[0] - b[0], a[1] - b[1]);
     pointers.set(event.pointerId, to);
     moved += apart(from, to);
-    if (moved <= STILL) return;
+    if (moved <= STILL || event.pointerId === held) return;
     x0 += (to[0] - from[0]) / pointers.size;
     y0 += (to[1] - from[1]) / pointers.size;
     if (other) zoom(apart(to, other) / (apart(from, other) || 1), [(to[0] + other[0]) / 2, (to[1] + other[1]) / 2]);
     else draw();
   });
   for (const type of ["pointerup", "pointercancel"]) {
-    window.addEventListener(type, (event) => pointers.delete(event.pointerId));
+    window.addEventListener(type, (event) => {
+      pointers.delete(event.pointerId);
+      held = null;
+    });
   }
   svg.addEventListener("click", (event) => moved > STILL && event.stopImmediatePropagation());
   svg.addEventListener("wheel", (event) => {
@@ -129,8 +135,19 @@ const plan = (() => {
       const [x, y] = pixel(point);
       if (x < SIDE || x > width || y < 0 || y > height - BELOW) centre(point);
     },
-    whenDrawn(callback) {
-      onDraw = callback;
+    zoomTo(points) {
+      const [xs, ys] = [0, 1].map((k) => points.map((point) => point[k]));
+      const [across, up] = [xs, ys].map((values) => Math.max(...values) - Math.min(...values));
+      scale = Math.min(FILLED * (width - SIDE) / across, FILLED * (height - BELOW) / up, CLOSEST);
+      centre([Math.min(...xs) + across / 2, Math.min(...ys) + up / 2]);
+    },
+    // A second finger takes the pointer back, for a pinch.
+    hold(pointer) {
+      held = pointers.size ? null : pointer;
+    },
+    holds: (pointer) => held === pointer,
+    whenDrawn(listener) {
+      listeners.push(listener);
       fit();
     },
   };

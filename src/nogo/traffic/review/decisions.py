@@ -1,18 +1,19 @@
-"""The user's decisions on the floor, and what they make of the findings."""
+"""The user's decisions on the floor, and which finding each of them is about."""
 
-from collections.abc import Sequence
+import itertools
+import math
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import shapely
 
-from nogo.errors import warn
-from nogo.traffic import outlines
-from nogo.traffic.floor import Floor
-from nogo.traffic.masks import Usage
 from nogo.traffic.outlines import Polygon
-from nogo.traffic.survey import Finding, Survey
+from nogo.traffic.zone import Kind, Zone
+
+Findings = Mapping[str, Sequence[Zone]]  # before any review: "zones", "candidates" and "temporary"
+State = Literal["in force", "rejected", "open", "opening"]
 
 _MOVED = 0.5  # metres by which new logs may move a zone off its old centre
 _GROWN = 2.0  # times its old area; a larger zone has news in it, which an edit must not hide
@@ -23,39 +24,54 @@ def shape_of(polygon: Polygon) -> shapely.Geometry:
     return shapely.make_valid(shapely.Polygon(polygon), method="structure")
 
 
+def value_of(zone: Zone) -> float | None:
+    """Return its limit in m/s, or its direction in degrees, as a review has them."""
+    if zone.direction is None:
+        return zone.speed_limit
+    return round(math.degrees(zone.direction) % 360, 1) % 360
+
+
 @dataclass(frozen=True)
 class Decision:
     """Floor that the user has ruled on, with any note of theirs.
 
     Attributes:
         is_exact: whether the user drew it, so that it speaks of just this floor and not of a zone.
-        redraws: the x, y and area of the zone whose outline it was, before it was edited.
+        redraws: the x, y and area of the finding whose outline it was, before it was edited.
+        value: see `value_of`.
+        entry: its place in the file.
     """
 
     polygon: Polygon
     note: str = ""
     is_exact: bool = False
     redraws: tuple[float, float, float] | None = None
+    kind: Kind = "keep-out"
+    value: float | None = None
+    id: int | None = None
+    entry: int = 0
 
     @cached_property
     def shape(self) -> shapely.Geometry:
         """The floor."""
         return shape_of(self.polygon)
 
-    def covers(self, zone: shapely.Geometry) -> bool:
-        """Whether at least half of ``zone`` is this floor."""
-        return bool((self.shape & zone).area >= zone.area / 2)
+    def covers(self, kind: Kind, shape: shapely.Geometry) -> bool:
+        """Whether at least half of a zone is this floor."""
+        return kind == self.kind and bool((self.shape & shape).area >= shape.area / 2)
 
-    def replaces(self, zone: shapely.Geometry) -> bool:
-        """Whether ``zone`` is the one that was redrawn."""
-        if self.redraws is None or not self.shape.intersects(zone):
-            return False
-        *centre, area = self.redraws
-        return bool(zone.distance(shapely.Point(centre)) <= _MOVED and zone.area <= _GROWN * area)
+    def redrawn(self, zones: Sequence[Zone]) -> int | None:
+        """Return the id of the one whose place it takes, wherever it was moved to."""
+        if self.redraws is None:
+            return None
+        centre, area = shapely.Point(self.redraws[:2]), self.redraws[2]
+        own = (z for z in zones if z.kind == self.kind and z.area_m2 <= _GROWN * area)
+        far, number = min(((z.shape.distance(centre), z.id) for z in own), default=(math.inf, 0))
+        return number if far <= _MOVED else None
 
 
 class Review(NamedTuple):
-    """The floor that was turned down, and the floor that is to be masked.
+    """The floor that was turned down, and the floor that is to be in force.
 
     ``text`` is the file that says so, and ``found`` what the folder held when it was read.
     ``confirmed`` are the zones that the user has remarked on, which no later log takes away.
@@ -68,63 +84,71 @@ class Review(NamedTuple):
     confirmed: Sequence[Decision] = ()
 
     @property
-    def polygons(self) -> list[list[Polygon]]:
-        """What two reviews must share to mean the same."""
-        return [sorted(d.polygon for d in part) for part in (self.rejections, self.acceptances)]
+    def decisions(self) -> list[Decision]:
+        """All of them."""
+        return [*self.acceptances, *self.rejections, *self.confirmed]
 
-    def redraws(self, zone: shapely.Geometry) -> bool:
-        """Whether a polygon of the user's is masked in place of ``zone``."""
-        return any(decision.replaces(zone) for decision in self.acceptances)
+    @property
+    def meaning(self) -> object:
+        """What two reviews must share to give the same masks."""
+        parts = self.rejections, self.acceptances
+        return [sorted((d.kind, d.polygon, d.value) for d in part) for part in parts]
 
-
-def _check(review: Review, floor: Floor) -> None:
-    for decision in (*review.acceptances, *review.rejections):
-        name = "The review's polygon from ({:g}, {:g})".format(*decision.polygon[0])
-        if decision in review.acceptances and not outlines.floor_in(decision.shape, floor)[0].size:
-            warn(f"{name} covers no floor. Give its corners in metres, in the map's frame.")
-        elif decision.is_exact and not shapely.Polygon(decision.polygon).is_valid:
-            warn(f"{name} crosses itself, so only its loops count. List its corners in order.")
+    def openings(self, kind: Kind) -> shapely.Geometry:
+        """Return the floor that is left out of nogo's zones of a kind."""
+        own = (d.shape for d in self.rejections if d.kind == kind and d.redraws is None)
+        return shapely.union_all(list(own))
 
 
-def reviewed(found: Survey, review: Review, usage: Usage, floor: Floor) -> dict[str, list[Finding]]:
-    """The findings by what becomes of them. An accepted polygon is masked as the user drew it."""
-    refused = shapely.union_all([decision.shape for decision in review.rejections])
-    _check(review, floor)
+class Item(NamedTuple):
+    """A finding of some ``group``, a decision, or both: one thing that a person rules on."""
 
-    def remains(zone: shapely.Geometry) -> list[shapely.Polygon]:
-        if any(d.replaces(zone) or (d.covers(zone) and not d.is_exact) for d in review.rejections):
-            return []
-        return outlines.solid_parts(zone - refused, floor) if zone.intersects(refused) else [zone]
+    id: int
+    kind: Kind
+    state: State
+    found: Zone | None = None
+    group: str | None = None
+    decision: Decision | None = None
 
-    def undecided(items: list[Finding]) -> list[Finding]:
-        decisions = [*review.rejections, *review.acceptances, *review.confirmed]
-        return [i for i in items if not any(decision.covers(i.polygon) for decision in decisions)]
 
-    own = [zone for zone in found.zones if not review.redraws(zone.polygon)]
-    left = [remains(zone.polygon) for zone in own]
-    spared = usage.spared([part for parts in left for part in parts])
-    held = [
-        part for d in review.confirmed if not review.redraws(d.shape) for part in remains(d.shape)
-    ]
-    whole = shapely.union_all([*spared, *held, *(d.shape for d in review.acceptances)])
-    learned = shapely.union_all(spared)
+def _of_findings(found: Findings, review: Review) -> Iterator[Item]:
+    every = [zone for group in found.values() for zone in group]
+    redrawn = {d.redrawn(every): d for d in (*review.rejections, *review.acceptances)}
+    holding = [d for d in (*review.acceptances, *review.confirmed) if not d.is_exact]
+    refusing = [d for d in review.rejections if not d.is_exact]
+    for group, zones in found.items():
+        for zone in zones:
+            covering = [d for d in review.decisions if d.covers(zone.kind, zone.shape)]
+            ruling = (d for some in (refusing, holding) for d in some if d in covering)
+            decision, state = redrawn.get(zone.id) or next(ruling, None), "in force"
+            if decision in holding:
+                holding.remove(decision)
+            elif decision in review.rejections:
+                state = "rejected"
+            elif decision is None and group != "zones":
+                state = "open"
+            if state != "open" or not covering:
+                yield Item(zone.id, zone.kind, state, zone, group, decision)  # type: ignore[arg-type]
 
-    def evidence(part: shapely.Polygon) -> float | None:
-        mine = part & learned
-        return max((z.evidence or 0.0 for z in own if z.polygon.intersects(mine)), default=None)
 
-    return {
-        "zones": [
-            Finding(part, evidence(part))
-            for part in shapely.get_parts(whole)
-            if outlines.floor_in(part, floor)[0].size
-        ],
-        "rejected": [zone for zone, parts in zip(own, left, strict=True) if not parts]
-        + [
-            c
-            for c in found.candidates
-            if any(d.covers(c.polygon) and not d.is_exact for d in review.rejections)
-        ],
-        "candidates": undecided(found.candidates),
-        "temporary": undecided(found.temporary),
-    }
+def items(found: Findings, review: Review, earlier: Review, last: int = 0) -> list[Item]:
+    """Return the findings, and then the decisions that are about none.
+
+    Such a decision has the id of its entry, or else that which it had in the ``earlier`` review, or
+    else one after the ``last``.
+    """
+    every, taken = list(_of_findings(found, review)), {z.id for zs in found.values() for z in zs}
+    known = [*taken, *(d.id or 0 for d in (*review.decisions, *earlier.decisions))]
+    new, used = itertools.count(max([last, *known]) + 1), [item.decision for item in every]
+    for decision in (d for d in review.decisions if d not in used):
+        same = (d.id for d in earlier.decisions if d.polygon == decision.polygon)
+        taken.add(
+            number := next(
+                n for n in itertools.chain([decision.id], same, new) if n and n not in taken
+            )
+        )
+        state: State = "in force"
+        if decision in review.rejections:
+            state = "opening" if decision.is_exact and not decision.redraws else "rejected"
+        every.append(Item(number, decision.kind, state, decision=decision))
+    return every

@@ -8,6 +8,7 @@ with a remark of the user's is confirmed: it keeps its outline, and stays masked
 import hashlib
 import re
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -21,15 +22,24 @@ from nogo.errors import InputError
 from nogo.readers.yaml_files import reporting_yaml_errors, to_yaml
 from nogo.traffic.outlines import Polygon
 from nogo.traffic.review.decisions import Decision, Review, shape_of
+from nogo.traffic.zone import Kind
 
-SECTIONS = {"zones": True, "candidates": False}  # with the `keep` that nogo gives their entries
+SECTIONS: dict[str, Kind] = {
+    "zones": "keep-out",
+    "candidates": "keep-out",
+    "speed_zones": "speed",
+    "one_way_zones": "one-way",
+}
+VALUES = {"speed": "speed_limit", "one-way": "direction_deg"}  # the key that each kind also has
+SLOWEST, FASTEST = 0.05, 100.0  # m/s: a speed mask has no finer steps, and more is another unit
 OWN_KEYS = {"id", "keep", "centre", "area_m2", "drawn", "polygon", "found", "from"}
 EMPTY = """\
-# This file is yours: comments, notes and edits outlive every rerun. After a change, run
-# nogo zones --resume --out . in this folder.
+# This file is yours: comments, notes and edits outlive every rerun. nogo review writes it too.
+# After a change by hand, run nogo zones --resume --out . in this folder.
 # To reject a zone, set its keep to false. To mask a candidate, set its keep to true.
 # A zone with a note or a comment stays masked, whatever later logs say.
 # To reshape one, edit its polygon. To add one, list it under zones as - polygon: [[x, y], ...]
+# Under speed_zones it also needs a speed_limit in m/s, and under one_way_zones a direction_deg.
 zones: []
 candidates: []
 """
@@ -58,9 +68,10 @@ def flowing(items: list[Any]) -> CommentedSeq:
     return sequence
 
 
-def digest(polygon: Polygon) -> str:
-    """Its mark, which YAML cannot take for a number."""
-    return "h" + hashlib.sha256((np.array(polygon, float) + 0.0).tobytes()).hexdigest()[:7]
+def digest(polygon: Polygon, value: float | None = None) -> str:
+    """The mark of a polygon with its limit or direction, which YAML cannot take for a number."""
+    numbers = np.append(np.array(polygon, float), [] if value is None else value) + 0.0
+    return "h" + hashlib.sha256(numbers.tobytes()).hexdigest()[:7]
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,16 +82,32 @@ class Entry:
     fields: CommentedMap
     keep: bool
     polygon: Polygon
+    value: float | None
+
+    def key(self, name: str) -> str:
+        """Return a key in the case that the user typed it in."""
+        return next((key for key in self.fields if str(key).lower() == name), name)
+
+    @property
+    def meaning(self) -> object:
+        """What another entry must share to say the same."""
+        return self.keep, self.polygon, SECTIONS[self.section], self.value
+
+    @property
+    def note(self) -> str:
+        """The user's, if it is text."""
+        note = self.fields.get(self.key("note"))
+        return "" if isinstance(note, list | dict | None) else str(note)
 
     @property
     def is_as_drawn(self) -> bool:
         """Whether the polygon is nogo's."""
-        return bool(self.fields.get("drawn") == digest(self.polygon))
+        return bool(self.fields.get("drawn") == digest(self.polygon, self.value))
 
     @property
     def is_untouched(self) -> bool:
         """Whether it only lists a finding."""
-        return self.is_as_drawn and self.keep == SECTIONS[self.section]
+        return self.is_as_drawn and self.keep == (self.section != "candidates")
 
     @property
     def has_remarks(self) -> bool:
@@ -88,22 +115,23 @@ class Entry:
         is_retyped = not isinstance(self.fields.get("keep"), bool)
         # The parser hangs a comment above the next entry on this one's end.
         own = re.sub(r"(?m)(^ ?#.*\n|^\s*\n)*\Z", "", to_yaml(self.fields))
-        return bool(set(self.fields) - OWN_KEYS) or is_retyped or bool(_comments(own))
+        added = set(self.fields) - OWN_KEYS - {VALUES.get(SECTIONS[self.section])}
+        return bool(added) or is_retyped or bool(_comments(own))
 
     @property
     def is_confirmed(self) -> bool:
         """Whether it is a zone as nogo drew it, which the user has remarked on."""
-        return self.section == "zones" and self.is_untouched and self.has_remarks
+        return self.keep and self.is_untouched and self.has_remarks
 
     @property
     def decides(self) -> bool:
         """Whether it changes the mask."""
-        return not self.is_untouched and (self.keep or self.section == "zones")
+        return not self.is_untouched and (self.keep or self.section != "candidates")
 
 
 def _entry(place: str, section: str, fields: Any) -> Entry:
     given = {str(k).lower(): v for k, v in fields.items()} if isinstance(fields, dict) else {}
-    usual = SECTIONS[section] if "polygon" in given and "id" not in given else None
+    usual = section != "candidates" and "polygon" in given and "id" not in given
     if (keep := _WORDS.get(str(given.get("keep", usual or None)).strip().lower())) is None:
         raise InputError(f"{place}: write 'keep: true' or 'keep: false', and a polygon.")
     try:
@@ -112,7 +140,20 @@ def _entry(place: str, section: str, fields: Any) -> Entry:
         polygon = np.zeros(0)
     if polygon.shape[1:] != (2,) or len(polygon) < 3 or not np.isfinite(polygon).all():
         raise InputError(f"{place}: polygon must list at least three [x, y].")
-    return Entry(section, fields, keep, polygon.tolist())
+    return Entry(section, fields, keep, polygon.tolist(), _value(place, SECTIONS[section], given))
+
+
+def _value(place: str, kind: Kind, given: dict[str, Any]) -> float | None:
+    if kind not in VALUES:
+        return None
+    low, high, unit = (SLOWEST, FASTEST, "m/s") if kind == "speed" else (-360, 360, "degrees")
+    text = str(given.get(VALUES[kind])).lower().replace(",", ".").replace("−", "-")
+    with suppress(ValueError):
+        if low <= (value := float(re.sub(rf"({unit}|°)$", "", text))) <= high:
+            return value
+    raise InputError(
+        f"{place}: {VALUES[kind]} must be a number of {unit}, from {low:g} to {high:g}."
+    )
 
 
 class Document:
@@ -137,7 +178,7 @@ class Document:
         for entry in self.entries:
             above, first = lines[max(entry.fields.lc.line - 1, 0)], lines[entry.fields.lc.line]
             is_its_own = re.match(r" *#", above) and above.index("#") <= first.find("-") + 1
-            if is_its_own and entry.section == "zones" and not entry.has_remarks:
+            if is_its_own and entry.section != "candidates" and not entry.has_remarks:
                 entry.fields.insert(1, "confirmed", True)  # the comment may not stay beside it
 
     def _checked(self) -> Iterator[Entry]:
@@ -154,7 +195,7 @@ class Document:
             for entry in self.entries:
                 is_listed = {"id", "centre", "area_m2"} <= set(entry.fields)
                 if not entry.keep or (is_listed and (known is None or entry.polygon in known)):
-                    entry.fields.insert(0, "drawn", digest(entry.polygon))
+                    entry.fields.insert(0, "drawn", digest(entry.polygon, entry.value))
 
     def add(self, section: str, fields: dict[str, Any]) -> Entry:
         """A new last entry."""
@@ -181,20 +222,17 @@ class Document:
 
     def decision(self, entry: Entry) -> Decision:
         """What an entry says of the floor."""
-        fields, redraws = entry.fields, None
-        note = fields.get("note")
-        if entry.section == "zones" and not entry.is_as_drawn:
-            try:
-                x, y, area = map(float, [*fields["centre"], fields["area_m2"]])
-            except (KeyError, TypeError, ValueError):
-                pass
-            else:  # a copy of an entry that is still there adds a zone, and redraws none
-                listed = (e for e in self.entries if e.is_untouched and e.keep)
-                here = (shape_of(e.polygon) for e in listed if e.fields.get("found", True))
-                is_copy = any(shape.intersects(shapely.Point(x, y)) for shape in here)
-                redraws = None if is_copy else (x, y, area)
-        words = str(note) if isinstance(note, str | int | float) else ""
-        return Decision(entry.polygon, words, not entry.is_as_drawn, redraws)
+        fields, redraws, kind = entry.fields, None, SECTIONS[entry.section]
+        with suppress(KeyError, TypeError, ValueError):
+            x, y, area = map(float, [*fields["centre"], fields["area_m2"]])
+            # A copy of an entry that is still there adds a zone, and redraws none.
+            listed = (e for e in self.entries if e.is_untouched and e.section == entry.section)
+            here = (shape_of(e.polygon) for e in listed if e.fields.get("found", True))
+            if not (entry.is_as_drawn or any(s.intersects(shapely.Point(x, y)) for s in here)):
+                redraws = x, y, area
+        number = fields.get("id") if type(fields.get("id")) is int else None
+        figures = not entry.is_as_drawn, redraws, kind, entry.value, number
+        return Decision(entry.polygon, entry.note, *figures, self.entries.index(entry))
 
     def review(self) -> Review:
         """The decisions."""

@@ -1,0 +1,1 @@
+"""Hold new logs against a result of any kind, or against a mask."""
