@@ -108,6 +108,19 @@ class Fleet(Drivers):
         self.tops, self.push = self.rng.uniform(0.9, 1.6, 4), self.rng.uniform(0.4, 1)
         self.rate = self.rng.choice([4, 5, 10])
 
+    def loosened(self, points, at, spacing):
+        """Only so far that the trip still keeps the lanes."""
+        change = super().loosened(points, at, spacing) - points
+        for share in (1, 1 / 2, 1 / 4, 0):
+            steps, wrong = np.diff(path := points + share * change, axis=0), 0.0
+            for lane, angle in self.site.one_way:
+                back = -steps @ [np.cos(angle), np.sin(angle)]
+                inside = shapely.contains_xy(lane.buffer(-0.1), path[1:])
+                wrong += back[inside & (back > np.hypot(*steps.T) / 2)].sum()
+            if wrong < 0.5:
+                break
+        return path
+
     def timed(self, path, top):
         """Positions at the fleet's rate, along ``path``."""
         rng, path = self.rng, ndimage.gaussian_filter1d(path, 1, axis=0, mode="nearest")

@@ -97,7 +97,7 @@ def test_check_names_the_planted_violations_and_no_legal_trip(store, cli, tmp_pa
     result.save("out")
     outcome = cli("check", "out", "week.csv", "--json")
     listed = outcome._replace(code=0).json["violations"]
-    true = fleets.planted(site, log)
+    true = fleets.planted(replace(site, keep_out=[zone.shape for zone in result.zones]), log)
     assert outcome.code == 1 and (tmp_path / "out" / "check.png").exists()
     assert len({unit for _, unit in true}) == 3 and true <= {(v["trip"], v["unit"]) for v in listed}
     for one in listed:

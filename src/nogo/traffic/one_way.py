@@ -144,6 +144,9 @@ class _Scan:
             polygon = regions.rectangle(scores)[1]
             edges = np.diff(shapely.get_coordinates(polygon), axis=0)
             edges /= np.hypot(*edges.T)[:, None]
+            if is_needed:  # with no opposing routes, the mean heading is along the lane
+                mean = self.driven.ahead[shapely.contains_xy(polygon, self.driven.lines.points)]
+                direction = mean.sum(0) / (np.hypot(*mean.sum(0)) + 1e-12)
             if (cosines := edges @ direction).max() > _STRAIGHT:
                 direction = edges[cosines.argmax()]
         lines, ahead, _ = self.planned

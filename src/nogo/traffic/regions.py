@@ -51,6 +51,8 @@ def rectangle(scores: Floats) -> tuple[float, shapely.Polygon]:
     It is square to the map where that does about as well.
     """
     (box,) = ndimage.find_objects((scores > 0).view(np.uint8))
+    corner = min(scores[box].shape) // 2  # so far can a slanting rectangle reach out of the box
+    box = tuple(slice(max(side.start - corner, 0), side.stop + corner) for side in box)
     cells = np.argwhere(np.ones_like(scores[box])) + np.array([side.start for side in box])
     square, *slanting = (_at_angle(cells, scores[box].ravel() - _EMPTY, a) for a in _ANGLES)
     best = max(slanting, key=lambda fit: fit[0])
