@@ -29,7 +29,7 @@ docs: .venv/dev
 
 # About an hour on 2 cores. Choose some with: make bench PARTS="planning scale"
 # PARTS=control takes ten hours, and goes on where it stopped.
-PARTS ?= planning overhead scale guarantee experts zones logs inputs claims plain_rules point_maze navigation on_call
+PARTS ?= planning overhead scale guarantee experts zones traffic_rules logs inputs claims plain_rules point_maze navigation on_call
 bench: .venv/bench
 	for part in $(PARTS); do $(BIN)/python benchmarks/$$part.py || exit 1; done
 

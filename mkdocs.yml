@@ -21,14 +21,17 @@ nav:
       - Strategies: strategies.md
       - The paper's method: method.md
       - Its reproduction: reproduction.md
-  - Keep-out zones:
+  - Zones from routes:
       - Tutorial: tutorial-bag.md
       - Zones: zones.md
+      - Slow zones and lanes: slow-and-one-way.md
       - Reading routes: routes.md
       - Reviewing zones: review.md
+      - Deploying zones: nav2.md
   - Continuous rules:
       - Rules: continuous.md
       - How they are found: continuous-method.md
+  - Checking new logs: check.md
   - Reference:
       - API: api.md
       - Measurements: measurements.md

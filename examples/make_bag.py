@@ -1,6 +1,8 @@
-"""Write the example's simulated routes as a ROS 2 bag: python examples/make_bag.py FOLDER."""
+"""Write the simulated routes as a ROS 2 bag: python examples/make_bag.py FOLDER [TRIP...].
 
-import csv
+If trips are named, counting from 1, the bag is of the next Monday, and those trips take the straight way.
+"""
+
 import sys
 from pathlib import Path
 
@@ -10,7 +12,7 @@ from rosbags.typesys import Stores, get_typestore
 
 ROUTES = Path(__file__).parent / "floor" / "simulated_routes.csv"
 KIND = "geometry_msgs/msg/PoseWithCovarianceStamped"
-MONDAY = 1_772_438_400  # 2026-03-02, 08:00 UTC
+MONDAY, WEEK = 1_772_438_400, 7 * 24 * 3600  # 2026-03-02, 08:00 UTC
 STORE = get_typestore(Stores.ROS2_HUMBLE)
 
 
@@ -20,12 +22,17 @@ def message(name, *fields):
 
 
 if __name__ == "__main__":
-    with Writer(sys.argv[1], version=8) as bag, ROUTES.open() as file:
+    folder, *strays = sys.argv[1:]
+    rows = np.loadtxt(ROUTES, delimiter=",", skiprows=1)
+    for trip in map(int, strays):
+        own = np.flatnonzero(rows[:, 0] == trip - 1)
+        rows[own] = np.linspace(rows[own[0]], rows[own[-1]], own.size)
+    with Writer(folder, version=8) as bag:
         topic = bag.add_connection("/amcl_pose", KIND, typestore=STORE)
-        for row in csv.DictReader(file):
-            time = MONDAY * 10**9 + round(float(row["t"]) * 1e9)
+        for _, seconds, x, y in rows.tolist():
+            time = (MONDAY + WEEK * bool(strays)) * 10**9 + round(seconds * 1e9)
             stamp = message("builtin_interfaces/Time", *divmod(time, 10**9))
-            point = message("Point", float(row["x"]), float(row["y"]), 0.0)
+            point = message("Point", x, y, 0.0)
             pose = message("Pose", point, message("Quaternion", 0.0, 0.0, 0.0, 1.0))
             header = message("std_msgs/Header", stamp, "map")
             sent = STORE.types[KIND](header, message("PoseWithCovariance", pose, np.zeros(36)))

@@ -55,7 +55,7 @@ def test_the_commands_and_snippets_in_the_docs_run(page, cli, monkeypatch, capsy
                     runpy.run_path(arguments[0], run_name="__main__")
                 else:
                     code, printed, error = cli(*arguments)
-                    assert (program, code) == ("nogo", 0), (line, error)
+                    assert (program, code) == ("nogo", "# exits with 1" in line), (line, error)
     for target in re.findall(r"\]\((?!http)([^)#]+)", text):
         assert (page.parent / target).exists()
     if page.stem == "tutorial-policy":

@@ -37,16 +37,13 @@ def _fared(rule: Compliance, noun: str) -> str:
     since = "" if rule["since"] is None else f" since {format_time(rule['since'])}"
     verdict = {
         "kept": "",
-        "stray trips": f" Such {noun}s are strays.",
+        "stray trips": " They are strays." if rule["broken_by"] > 1 else " It is a stray.",
         "one vehicle": f" One vehicle mostly breaks it{since}, and the others keep it.",
         "widely broken": f" Most break it{since}, so it may no longer hold.",
     }[rule["verdict"]]
     met = f"{rule['broken_by'] or 'none'} of {count(rule['trips'], noun)}"
-    return (
-        f"{rule['rule']}: broken by {met}.{verdict}"
-        if rule["trips"]
-        else f"{rule['rule']}: no trip came near."
-    )
+    fared = f"broken by {met}.{verdict}" if rule["trips"] else "no trip came near."
+    return f"{rule['rule'].removesuffix('.')}: {fared}"
 
 
 def _violation(one: Violation, noun: str) -> str:
@@ -64,7 +61,7 @@ def _violation(one: Violation, noun: str) -> str:
     )
     where = f" at ({one.place[0]:z.1f}, {one.place[1]:z.1f})" if one.place else ""
     size = count(int(one.size), "step") if one.unit == "steps" else f"{one.size:.2f} {one.unit}"
-    return f"{who}{when}: {one.rule}, {size}{where}"
+    return f"{who}{when}: {one.rule.removesuffix('.')}, {size}{where}"
 
 
 def sentences(check: Check, *, each: bool = True) -> Iterator[str]:

@@ -14,7 +14,7 @@ from nogo.traffic.breaches import Driven, Pass
 from nogo.traffic.evidence import Record, record
 from nogo.traffic.floor import distance_to
 from nogo.traffic.flows import AGAINST, headings
-from nogo.traffic.one_way import Lane, one_way_lanes
+from nogo.traffic.one_way import Lane, one_way_lanes, prevails
 from nogo.traffic.slow import SlowZone, slow_zones
 from nogo.traffic.survey import Finding
 from nogo.traffic.traffic import Traffic
@@ -57,7 +57,8 @@ def _lanes(
         )
         kept = {leg for leg, chord in chords if chord @ unit > -AGAINST * np.hypot(*chord)}
         zone = replace(zone, kind="one-way", direction=direction, legs_kept=len(kept))
-        found.append(Record(zone, own))
+        if prevails(np.array([len(kept), legs[1].size]), traffic.settings):
+            found.append(Record(zone, own))
     return found
 
 

@@ -19,6 +19,7 @@ from nogo.traffic.flows import AGAINST, Flows, Headed, passes, separation
 from nogo.traffic.legs import swept_floor
 from nogo.traffic.outlines import solid_parts
 from nogo.traffic.scan import Discs, Model
+from nogo.traffic.settings import ZoneSettings
 from nogo.traffic.speeds import speeds_of
 from nogo.traffic.traffic import Traffic
 
@@ -41,6 +42,12 @@ def _directed_routes(traffic: Traffic) -> Ints:
     backwards = (ends * ends[traffic.route]).sum(1) < 0
     firsts = np.sort(np.unique(2 * traffic.route + backwards, return_index=True)[1])
     return traffic.sample(firsts, traffic.settings.max_routes)
+
+
+def prevails(counts: Ints, settings: ZoneSettings) -> Bools:
+    """Whether the first of two ``counts`` of routes outweighs the second, by a sign test."""
+    odds = np.log([2 * settings.obedience, 2 - 2 * settings.obedience])
+    return np.asarray(np.tensordot(odds, counts, 1) >= settings.near_miss * settings.threshold)
 
 
 def _joined_to(seed: Bools, marked: Bools) -> Bools:
@@ -68,13 +75,12 @@ class _Scan:
         self.passing = Headed.of(passing, traffic) if passing else None
 
     def busy(self, radius: float) -> Flows:
-        """Return the discs in which one direction prevails, by a sign test that needs no model."""
+        """Return the discs in which one direction prevails, which needs no model."""
         traffic, settings, driven = self.traffic, self.traffic.settings, self.driven
         flow = np.stack([driven.density(part, radius / 2) for part in driven.ahead.T], -1)
         flow /= np.linalg.norm(flow, axis=2, keepdims=True) + 1e-12
         counts = passes(driven.lines, driven.ahead, flow, radius)
-        odds = np.log([2 * settings.obedience, 2 - 2 * settings.obedience])
-        tried = np.tensordot(odds, counts, 1) >= settings.near_miss * settings.threshold
+        tried = prevails(counts, settings)
         tried &= self.clearance > max(radius - traffic.berth, 1 / 2)
         discs, apart = Discs.at(tried, radius), np.zeros(tried.sum())
         if self.passing is not None:
