@@ -1,6 +1,6 @@
 """Write the simulated routes as a ROS 2 bag: python examples/make_bag.py FOLDER [TRIP...].
 
-If trips are named, counting from 1, the bag is of the next Monday, and those trips take the straight way.
+Trips that are named, counting from 1, take the straight way. The bag is then of a week later.
 """
 
 import sys

@@ -9,7 +9,7 @@ from gymnasium import spaces
 from nogo.continuous.rule import Rule
 from nogo.continuous.rules.description import _edges
 from nogo.continuous.rules.evidence import Bag, Evidence
-from nogo.continuous.rules.forms import Form, Measure, _families
+from nogo.continuous.rules.forms import Form, Measure, _relations
 from nogo.continuous.rules.search import select
 from nogo.continuous.settings import ContinuousSettings
 from nogo.continuous.wording import described
@@ -34,7 +34,8 @@ def test_every_form_gives_the_rule_that_its_number_describes(actions):
     rows = rng.normal([5, -3, 40, 0, 1, 2, 0], [1, 2, 3, 1, 2, 1, 1], (40, 10, 7))
     rows[..., -1] = rng.integers(actions, size=(40, 10)) if actions else rows[..., -1]
     evidence = evidence_of(list(rows[:20]), list(rows[20:]), 6)
-    families = [family for family in _families(evidence, range(7), bool(actions)) if family]
+    limits = [Form(Measure.SUM, (axis,), (side,)) for axis in range(7) for side in (1, -1)]
+    families = [limits, *filter(None, _relations(evidence, range(7), bool(actions)))]
     assert {form.measure for family in families for form in family} == set(Measure)
     for form in (family[i] for family in families for i in rng.integers(len(family), size=8)):
         parameters = form.guesses(evidence.standard[:, :1].T, rng)
@@ -84,6 +85,16 @@ def test_a_limit_does_not_depend_on_units_and_outlives_a_lapse():
     (lapsed,) = chosen(evidence_of([*own[1:], bags[0]], bags, 2))
     assert lapsed.low[0] == pytest.approx(plain.low[0], abs=0.1) and lapsed.crossings == [1, 20]
     assert not chosen(evidence_of(own, bags, 2), named=[1])
+
+
+def test_a_sensors_noise_does_not_hide_that_the_expert_presses():
+    rng = np.random.default_rng(2)
+    own, bags = (
+        [rows + rng.normal(0, 0.4, rows.shape) for rows in log]
+        for log in (ramps(14, 20, 0), ramps(25, 30, 1))
+    )
+    (rule,) = chosen(evidence_of(own, bags, 2))
+    assert rule.axes == [0] and 14.8 < rule.low[0] < 16.2  # 3σ over the level, and a little more
 
 
 def test_an_expert_who_does_not_press_has_no_rule_however_far_the_bags_go():

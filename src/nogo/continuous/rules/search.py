@@ -117,11 +117,13 @@ def _usable(evidence: Evidence, named: Sequence[int] | None) -> list[int]:
     return np.flatnonzero(usable & ~(timed & (np.arange(timed.size) < evidence.size))).tolist()
 
 
-def _candidate(evidence: Evidence, form: Form, parameters: Array, actions: int) -> Candidate:
+def _candidate(evidence: Evidence, form: Form, parameters: Array, actions: int) -> Candidate | None:
     (limit,) = fits(evidence, form, parameters[None]).limit
     parameters = _opened(evidence, form, parameters, limit)
     fit = fits(evidence, form, parameters[None], enough=True)
     merit, saving, limit, share, depth, stay, slack, earning, parted = np.ravel(fit).tolist()
+    if not share > 0:  # its limit may then be infinite
+        return None
     rim = evidence.settings.grazing * depth
     rule, core = (form.rule(evidence, parameters, at, actions) for at in (limit, limit - rim))
     return Candidate(
@@ -154,7 +156,7 @@ def _ranked(
     again = [form for form in forms if form.is_oblong and {*form.axes} == plane]
     best += _searched(fewer, again * _RESTARTS, rng, _KEPT)[:_RESTARTS]
     found = (_candidate(whole, *own, actions) for own in best)
-    return sorted((one for one in found if one.share > 0), key=lambda one: -one.merit)
+    return sorted(filter(None, found), key=lambda one: -one.merit)
 
 
 def _stands(evidence: Evidence, candidate: Candidate, is_further: bool) -> bool:
