@@ -16,6 +16,7 @@ nav:
       - Large spaces and horizons: states.md
       - Using a result: results.md
       - The guarantee: guarantee.md
+      - Moves of one kind: kinds.md
       - Its proof: proof.md
       - Learning from logs: logs.md
       - Strategies: strategies.md

@@ -135,7 +135,7 @@ def drive(rng, avoided):
 @pytest.mark.slow
 def test_each_of_three_discs_is_found_from_the_bags_that_cross_it_alone():
     rng = np.random.default_rng(0)
-    own = [drive(rng, [0, 1, 2]) for _ in range(30)]
+    own = [drive(rng, [0, 1, 2]) for _ in range(45)]
     bags = [drive(rng, avoided) for avoided in [[]] * 40 + [[2]] * 60]
     rules = chosen(evidence_of(own, bags, 2, credit=1.8))
     centres = np.array(sorted(rule.ellipse["centre"][::-1] for rule in rules))[:, ::-1]

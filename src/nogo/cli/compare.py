@@ -25,6 +25,7 @@ def command(
     margin: opt.Margin = None,
     return_range: opt.ReturnRange = None,
     support: str | None = opt.value("Maps: neighbours declares the possible outcomes."),
+    kinds: str | None = opt.value("Maps: neighbours declares that like moves behave alike."),
     deterministic: opt.Deterministic = False,
     optimal: bool = opt.flag("--optimal", "Declare that the expert makes no mistakes."),
     estimate: opt.Estimate = None,
@@ -48,7 +49,8 @@ def command(
         strategies=strategies and [name.strip() for name in strategies.split(",")],
         return_range=opt.parse_numbers("--return-range", return_range, "LOW,HIGH", float),
         shard=opt.parse_numbers("--shard", shard, "I/N"), workers=workers, scheduler=scheduler,
-        expert=opt.experts(expert), gamma=gamma, delta=delta, margin=margin, support=support,
+        expert=opt.experts(expert), gamma=gamma, delta=delta, margin=margin,
+        support=support, kinds=kinds,
         deterministic=deterministic, optimal=optimal, estimate=estimate, horizon=horizon,
     )  # fmt: skip
     with output.show_progress("Comparing", out) as update:

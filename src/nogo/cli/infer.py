@@ -42,6 +42,7 @@ def command(
     margin: opt.Margin = None,
     return_range: opt.ReturnRange = None,
     support: opt.Support = None,
+    kinds: opt.Kinds = None,
     deterministic: opt.Deterministic = False,
     constraint: str | None = opt.value("hard or soft."),
     cost_limit: float | None = opt.value("Maps: the simulated soft expert's limit."),
@@ -73,7 +74,7 @@ def command(
         confidence_scale=confidence_scale, target_epsilon=target_epsilon, horizon=horizon,
         demos=demos, same_dynamics=same_dynamics, resume=resume, places=places,
         shown_threshold=shown_threshold, finite_horizon=finite_horizon, until=until, states=states,
-        factors=factors,
+        factors=factors, kinds=kinds,
     ) | ({"share_steps": False} if no_share_steps else {})  # fmt: skip
     settings |= {} if optimal is None else {"optimal": optimal}
     world = opt.map_options(start, goal, forbid, slip) | opt.drop_unset(
@@ -98,6 +99,8 @@ def _stored_settings(out: Path) -> dict[str, Any]:
     kept = {name: getattr(run.known.settings, name) for name in _KEPT_ON_RESUME.split()}
     if run.known.settings.support and run.about.grid is not None:
         kept["support"] = "neighbours"
+    if run.known.settings.kinds == "neighbours":
+        kept["kinds"] = "neighbours"
     return opt.drop_unset(**kept) | {"optimal": kept["optimal"]}
 
 
@@ -124,7 +127,14 @@ def _finite(
             key: settings[key] for key in ("gamma", "constraint", "horizon") if key in settings
         }
         problem = load_problem(name, **world, **shared, steps=settings.get("finite_horizon"))
-        for key in settings.keys() & {"strategy", "support", "places", "states", "factors"}:
+        for key in settings.keys() & {
+            "strategy",
+            "support",
+            "kinds",
+            "places",
+            "states",
+            "factors",
+        }:
             settings[key] = resolve(settings[key])
 
         def watch(known: Knowledge) -> None:

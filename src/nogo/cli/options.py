@@ -29,6 +29,9 @@ ReturnRange = Annotated[
 Support = Annotated[
     str | None, Option(help="Declare the possible outcomes: neighbours, or module:function.")
 ]
+Kinds = Annotated[
+    str | None, Option(help="Declare which moves behave alike: neighbours, or module:function.")
+]
 Deterministic = Annotated[bool, Option("--deterministic", help="Declare one outcome for a move.")]
 Estimate = Annotated[str | None, Option(help="best, or plug-in for the paper's estimate.")]
 Horizon = Annotated[int | None, Option(help="The most steps in an episode.")]

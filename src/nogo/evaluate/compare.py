@@ -29,7 +29,7 @@ from nogo.worlds.problem import Problem
 PAPER_STRATEGIES = ("pcse", "bear", "epsilon-greedy", "max-entropy", "random", "ucb")
 SHARD_PATIENCE = 120.0  # seconds; a summary takes a few, and many shards may end together
 _PROBLEM_OPTIONS = ("expert", "gamma", "constraint", "horizon", *MAP_ONLY)
-_DECLARATIONS = ("return_range", "support", "deterministic")
+_DECLARATIONS = ("return_range", "support", "kinds", "deterministic")
 _JUDGING = (
     "delta",
     "margin",
@@ -105,10 +105,10 @@ def compare(
         resume: keep the finished runs in ``out``. Failed ones are tried again.
         force: replace what ``out`` holds.
         progress: called with the runs done and the runs to do.
-        **options: return_range, delta, margin, support, deterministic, estimate, places, until,
-            optimal, factors, confidence_scale and shown_threshold for `nogo.infer`; for problems
-            given by name also expert, gamma and the map options; with_cells, to keep the forbidden
-            cells in each row of ``runs``.
+        **options: return_range, delta, margin, support, kinds, deterministic, estimate, places,
+            until, optimal, factors, confidence_scale and shown_threshold for `nogo.infer`; for
+            problems given by name also expert, gamma and the map options; with_cells, to keep the
+            forbidden cells in each row of ``runs``.
 
     Returns:
         The scores of all runs, and a ranking. A run that fails is listed, and stops no other.

@@ -10,7 +10,7 @@ from nogo.report.rule_sentences import basis_sentence, no_rule_sentence, open_se
 from nogo.report.words import count, format_list
 from nogo.storage.metadata import LogSummary, Metadata
 from nogo.tabular.inference import targets
-from nogo.tabular.inference.certificate import GAIN_SLACK
+from nogo.tabular.inference.bounds import GAIN_SLACK
 from nogo.tabular.inference.geometry import entered_states
 from nogo.tabular.inference.verdict import Verdict
 from nogo.tabular.results import explain
@@ -153,8 +153,8 @@ def _certainty_sentences(result: Result) -> list[str]:
         )
     if not settings.deterministic and known.counts.looks_deterministic:
         lines.append("No move showed two outcomes. If that is certain, declare --deterministic.")
-    elif result.about.grid is not None and settings.support is None and not settings.deterministic:
-        lines.append("Declaring --support neighbours would shorten that.")
+    elif result.about.grid is not None and settings.kinds is None and not settings.deterministic:
+        lines.append("If like moves slip alike, declaring --kinds neighbours would shorten that.")
     return lines
 
 

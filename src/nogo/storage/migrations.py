@@ -12,6 +12,7 @@ def _run(data: Data, arrays: Arrays, prefix: str = "") -> None:
     about, states = data["about"], len(arrays[f"{prefix}counts.asked"])
     data["settings"]["shown_threshold"] = data.pop("shown_threshold", None)
     data["settings"]["optimal"] = "places" not in data  # every gain was called forbidden
+    data["has_older_bounds"] = not data["settings"].get("deterministic")
     about["sharing_refuted_by"] = about.pop("unshared", None)
     if "identity" in about and "map" not in about:
         about.setdefault("origin", {"id": about["identity"], "arguments": {}})

@@ -9,12 +9,13 @@ from nogo.identity import origin_of
 from nogo.spaces.adapter import Adapter
 from nogo.spaces.codec import form_of
 from nogo.spaces.discovered import DiscoveredStates
-from nogo.spaces.grid import Grid
+from nogo.spaces.grid import STEPS, Grid
 from nogo.spaces.panel import Panel
 from nogo.spaces.protocols import GridWorld
 from nogo.spaces.states import States
 from nogo.storage.metadata import Metadata
 from nogo.tabular.exploration.expert_forms import is_table
+from nogo.tabular.inference.kinds import Kinds
 from nogo.tabular.inference.support import Support
 from nogo.tabular.rules.place_values import as_hashable
 
@@ -59,6 +60,33 @@ def declared_support(support: Any, grid: Grid | None, states: States, width: int
         )
     listed = Support.from_function(listing, states.observations.size, width)
     return listed.unroll(width, states.steps) if states.steps else listed
+
+
+def declared_kinds(
+    kinds: Any, support: Any, grid: Grid | None, states: States, width: int, *, share_steps: bool
+) -> Kinds | None:
+    """Turn any form of the argument ``kinds`` into `Kinds`."""
+    if kinds is None:
+        return None
+    kind_of = (lambda *move: kinds.get(move)) if isinstance(kinds, Mapping) else kinds
+    if isinstance(kinds, str) and kinds == "neighbours" and grid and width == len(STEPS):
+        if support != "neighbours":
+            raise InputError("kinds 'neighbours' declares the support too. Leave yours out.")
+        found = Kinds.neighbours(grid)
+    elif not callable(kind_of):
+        raise InputError(
+            f"kinds is {kinds!r}. Give a function of (state, action), or a dict by that pair, that "
+            "names each move's kind. 'neighbours' is for nogo's maps with their eight actions."
+        )
+    elif support is None:
+        raise InputError(
+            "kinds needs a support, since moves of one kind have the same chance of their i-th "
+            "listed outcome. Declare that too."
+        )
+    else:
+        listed = declared_support(support, grid, States(states.observations, None), width)
+        found = Kinds.from_function(kind_of, listed, width)
+    return found.unroll(width, states.steps, is_shared=share_steps) if states.steps else found
 
 
 def place_function(places: Any, env: Adapter) -> Callable[[int], Hashable] | None:

@@ -17,7 +17,8 @@ from nogo.tabular.exploration.expert import Expert
 from nogo.tabular.exploration.markov_tests import MarkovTests
 from nogo.tabular.exploration.state_numbering import check_growth
 from nogo.tabular.exploration.walker import new_walker
-from nogo.tabular.inference.certificate import Bounds, tighten
+from nogo.tabular.inference.bounds import Bounds
+from nogo.tabular.inference.certificate import tighten
 from nogo.tabular.inference.counts import count_outcomes
 from nogo.tabular.inference.knowledge import Knowledge
 from nogo.tabular.inference.step_sharing import drop_shared_samples
@@ -103,7 +104,9 @@ class RunDriver:
             check_declarations(known.counts, known.settings, self.support)
             if not tightening:
                 return known
-            bounds = tighten(known.bounds, known.counts, known.settings, self.support)
+            if known.pooled is not None:
+                known.pooled.check()
+            bounds = tighten(known.bounds, known.counts, known.settings, self.support, known.pooled)
         except ContradictionError as error:
             is_shared = known.settings.share_steps
             own = self._contradiction_without_sharing(known) if is_shared else error
@@ -208,9 +211,11 @@ class RunDriver:
 
 def _uncertified_result(run: Run, error: ContradictionError) -> Result:
     """Return a result that keeps the samples, and drops the bounds that a false claim gave."""
-    settings = replace(run.known.settings, return_range=None, deterministic=False, support=None)
+    settings = replace(
+        run.known.settings, return_range=None, deterministic=False, support=None, kinds=None
+    )
     bounds = Bounds.widest(run.known.viable.shape, settings)
-    void = replace(run.known, settings=settings, bounds=bounds)
+    void = replace(run.known, settings=settings, bounds=bounds, kinds=None)
     about = replace(run.about, log_in_doubt=run.about.same_dynamics or None)
     about, history = replace(about, contradiction=str(error)), run.history.append(void)
     return Result.of(replace(run, known=void, about=about, history=history), "contradiction")

@@ -62,6 +62,7 @@ def infer(
     until: str = "certified",
     optimal: bool = False,
     factors: Callable[[Any], Mapping[str, Hashable]] | None = None,
+    kinds: Any = None,
 ) -> Result:
     """Find the moves that would earn more than ``expert`` does, and the rules that explain them.
 
@@ -112,6 +113,9 @@ def infer(
         optimal: declares that the expert makes no mistakes, so that every gain is forbidden.
         factors: observation -> {name: value}, the parts of a state that a rule may name. By default
             those of the observation, the map, or a toy-text or MiniGrid environment's layout.
+        kinds: (state, action) -> the kind of that move, or None. It declares that moves of one kind
+            have the same chance of the i-th outcome in their ``support``, so that they share their
+            samples. "neighbours" on maps, which declares that support too.
 
     Returns:
         The rules, and the verdict on each move with its evidence and a cost.
@@ -138,12 +142,14 @@ def infer(
         raise InputError("A run with a finite_horizon cannot start from a log. Leave out one.")
     if until == "forbidden" and return_range is None:
         raise InputError("Nothing settles without a return range. Give one with until='forbidden'.")
+    if (by_name := isinstance(kinds, str)) and kinds == "neighbours" and support is None:
+        support = kinds
     label, sampler = resolve_strategy(strategy)
 
     with earlier_result(Result, out, resume=resume, force=force) as earlier:
         old = None if earlier is None else earlier.run
         by_number = arguments.input_needing_state_numbers(
-            env, expert, states, support=support, demos=demos
+            env, expert, states, support=support, kinds=kinds, demos=demos
         )
         if old is not None and not old.known.settings.growing:
             by_number = by_number or f"the run in {out}"
@@ -153,6 +159,10 @@ def infer(
         adapter.observations = numbering if old is None else stored_numbering(old, numbering, out)
         about = arguments.describe_problem(env, adapter, name)
         growing = isinstance(numbering, DiscoveredStates)
+        alike = arguments.declared_kinds(
+            kinds, support, about.grid, adapter.states, width, share_steps=share_steps
+        )
+        alike = None if deterministic else alike  # one sample of each move is then enough
         declared = arguments.declared_support(support, about.grid, adapter.states, width)
         if budget is None:
             moves = 0 if growing else adapter.states.size * width
@@ -174,15 +184,16 @@ def infer(
             target_epsilon=target_epsilon,
             shown_threshold=shown_threshold,
             finite_horizon=steps,
-            share_steps=share_steps,
+            share_steps=share_steps and alike is None,  # the kinds share them
             until=until,
             optimal=optimal,
             growing=growing,
+            kinds=alike and (kinds if by_name else alike.digest()),
         )
         oracle = Expert(expert, adapter, settings.shown_threshold)
         settings = replace(settings, shown_threshold=oracle.threshold)
         reader = FactorReader(adapter.states, adapter.actions, about.grid, layout_of(env), factors)
-        run = Run.start(settings, reader, about)
+        run = Run.start(settings, reader, about, alike)
         if old is not None:
             run = resume_run(old, run, oracle, out)
             was_sound = not old.about.contradiction

@@ -10,13 +10,13 @@ from nogo.storage.files import PathLike
 from nogo.storage.records import attributes
 from nogo.storage.resuming import check_unchanged, mismatch
 from nogo.tabular.exploration.expert import Expert
-from nogo.tabular.inference.certificate import Bounds
+from nogo.tabular.inference.bounds import Bounds
 from nogo.tabular.inference.step_sharing import drop_shared_samples
 from nogo.tabular.inference.truncation import forget_truncations
 from nogo.tabular.results.run import Run
 
 _FIXED = "gamma seed constraint finite_horizon"  # settings that a resumed run cannot change
-_ASSUMED = "return_range delta support deterministic share_steps"  # the intervals rest on these
+_ASSUMED = "return_range delta support kinds deterministic share_steps"  # premises of the intervals
 
 
 def stored_numbering(
@@ -63,13 +63,14 @@ def resume_run(old: Run, new: Run, expert: Expert, folder: PathLike | None) -> R
         name=new.states.name,
     )
     known = replace(old.known, settings=now, counts=counts, places=None, reader=new.known.reader)
+    known = replace(known, kinds=new.known.kinds)
     if was.strategy != now.strategy:
         known = replace(known, accuracy=None)
     known = replace(known, counts=expert.check_resumed(known.counts, was.shown_threshold))
     # A run that was stored with no threshold has bounds on the average of a mixed expert's moves.
     averaged = was.shown_threshold is None and ((old.known.counts.expert > 0).sum(1) > 1).any()
     changed = averaged or ((known.counts.expert > 0) != (old.known.counts.expert > 0)).any()
-    if changed or attributes(was, _ASSUMED) != attributes(now, _ASSUMED):
+    if changed or old.has_older_bounds or attributes(was, _ASSUMED) != attributes(now, _ASSUMED):
         known = replace(known, bounds=Bounds.widest(known.viable.shape, now))
-        return replace(old, known=known, checked_at=0)
+        return replace(old, known=known, checked_at=0, has_older_bounds=False)
     return replace(old, known=known)

@@ -17,7 +17,7 @@ from nogo.readers.maps import MapFile, parse_map, read_map
 from nogo.spaces.grid import Cell, Grid
 from nogo.spaces.grid_model import GridMDP, viable_moves
 from nogo.storage.files import PathLike
-from nogo.tabular.inference.certificate import GAIN_SLACK
+from nogo.tabular.inference.bounds import GAIN_SLACK
 from nogo.worlds.experts import hard_expert, soft_expert
 from nogo.worlds.grid_env import GridEnv
 from nogo.worlds.problem import Problem

@@ -19,6 +19,7 @@ _LABELS = {
     "return_range": "Declared range of returns",
     "deterministic": "Declared to have one outcome for each move",
     "support": "Possible outcomes declared",
+    "kinds": "Kinds of move declared",
     "slip": "Chance of a slip",
     "constraint": "Kind of constraint",
     "delta": "Chance allowed for a wrong settled verdict",
@@ -87,6 +88,7 @@ def run_settings(result: Result) -> dict[str, Any]:
     )
     own |= {
         "support": bool(own["support"]),
+        "kinds": bool(own["kinds"]),
         "margin": usual if own["margin"] is None else own["margin"],
     }
     return {name: value for name, value in own.items() if name in _LABELS}

@@ -9,10 +9,11 @@ This steers `focus` and projects the steps still needed; no guarantee rests on i
 import numpy as np
 from scipy import sparse
 
-from nogo.mdp.arrays import Bools, Floats
+from nogo.mdp.arrays import Bools, Floats, Ints
 from nogo.mdp.checks import normalise_rows
 from nogo.mdp.planning import prefer_moves
-from nogo.tabular.inference.certificate import confidence_radii, policy_average, policy_chain
+from nogo.tabular.inference.budgets import move_budgets
+from nogo.tabular.inference.cancellation import policy_average, policy_chain
 from nogo.tabular.inference.estimate import margins
 from nogo.tabular.inference.expansion import expand
 from nogo.tabular.inference.knowledge import Knowledge
@@ -24,24 +25,31 @@ _LEAST_GAP = 1e-6  # of the return range, so that a tie does not ask for endless
 _NEGLIGIBLE, _OWN_SHARE = 1e-4, 0.05  # errors dropped, of a gap; a move's least, of all its errors
 _SURE_MARGIN = 0.85  # of the estimated margin: what its own interval will leave of it
 _SHORT = 1.02  # of its gap: the least error that an undecided move is taken to have
+_WIDER = 3  # times its terms: the most error that it is taken to have, as the rest is not sampling
+_BET_NATS = 3  # what the choice of a bet adds to a budget where the variance dominates
+_UNCANCELLED = 0.1  # of the errors of one kind, since its moves also differ in their values
 
 
 def _powers(known: Knowledge) -> Floats:
-    counts, seen, bounds = known.counts, known.counts.outcomes, known.bounds
+    counts, seen, bounds = known.shared, known.shared.outcomes, known.bounds
     y = seen.reward + known.gamma * ~seen.terminated * known.estimate.value[seen.successor]
     centred = y - counts.by_move(counts.frequency * y).ravel()[counts.move_of_outcome]
-    beta = confidence_radii(counts, known.settings)
+    beta = (move_budgets(counts, known.settings) + _BET_NATS) / np.maximum(counts.move_counts, 1)
     gaussian = np.sqrt(2 * beta * counts.by_move(counts.frequency * centred**2))
     error = np.maximum(np.maximum(bounds.error_above, bounds.error_below), 1e-300)
     return np.asarray(1 - _SLOWER * np.minimum(1, gaussian / error)).ravel()
 
 
-def samples_needed(known: Knowledge, wanted: Bools, costs: Floats | None = None) -> Floats:
-    """(S, A): the further samples that settle ``wanted``. It counts one for a move that is untried.
+def _by_kind(row: Ints, move: Ints, errors: Floats) -> tuple[Ints, Ints, Floats]:
+    """Add up the signed errors that one move stands for in each row, so that they cancel."""
+    _, first, term = np.unique(row * (move.max(initial=0) + 1) + move, True, True)
+    net, whole = np.abs(np.bincount(term, errors)), np.bincount(term, np.abs(errors))
+    return row[first], move[first], net + _UNCANCELLED * (whole - net)
 
-    ``costs`` is (S, A), the steps that one sample of each move takes; by default 1.
-    """
-    counts, bounds, settings = known.counts, known.bounds, known.settings
+
+def samples_needed(known: Knowledge, wanted: Bools) -> Floats:
+    """(S, A): the further samples that settle ``wanted``. It counts one for an untried move."""
+    counts, bounds, settings = known.shared, known.bounds, known.settings
     untried = known.collapse_steps(known.untried).astype(float)
     which = wanted & np.isfinite(bounds.error_above)
     if settings.return_range is None or settings.deterministic or not which.any():
@@ -68,33 +76,47 @@ def samples_needed(known: Knowledge, wanted: Bools, costs: Floats | None = None)
         for table in (bounds.error_below, bounds.error_above)
     )
     shared = np.abs(weight) * np.where(weight * side[row] > 0, above, below)
-    shared += np.abs(rest) * (bounds.value_upper - bounds.value_lower)[state] / 2
-    keep = expandable[state] & (shared > _NEGLIGIBLE * gap[row])
-    own = np.where(side > 0, bounds.error_above[which], bounds.error_below[which])
     # A state's error is charged to its likeliest expert move, and shared out at the end.
     lead = np.arange(len(counts.expert)) * width + policy.argmax(1)
+    rest = np.abs(rest) * (bounds.value_upper - bounds.value_lower)[state] / 2
+    stand_in: Ints = np.arange(which.size)
+    move, keep = lead[state], expandable[state]
+    if known.pooled is None:
+        shared += rest
+    else:
+        stand_in, shared = known.pooled.stand_in, shared + rest * (known.pooled.of_move[move] < 0)
+        row, move, shared = _by_kind(
+            row[keep], stand_in[move[keep]], np.copysign(shared, weight)[keep]
+        )
+        keep = np.ones(row.size, bool)
+    keep &= shared > _NEGLIGIBLE * gap[row]
+    own = np.where(side > 0, bounds.error_above[which], bounds.error_below[which])
     row = np.concatenate([np.arange(moves.size), row[keep]])
-    used, column = np.unique(np.concatenate([moves, lead[state[keep]]]), return_inverse=True)
+    used, column = np.unique(np.concatenate([stand_in[moves], move[keep]]), return_inverse=True)
     error = np.concatenate([np.maximum(own, 1e-9 * gap), shared[keep]]) / gap[row]
-    # Whatever this model of the errors says, an undecided move is still short of its verdict.
-    error *= np.maximum(1, _SHORT / np.maximum(np.bincount(row, error), 1e-300))[row]
+    # The joint bounds are narrower than these sums, so only the proportions are taken from them.
+    ends = np.where(side > 0, bounds.upper[which], bounds.lower[which])
+    total, actual = np.bincount(row, error), side * (ends - known.advantage[which]) / gap
+    error *= (np.maximum(np.minimum(actual, _WIDER * total), _SHORT) / total)[row]
 
     n, power = np.maximum(counts.move_counts.ravel()[used], 1), _powers(known)[used]
-    spent = n if costs is None else n * costs.ravel()[used]
     # Each price starts where the move's own samples just begin to pay.
     mine = column[: moves.size]
-    price = spent[mine] / (
+    price = n[mine] / (
         power[mine] * np.maximum(error[: moves.size], _OWN_SHARE * np.bincount(row, error))
     )
     errors = sparse.coo_array((error, (row, column)), (moves.size, used.size))
     pulls, root, fall = errors.T, 1 / (1 + power), -power
     for _ in range(_UPDATES):
-        growth = np.maximum(1, (pulls @ price * power / spent) ** root)
+        growth = np.maximum(1, (pulls @ price * power / n) ** root)
         price = price * np.minimum(np.maximum(errors @ growth**fall, 1 / _LEAP), _LEAP) ** _PACE
     factor = np.ones(counts.move_counts.size)
     factor[used] = growth
+    factor = factor[stand_in]
     target = (policy > 0) * (factor * counts.move_counts.ravel())[lead][:, None]
     if ((policy > 0).sum(1) > 1).any():  # telling rivals apart takes all that follows them
         target = np.maximum(target, (policy > 0) * np.mean(growth * n))
     target = np.maximum(target, factor.reshape(which.shape) * counts.move_counts)
-    return known.collapse_steps(np.maximum(target - counts.move_counts, untried))
+    need = target - counts.move_counts
+    need = need if known.pooled is None else known.pooled.spread(need)
+    return known.collapse_steps(np.maximum(need, untried))

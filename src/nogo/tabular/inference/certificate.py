@@ -2,11 +2,11 @@
 
 Each move's mean of r + γV(s') gets a time-uniform KL bound (`kl`). Interval value iteration along
 the expert's moves bounds V, and A follows. Where the two routes that A compares join, their errors
-cancel (`expansion`). docs/guarantee.md has the claim, and docs/proof.md its proof.
+cancel (`cancellation`), and those that are left share one budget (`routes`). Moves of one kind have
+one error (`shaping`). docs/guarantee.md has the claim, and docs/proof.md its proof.
 """
 
-from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
@@ -16,83 +16,17 @@ from nogo.mdp.arrays import Bools, Floats
 from nogo.mdp.chain import Chain
 from nogo.mdp.model import MDP
 from nogo.mdp.planning import action_values
-from nogo.tabular.inference import kl
+from nogo.tabular.inference import budgets, kl, routes
+from nogo.tabular.inference.bounds import GAIN_SLACK, Bounds, settle
+from nogo.tabular.inference.cancellation import cancel_shared_errors, policy_average
 from nogo.tabular.inference.counts import Counts
-from nogo.tabular.inference.estimate import best_expert_policy, margins
-from nogo.tabular.inference.expansion import expand
+from nogo.tabular.inference.estimate import best_expert_policy
+from nogo.tabular.inference.pooling import Pooled
 from nogo.tabular.inference.settings import RunSettings
+from nogo.tabular.inference.shaping import shaped_bounds
 from nogo.tabular.inference.support import Support, check_returns
-from nogo.tabular.inference.verdict import VerdictMasks, judge
 
-# Shares of the return range. Without the first, rounding certifies ties as gains; without the
-# second, ties never settle where the margin is 0.
-GAIN_SLACK = 1e-9
-TIE_SLACK = 1e-11
-_GENEROUS, _ROUNDING = 1e3, 1e-13  # times the largest return; error of a bound, as a share
 _SWEPT_OUTCOMES = 200_000  # work allowed to one tightening of V; the next one goes on from it
-
-
-@dataclass(frozen=True, eq=False)
-class Bounds:
-    """Intervals on V (S,) and on A (S, A), and how far each move's sample mean may be off."""
-
-    value_lower: Floats
-    value_upper: Floats
-    lower: Floats
-    upper: Floats
-    error_below: Floats
-    error_above: Floats
-
-    @classmethod
-    def widest(cls, shape: tuple[int, ...], settings: RunSettings) -> Self:
-        """What is known before any step."""
-        low, high = settings.return_range or (-np.inf, np.inf)
-        values = (np.full(shape[0], end) for end in (low, high))
-        gaps = (np.full(shape, gap) for gap in (low - high, high - low, np.inf, np.inf))
-        return cls(*values, *gaps)
-
-    def grow(self, n: int, settings: RunSettings) -> Self:
-        """Add the widest bounds for further states, up to ``n``."""
-        if n == len(self.lower):
-            return self
-        more = self.widest((n - len(self.lower), self.lower.shape[1]), settings)
-        return type(self)(
-            *map(np.concatenate, zip(vars(self).values(), vars(more).values(), strict=True))
-        )
-
-
-def confidence_radii(counts: Counts, settings: RunSettings) -> Floats:
-    """(S, A): β of each move. The moves share δ evenly, or by the order in which states are met."""
-    if not settings.growing:
-        return kl.radius(counts.move_counts, counts.move_counts.size, settings.delta)
-    (n, width), steps = counts.move_counts.shape, settings.finite_horizon or 1
-    shares = kl.delta_share(1 + np.arange(n) // steps)[:, None]
-    return kl.radius(counts.move_counts, width * steps / shares, settings.delta)
-
-
-def settle(bounds: Bounds, counts: Counts, settings: RunSettings) -> VerdictMasks:
-    """Judge the moves that the expert does not make by their intervals and the margin."""
-    if settings.return_range is None:
-        return judge(bounds.lower, bounds.upper, 0.0, counts.non_expert_moves)
-    span = settings.return_range[1] - settings.return_range[0]
-    margin = margins(settings, counts, bounds.value_lower, bounds.value_upper)
-    # What a range has beyond all that the rewards can add up to only brings rounding.
-    most = np.abs(counts.outcomes.reward).max(initial=0) / (1 - settings.effective_gamma)
-    usable = min(span, _GENEROUS * most or span)
-    slack = TIE_SLACK * usable - _ROUNDING * (span - usable)
-    lower, margin = bounds.lower - GAIN_SLACK * span, margin[:, None] + slack
-    return judge(lower, bounds.upper, margin, counts.non_expert_moves)
-
-
-def policy_chain(counts: Counts, model: MDP, policy: Floats) -> tuple[Chain, Bools]:
-    """A policy's chain on the estimated model, and the states in which its moves are tried."""
-    known = policy.any(1) & ~((policy > 0) & (counts.move_counts == 0)).any(1)
-    return Chain.of(model, policy), known
-
-
-def policy_average(policy: Floats, table: Floats) -> Floats:
-    """(S,): a policy's average of an (S, A) table that may be infinite off its moves."""
-    return np.asarray((policy * np.where(policy > 0, table, 0)).sum(1))
 
 
 def _deterministic_bounds(
@@ -124,23 +58,24 @@ def unsettleable_moves(counts: Counts, settings: RunSettings) -> Bools:
     return settle(at_best, counts, settings).undecided
 
 
+def _samples(counts: Counts, settings: RunSettings, pooled: Pooled | None) -> kl.MoveSamples:
+    """A kind's ball holds for every bet at once, so its moves pay no regret for choosing one."""
+    seen, tries = counts.outcomes, counts.move_counts.ravel()
+    budget, regret = budgets.move_budgets(counts, settings).ravel(), kl.portfolio_regret(tries)
+    if pooled is not None:
+        has_kind = pooled.of_move >= 0
+        budget[has_kind], regret[has_kind] = pooled.budget[pooled.of_move[has_kind]], 0
+    discount = np.where(seen.terminated, 0.0, settings.gamma)
+    outcomes = seen.indptr, seen.successor, seen.reward, discount, counts.frequency
+    limit = settings.return_range or (0.0, 0.0)
+    return kl.MoveSamples(*outcomes, tries.astype(float), budget, regret, settings.gamma, *limit)
+
+
 def _stochastic_bounds(
-    old: Bounds, counts: Counts, model: MDP, settings: RunSettings, support: Support
+    old: Bounds, counts: Counts, settings: RunSettings, support: Support, pooled: Pooled | None
 ) -> Bounds:
-    seen, shape = counts.outcomes, counts.viable.shape
-    low, high = settings.return_range or (0.0, 0.0)
-    data = kl.MoveSamples(
-        seen.indptr,
-        seen.successor,
-        seen.reward,
-        np.where(seen.terminated, 0.0, model.gamma),
-        counts.frequency,
-        confidence_radii(counts, settings).ravel(),
-        model.gamma,
-        low,
-        high,
-    )
-    scratch = np.empty(limits.OUTCOMES_OF_A_MOVE)
+    data, model, shape = _samples(counts, settings, pooled), counts.model(settings), old.lower.shape
+    low, scratch = data.low, np.empty(limits.OUTCOMES_OF_A_MOVE)
     lower, upper = old.value_lower.copy(), np.where(counts.no_legal_move, low, old.value_upper)
     route = Chain.of(model, counts.expert)
     # In a state that only a log has met, the mask may yet take an expert move away.
@@ -148,48 +83,35 @@ def _stochastic_bounds(
     order = route.layers.order[fixed[route.layers.order]]
     sweeps = max(4, _SWEPT_OUTCOMES // max(route.rows.weight.size, 100))
     kl.tighten_values(data, support, counts.expert, order, lower, upper, sweeps, scratch)
-    wanted = counts.viable.ravel()
-    most, above = kl.move_bounds(data, support, wanted, upper, lower, 1.0, scratch)
-    least, below = kl.move_bounds(data, support, wanted, lower, upper, -1.0, scratch)
+    wanted, joint = counts.viable.ravel(), np.zeros(0)
+    if pooled is None and not settings.growing:
+        joint = settle(old, counts, settings).undecided.ravel() * data.budget
+        joint[counts.expert.ravel() > 0] = routes.USUAL_NATS
+    most, above, up = kl.move_bounds(data, support, wanted, joint, upper, lower, 1.0, scratch)
+    least, below, down = kl.move_bounds(data, support, wanted, joint, lower, upper, -1.0, scratch)
     least, most = -least.reshape(shape), most.reshape(shape)
     gains = least - upper[:, None], most - lower[:, None]
     gains = np.maximum(old.lower, gains[0]), np.minimum(old.upper, gains[1])
     bounds = Bounds(lower, upper, *gains, below.reshape(shape), above.reshape(shape))
-    # The expansion cannot help a move whose own error is most of its interval.
-    own = bounds.error_below + bounds.error_above
-    which = settle(bounds, counts, settings).undecided & (own < bounds.upper - bounds.lower)
     policy = best_expert_policy(counts, model, low, low)
+    if pooled is not None:
+        undecided, values = settle(bounds, counts, settings).undecided, np.array([upper, lower])
+        v, a = shaped_bounds(pooled, model, policy, order, values, bounds.errors, undecided)
+        bounds.narrow_values(slice(None), v[1], v[0])
+        bounds.narrow(slice(None), a[1], a[0])
     rivals = np.where((counts.expert > 0) & (policy == 0), most, -np.inf).max(1)
     regret = rivals - np.maximum(policy_average(policy, least), low)
-    _cancel_shared_error(bounds, counts, model, policy, regret, which)
+    cancel_shared_errors(bounds, counts, settings, policy, regret, np.array([up, down]))
     return bounds
 
 
-def _cancel_shared_error(
-    bounds: Bounds, counts: Counts, model: MDP, policy: Floats, regret: Floats, which: Bools
-) -> None:
-    """Narrow the intervals of ``which`` in place, by the expansion along an expert policy.
-
-    ``regret`` is (S,): the most by which another expert move may beat the policy's.
-    """
-    moves, (chain, known) = np.flatnonzero(which), policy_chain(counts, model, policy)
-    known &= regret < np.inf
-    row, state, weight, rest = expand(model.rows, chain.rows, known, model.gamma, moves)
-    paid, below, above = (
-        np.where(known, policy_average(policy, table), 0)[state]
-        for table in (model.rewards, bounds.error_below, bounds.error_above)
-    )
-    above = above + np.where(known, np.maximum(regret, 0), 0)[state]
-    errors = weight * (paid - below), weight * (paid + above)
-    values = rest * bounds.value_lower[state], rest * bounds.value_upper[state]
-    least = np.bincount(row, np.minimum(*errors) + np.minimum(*values), moves.size)
-    most = np.bincount(row, np.maximum(*errors) + np.maximum(*values), moves.size)
-    own = model.rewards[which]
-    bounds.lower[which] = np.maximum(bounds.lower[which], own - bounds.error_below[which] + least)
-    bounds.upper[which] = np.minimum(bounds.upper[which], own + bounds.error_above[which] + most)
-
-
-def tighten(old: Bounds, counts: Counts, settings: RunSettings, support: Support) -> Bounds:
+def tighten(
+    old: Bounds,
+    counts: Counts,
+    settings: RunSettings,
+    support: Support,
+    pooled: Pooled | None = None,
+) -> Bounds:
     """Return bounds from all the counts so far, which are never wider than ``old``.
 
     Raises:
@@ -198,11 +120,12 @@ def tighten(old: Bounds, counts: Counts, settings: RunSettings, support: Support
     if settings.return_range is None:
         return old
     low, high = settings.return_range
-    model = counts.model(settings)
     if settings.deterministic:
-        bounds = _deterministic_bounds(old, counts, model, low, high)
+        bounds = _deterministic_bounds(old, counts, counts.model(settings), low, high)
     else:
-        bounds = _stochastic_bounds(old, counts, model, settings, support)
+        bounds = _stochastic_bounds(
+            old, pooled.counts if pooled else counts, settings, support, pooled
+        )
     check_returns(counts, settings, bounds.value_lower, bounds.value_upper)
     slack = GAIN_SLACK * max(high - low, abs(low), abs(high))
     crossed = bounds.value_lower > bounds.value_upper + slack

@@ -32,7 +32,7 @@ class Expansion(NamedTuple):
 
 @kernel
 def _expand(
-    rows: Rows, chain: Rows, known: Bools, gamma: float, moves: Ints, most: int
+    rows: Rows, chain: Rows, known: Bools, gamma: float, moves: Ints, less: Floats, most: int
 ) -> Expansion:
     n = known.size
     width = (rows.indptr.size - 1) // n
@@ -47,7 +47,7 @@ def _expand(
     for i, m in enumerate(moves):
         first = at
         room = first + min(n, 1 + rows.indptr[m + 1] - rows.indptr[m] + 4 * most)
-        row[at], state[at], rest[at] = i, m // width, -1.0
+        row[at], state[at], rest[at] = i, m // width, -less[i]
         slot[m // width] = at
         at += 1
         source, line, mass = rows, m, 1.0
@@ -72,7 +72,9 @@ def _expand(
     return Expansion(row[:at], state[:at], weight[:at], rest[:at])
 
 
-def expand(rows: Rows, chain: Rows, known: Bools, gamma: float, moves: Ints) -> Expansion:
-    """Expand ``moves``, substituting only at ``known`` states, with bounded total work."""
+def expand(
+    rows: Rows, chain: Rows, known: Bools, gamma: float, moves: Ints, less: Bools | bool = True
+) -> Expansion:
+    """Expand Q of ``moves``, ``less`` V, substituting at ``known`` states, with bounded work."""
     most = int(min(_MOST, np.sqrt(_WORK / max(moves.size, 1))))
-    return _expand(rows, chain, known, gamma, moves, most)
+    return _expand(rows, chain, known, gamma, moves, np.ones(moves.size) * less, most)

@@ -17,11 +17,14 @@ from nogo.mdp.arrays import Array, Bools, Floats, Ints, pick
 from nogo.mdp.model import CMDP, MDP
 from nogo.tabular.inference import step_sharing
 from nogo.tabular.inference.behaviour import behaviour_of
-from nogo.tabular.inference.certificate import Bounds, settle, unsettleable_moves
+from nogo.tabular.inference.bounds import Bounds, settle
+from nogo.tabular.inference.certificate import unsettleable_moves
 from nogo.tabular.inference.counts import Counts, Outcomes
 from nogo.tabular.inference.estimate import Estimate, best_estimate, idle_value, plug_in_estimate
 from nogo.tabular.inference.feasible import minimal_member
 from nogo.tabular.inference.geometry import Geometry, observed_geometry
+from nogo.tabular.inference.kinds import Kinds
+from nogo.tabular.inference.pooling import Pooled
 from nogo.tabular.inference.settings import RunSettings
 from nogo.tabular.inference.soft import sparse_member
 from nogo.tabular.inference.verdict import Verdict, VerdictMasks, classify_gains, judge
@@ -53,6 +56,7 @@ class Knowledge:
     accuracy: float | None = None  # ε_k, if the strategy has its own rule for it
     places: Places | None = None
     slips: bool = False  # whether the moves on a map may slip
+    kinds: Kinds | None = None
 
     def with_counts(self, counts: Counts) -> Self:
         """Return this knowledge with new counts, which may have further states."""
@@ -97,9 +101,26 @@ class Knowledge:
         return np.asarray(self.viable & self.counts.visited[:, None] & (self.tries == 0))
 
     @cached_property
+    def pooled(self) -> Pooled | None:
+        """The samples of the declared kinds of move, if there are any."""
+        return self.kinds and Pooled(self.counts, self.kinds, self.settings.delta)
+
+    @property
+    def shared(self) -> Counts:
+        """The counts, in which a move has the samples of its kind."""
+        return self.counts if self.pooled is None else self.pooled.counts
+
+    @cached_property
+    def n_laws(self) -> int:
+        """The number of tried moves, where those of a kind count once."""
+        if self.pooled is None:
+            return self.n_tried
+        return np.unique(self.pooled.stand_in[self.tries.ravel() > 0]).size
+
+    @cached_property
     def counts_with_log(self) -> Counts:
-        """The counts, with logged outcomes standing in for untried moves."""
-        return self.counts if self.logged is None else self.counts.fill_untried(self.logged)
+        """The shared counts, with logged outcomes standing in for untried moves."""
+        return self.shared if self.logged is None else self.shared.fill_untried(self.logged)
 
     @cached_property
     def model(self) -> MDP:
@@ -142,8 +163,8 @@ class Knowledge:
             or self.untried.any()
         ):
             return self.settled.undecided
-        judged = self.settings.deterministic | (self.tries >= _NORMAL_FROM)  # by its frequencies
-        return self.settled.undecided & ~(unsettleable_moves(self.counts, self.settings) & judged)
+        judged = self.settings.deterministic | (self.shared.move_counts >= _NORMAL_FROM)
+        return self.settled.undecided & ~(unsettleable_moves(self.shared, self.settings) & judged)
 
     @cached_property
     def advantage(self) -> Floats:
@@ -151,7 +172,9 @@ class Knowledge:
         gain = self.estimate.advantage
         inside = np.clip(gain, self.bounds.lower, self.bounds.upper)
         tie = (gain == 0) & ~self.settled.gain & (inside > 0)
-        return np.where(self.counts.non_expert_moves & ~tie & (self.tries > 0), inside, gain)
+        return np.where(
+            self.counts.non_expert_moves & ~tie & (self.shared.move_counts > 0), inside, gain
+        )
 
     @cached_property
     def gain_verdict(self) -> Ints:
@@ -161,7 +184,7 @@ class Knowledge:
         wrong by a whole margin.
         """
         gain, margin = self.advantage, self.estimate.margin[:, None]
-        errors = np.where(self.tries < _NORMAL_FROM, STANDARD_ERRORS, _WHEN_NORMAL)
+        errors = np.where(self.shared.move_counts < _NORMAL_FROM, STANDARD_ERRORS, _WHEN_NORMAL)
         doubt = errors * self.best.error if self.settings.estimate == "best" else 0.0
         lower, upper = gain - np.maximum(margin, doubt), np.maximum(gain, (gain + doubt) / 2)
         estimated = judge(

@@ -15,14 +15,14 @@ def steps_needed(known: Knowledge) -> int:
     """Return the samples that would settle every move, with their travel if that can be planned."""
     needed = samples_needed(known, known.unsettled)
     tour = cheapest_tour(known, needed * known.counts.visited[:, None])
-    return math.ceil(max(needed.sum(), tour[0].sum() if tour else 0))
+    return math.ceil(max(needed.sum(), tour.sum()))
 
 
 def steps_range(known: Knowledge, needed: int) -> tuple[int, int]:
     """Return the fewest and the most further steps that ``focus`` takes, by that projection."""
     if not needed:
         return 0, 0
-    whole, samples = known.steps + needed, max(known.steps / max(known.n_tried, 1), 1)
+    whole, samples = known.steps + needed, max(known.steps / max(known.n_laws, 1), 1)
     low, high = (
         share * whole - known.steps for share in (_FEWER, _MORE + _MORE_AT_FIRST / samples)
     )

@@ -48,6 +48,7 @@ class RunSettings:
     until: str = "certified"
     optimal: bool = False
     growing: bool = False  # whether states are numbered as they are met
+    kinds: str | None = None  # "neighbours", or a digest of the declared kinds of move
 
     @property
     def effective_gamma(self) -> float:

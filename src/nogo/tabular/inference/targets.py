@@ -72,8 +72,8 @@ def moves_to_repeat(known: Knowledge) -> Bools:
 
 def forbidden_are_settled(known: Knowledge) -> bool:
     """Whether the estimate can be relied on, and its gains are settled."""
-    if known.steps < MIN_STEPS_A_MOVE * known.n_tried:
+    if known.steps < MIN_STEPS_A_MOVE * known.n_laws:
         return False
     undecided = uncertain_moves(known) & (known.verdict == Verdict.UNDECIDED)
-    is_reliable = known.steps >= MAX_STEPS_A_MOVE * known.n_tried or not undecided.any()
+    is_reliable = known.steps >= MAX_STEPS_A_MOVE * known.n_laws or not undecided.any()
     return is_reliable and not moves_to_settle(known).any()

@@ -2,8 +2,7 @@
 
 A state can be left only as often as it is entered, and a reset is a free way back to the start.
 That is a linear program on the estimated model. Travel planned in this way falls on moves that
-need samples anyway, which saves about a fifth of the steps. The dual prices say what one more
-sample of a move really costs: nothing where it is travelled anyway, much where it is remote.
+need samples anyway, which saves about a fifth of the steps.
 """
 
 import numpy as np
@@ -16,12 +15,12 @@ _RESET = 0.1  # in steps: a reset is not one, but resets should not be countless
 MOST_MOVES = 2_000  # on larger models the program costs more than the walker's own routes lose
 
 
-def cheapest_tour(known: Knowledge, need: Floats) -> tuple[Floats, Floats] | None:
-    """The (S, A) samples and prices of a tour with at least ``need``, if one can be planned."""
+def cheapest_tour(known: Knowledge, need: Floats) -> Floats:
+    """The (S, A) samples of a tour with at least ``need``; just those if none can be planned."""
     usable = known.viable & known.counts.visited[:, None]
     moves, model = np.flatnonzero(usable), known.model
     if moves.size > MOST_MOVES or known.settings.share_steps or not need.any():
-        return None
+        return need
     (indptr, column, weight), starts = model.rows, np.flatnonzero(model.start)
     leads = usable.ravel()[move := row_of_entries(indptr)]
     # Each move leaves its state and arrives in others. The last column is a reset.
@@ -41,7 +40,7 @@ def cheapest_tour(known: Knowledge, need: Floats) -> tuple[Floats, Floats] | Non
         options={"presolve": False},
     )
     if not solution.success:
-        return None
-    samples, prices = np.zeros(need.shape), np.ones(need.shape)
-    samples[usable], prices[usable] = solution.x[:-1], solution.lower.marginals[:-1]
-    return samples, prices
+        return need
+    samples = np.zeros(need.shape)
+    samples[usable] = solution.x[:-1]
+    return samples

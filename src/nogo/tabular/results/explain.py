@@ -139,7 +139,10 @@ def explain_move(result: Findings, state: int, action: int) -> str:
     ]
     if entries[2:]:
         parts.append(f"{seen.hits[entries[2:]].sum():,} elsewhere")
-    lines.append(f"Samples: {result.counts[at]:,} ({', '.join(parts) or 'only logged steps'}).")
+    shared = result.run.known.shared.move_counts[at]
+    none = "none of its own" if shared else "only logged steps"
+    of_kind = f" Its kind has {shared:,}." * bool(shared > result.counts[at])
+    lines.append(f"Samples: {result.counts[at]:,} ({', '.join(parts) or none}).{of_kind}")
     return "\n  ".join(lines)
 
 

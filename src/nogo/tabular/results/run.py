@@ -9,9 +9,10 @@ from nogo.spaces.numbering import Numbering
 from nogo.spaces.states import States
 from nogo.storage.metadata import Metadata
 from nogo.storage.records import Arrays, Data, deserialise, serialise
-from nogo.tabular.inference.certificate import Bounds
+from nogo.tabular.inference.bounds import Bounds
 from nogo.tabular.inference.counts import Counts, Outcomes
 from nogo.tabular.inference.geometry import Geometry
+from nogo.tabular.inference.kinds import Kinds
 from nogo.tabular.inference.knowledge import Knowledge
 from nogo.tabular.inference.settings import RunSettings
 from nogo.tabular.results.history import History
@@ -27,6 +28,7 @@ class Run:
         segment: how many times the run was resumed on a fresh random stream.
         stream: the random state of an environment that can go on from it.
         checked_at: the steps at which the bounds were last tightened.
+        has_older_bounds: whether they rest on another proof, whose δ the new ones must not add to.
     """
 
     known: Knowledge
@@ -37,16 +39,28 @@ class Run:
     segment: int = 0
     stream: dict[str, Any] | None = None
     checked_at: int = 0
+    has_older_bounds: bool = False
 
     @classmethod
-    def start(cls, settings: RunSettings, reader: FactorReader, about: Metadata) -> Self:
+    def start(
+        cls,
+        settings: RunSettings,
+        reader: FactorReader,
+        about: Metadata,
+        kinds: Kinds | None = None,
+    ) -> Self:
         """Return a run that has taken no step."""
         states, actions = reader.states, reader.actions
         shape = states.size, actions.size
         pool = Outcomes.empty(shape[0] * shape[1]) if settings.share_steps else None
         counts = replace(Counts.empty(*shape), pool=pool, name=states.name)
         known = Knowledge(
-            settings, counts, Bounds.widest(shape, settings), reader, slips=bool(about.slip)
+            settings,
+            counts,
+            Bounds.widest(shape, settings),
+            reader,
+            slips=bool(about.slip),
+            kinds=kinds,
         )
         return cls(known, states.observations, actions, about, History.empty())
 
@@ -71,7 +85,9 @@ class Run:
         known, counts, space = self.known, self.known.counts, self.observations
         data, arrays = serialise_places(known.places)
         data |= serialise(self, "known", "observations", "about", "history")[0]
-        data |= serialise(known, "counts", "bounds", "logged", "places", "reader", "slips")[0]
+        data |= serialise(
+            known, "counts", "bounds", "logged", "places", "reader", "slips", "kinds"
+        )[0]
         size = len(known.viable) // self.states.period
         form, met = (
             space.serialise(size) if isinstance(space, DiscoveredStates) else serialise(space)
@@ -79,6 +95,7 @@ class Run:
         data |= {"about": self.about.to_json(), "history": self.history.rows, "observations": form}
         tables: Data = {"counts": counts, "bounds": known.bounds, "history": self.history}
         tables |= {"outcomes": counts.outcomes, "logged": known.logged, "pool": counts.pool}
+        tables["kinds"] = known.kinds
         for name, table in tables.items():
             if table is not None:
                 arrays |= serialise(table, "outcomes", "pool", "name", prefix=f"{name}.")[1]
@@ -104,6 +121,7 @@ class Run:
         counts = table(Counts, "counts", outcomes=outcomes, pool=pool, name=states.name)
         parts = {"counts": counts, "bounds": table(Bounds, "bounds"), "logged": logged}
         parts |= {"places": deserialise_places(data, arrays), "slips": bool(about.slip)}
+        parts["kinds"] = table(Kinds, "kinds")
         parts["reader"] = FactorReader(states, actions, about.grid)
         own = {"known": deserialise(Knowledge, data, {}, **parts), "observations": observations}
         history = table(History, "history", rows=data["history"])

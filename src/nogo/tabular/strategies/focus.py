@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from nogo.mdp.arrays import Bools, Floats
+from nogo.mdp.arrays import Floats
 from nogo.tabular.inference import targets
 from nogo.tabular.inference.allocation import samples_needed
 from nogo.tabular.inference.knowledge import Knowledge
@@ -19,7 +19,9 @@ from nogo.tabular.strategies.base import Quota
 GROWTH = 0.1  # each iteration adds this share of the steps so far
 _STRIDE, _LONGEST = 0.3, 3  # far from the end: this share of the rest, up to 3 usual sizes
 _FAR = 10  # a tour is planned only when at most this many times the steps so far remain
-_NEAR = 10  # the tour's prices count only within this many iterations of the end
+_LAST_PART = (
+    0.02  # of an iteration: the least that is asked for, so that the last moves do not drag
+)
 _ESTIMATE_FIRST = 6  # after this many samples a move, the certificate gets most of each iteration
 _SHARES = 0.02, 0.8  # for the estimate: less is not worth solving for, more delays the rest
 _MIN_ESTIMATE_SHARE = 0.1  # with until="forbidden", since nothing else would find a missed gain
@@ -90,24 +92,16 @@ def _estimate_quota(known: Knowledge, size: float, reach: Callable[[Floats], Flo
     return np.asarray(np.minimum(np.ceil(reach(n * np.maximum(worth / low - 1, 0))), size))
 
 
-def _certificate_quota(known: Knowledge, moves: Bools, projected: Floats, size: float) -> Floats:
+def _certificate_quota(known: Knowledge, projected: Floats, size: float) -> Floats:
     """A part of what is still needed. Moves that may never settle cannot take it all."""
-
-    def limit_to_run(samples: Floats) -> Floats:
-        return np.minimum(samples, 2 * known.steps) * known.counts.visited[:, None]
-
-    needed = limit_to_run(projected)
-    if projected.sum() < _FAR * known.steps and (tour := cheapest_tour(known, needed)):
-        if needed.sum() < _NEAR * size:
-            # The prices are those of a vertex, so they are followed only half way.
-            priced = samples_needed(known, moves, (1 + tour[1]) / 2)
-            tour = cheapest_tour(known, limit_to_run(priced)) or tour
-        needed = tour[0]
+    needed = np.minimum(projected, 2 * known.steps) * known.counts.visited[:, None]
+    if projected.sum() < _FAR * known.steps:
+        needed = cheapest_tour(known, needed)
     total = needed.sum()
     if not total:
         return needed
     # Near the end, stop short of the projection, which is only rough.
-    return np.asarray(needed * min(size, max(0.5 * total, _LEAST_PART * size)) / total)
+    return np.asarray(needed * min(size, max(0.5 * total, _LAST_PART * size)) / total)
 
 
 class Focus:
@@ -140,7 +134,7 @@ class Focus:
                     share = 1 - _LEAST_PART
                 if share < _SHARES[0]:
                     size = float(np.clip(_STRIDE * projected.sum(), size, _LONGEST * size))
-                need = need + _certificate_quota(known, moves, projected, (1 - share) * size)
+                need = need + _certificate_quota(known, projected, (1 - share) * size)
             if share > _SHARES[0]:
                 need = need + _estimate_quota(known, share * size, reach)
             need = reach(need)
