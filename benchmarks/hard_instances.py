@@ -36,7 +36,7 @@ def table_of(length, chance, gains):
     return table
 
 
-def hard_run(seed, length, chance=0.5, declared=(), choices=24):
+def hard_run(seed, length, chance=0.5, declared=(), choices=24, budget=30_000):
     """For each of `SHARES`, whether intervals that are cut to it ever settle a verdict wrongly."""
     gains = np.resize(GAINS, choices)
     table, wrong = table_of(length, chance, gains), np.zeros(len(SHARES), bool)
@@ -54,7 +54,7 @@ def hard_run(seed, length, chance=0.5, declared=(), choices=24):
     try:
         nogo.infer(
             TableEnv(table), np.zeros(len(table), int), gamma=GAMMA, return_range=(-1, length),
-            margin=MARGIN, delta=DELTA, seed=seed, budget=60_000 * length, callback=judge,
+            margin=MARGIN, delta=DELTA, seed=seed, budget=budget * length, callback=judge,
             optimal=True, **{name: options[name] for name in declared},
         )  # fmt: skip
     except nogo.ContradictionError:

@@ -60,7 +60,33 @@ def random_table(rng, n, width):
     return table
 
 
-def random_problem(seed):
+def table_with_kinds(rng, n, width):
+    """Each move follows one of three laws, or one of its own. Also return each move's kind."""
+    laws = [rng.dirichlet(np.ones(size) * rng.choice([0.3, 3])) for size in rng.integers(1, 5, 3)]
+    table, kinds = random_table(rng, n, width), {}
+    for state, action in np.ndindex(n, width):
+        if (kind := rng.integers(4)) < len(laws):
+            kinds[state, action] = kind
+            table[state][action] = [
+                (p, int(rng.integers(n)), round(rng.uniform(-0.6, 0.6), 1), rng.random() < 0.1)
+                for p in laws[kind]
+            ]
+    return table, kinds
+
+
+def problem_with_kinds(seed):
+    """A random problem, and its true declarations."""
+    declared = {}
+
+    def make_table(*size):
+        table, declared["kinds"] = table_with_kinds(*size)
+        declared["support"] = lambda s, a: [(x, r, r, end) for _, x, r, end in table[s][a]]
+        return table
+
+    return random_problem(seed, make_table), declared
+
+
+def random_problem(seed, make_table=random_table):
     """A problem whose expert obeys a random hard constraint; every other one randomises in ties."""
     rng = np.random.default_rng(seed)
     n, width, gamma = (
@@ -68,7 +94,7 @@ def random_problem(seed):
         int(rng.integers(2, 5)),
         float(rng.choice([0.5, 0.7, 0.9])),
     )
-    table = random_table(rng, n, width)
+    table = make_table(rng, n, width)
     mdp = nogo.MDP.from_gymnasium(TableEnv(table), gamma=gamma)
     cost = (rng.random((n, width)) < 0.35).astype(float)
     cost[np.arange(n), rng.integers(width, size=n)] = 0

@@ -48,8 +48,8 @@ def declared_support(support: Any, grid: Grid | None, states: States, width: int
     if isinstance(support, str):
         if support != "neighbours" or grid is None:
             raise InputError(
-                f"support is {support!r}. 'neighbours' is for nogo's maps; for other environments "
-                "give a function of (state, action)."
+                f"support is {support!r}. 'neighbours' is for nogo's maps with no finite horizon; "
+                "otherwise give a function of (state, action)."
             )
         return Support.neighbours(grid, width)
     listing = (lambda *move: support.get(move)) if isinstance(support, Mapping) else support
@@ -76,7 +76,8 @@ def declared_kinds(
     elif not callable(kind_of):
         raise InputError(
             f"kinds is {kinds!r}. Give a function of (state, action), or a dict by that pair, that "
-            "names each move's kind. 'neighbours' is for nogo's maps with their eight actions."
+            "names each move's kind. 'neighbours' is for nogo's maps, with their eight actions and "
+            "no finite horizon."
         )
     elif support is None:
         raise InputError(

@@ -48,6 +48,11 @@ def resume_run(old: Run, new: Run, expert: Expert, folder: PathLike | None) -> R
             f"The samples in {folder} cannot be certified. {old.about.fault} Then start a new run."
         )
     was, now = old.known.settings, new.known.settings
+    if was.share_steps and now.kinds:
+        raise InputError(
+            f"The steps of the run in {folder} shared their samples, which kinds cannot use. "
+            "Resume it without kinds, or start a new run with them."
+        )
     check_unchanged(folder, attributes(was, _FIXED), attributes(now, _FIXED))
     check_unchanged(folder, *({"action space": run.actions.sizes} for run in (old, new)))
     if None not in (both := (old.about.identity, new.about.identity)) and both[0] != both[1]:

@@ -1,14 +1,16 @@
 import itertools
+from dataclasses import replace
 
 import numpy as np
 import pytest
 from guarantee import validity_run
+from hard_instances import DELTA, GAMMA, INSTANCES, hard_run, table_of
 from random_mdps import TableEnv, random_problem, toy_problem, wrong_verdicts, wrong_when
 from scipy import optimize, special
 
 import nogo
 from nogo.mdp.chain import Chain
-from nogo.tabular.inference import kl
+from nogo.tabular.inference import budgets, certificate, kl, routes
 from nogo.tabular.inference.expansion import expand
 from nogo.tabular.inference.support import Support
 
@@ -36,16 +38,18 @@ def test_the_error_bound_covers_every_value_in_the_box(seed):
     lower = rng.uniform(0, 0.7, 3)
     upper = lower + rng.uniform(0, 0.3, 3) * 10 ** rng.uniform(-2, 0)
     rows = np.array([0, 3]), np.arange(3, dtype=np.int32)
-    data = kl.MoveSamples(
-        *rows, np.zeros(3), np.full(3, 0.9), share, np.array([beta]), 0.9, 0.0, 1.0
-    )
-    _, bound = kl.move_bounds(
-        data, Support.empty(1), np.array([True]), upper, lower, 1.0, np.empty(3)
+    own = np.array([[1.0], [beta], [0.0]])  # the samples, the budget and the regret
+    data = kl.MoveSamples(*rows, np.zeros(3), np.full(3, 0.9), share, *own, 0.9, 0.0, 1.0)
+    anything = Support.from_function(lambda *_: [(0, 0, 1, True)], 1, 1)
+    _, bound, bets = kl.move_bounds(
+        data, anything, np.array([True]), own[1], upper, lower, 1.0, np.empty(3)
     )
     # The error's bound is convex in V, so its largest value is at a corner.
     for corner in itertools.product(*zip(lower, upper, strict=True)):
         y = 0.9 * np.array(corner)
         assert kl.upper_mean(y, share, 1.0, beta)[0] - share @ y <= bound[0] * 1.001
+        line = bets[0, 0] + bets[0, 2] * beta
+        assert kl.upper_mean(y, share, 1.0, beta)[0] - share @ y <= line * 1.001
 
 
 @pytest.mark.parametrize("seed", range(10))
@@ -72,9 +76,26 @@ def test_settled_verdicts_are_rarely_wrong():
     assert np.mean([run["verdict"] or run["interval"] for run in runs]) <= 0.1
 
 
+def shrink_budgets(monkeypatch):
+    """As if each move had been sampled 300 times as often."""
+    samples = certificate._samples
+    monkeypatch.setattr(
+        certificate, "_samples", lambda *a: (own := samples(*a))._replace(tries=own.tries * 300)
+    )
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "name", ["one toss, with the support", "a route of three tosses, with kinds"]
+)
+def test_on_gains_at_the_thresholds_halved_intervals_fail_and_whole_ones_do_not(name):
+    runs = [hard_run(seed, **INSTANCES[name], budget=6_000) for seed in range(6)]
+    whole, half, _ = np.mean(runs, axis=0)
+    assert whole < DELTA <= half
+
+
 def test_that_check_fails_when_the_intervals_are_shrunk(monkeypatch):
-    radius = kl.radius
-    monkeypatch.setattr(kl, "radius", lambda *given: radius(*given) / 300)
+    shrink_budgets(monkeypatch)
     assert np.mean([validity_run(seed)["verdict"] for seed in range(20)]) > 0.1
 
 
@@ -83,20 +104,22 @@ def divergence(p, q):
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_a_runs_intervals_are_as_wide_as_the_proof_demands(seed):
+def test_a_runs_intervals_are_as_wide_as_the_proof_demands(seed, monkeypatch):
     """In a bandit each interval has a closed form, so one that is 1% too narrow shows."""
     arms = [[(p, 0, 1.0, True), (1 - p, 0, 0.0, True)] for p in (0.5, 0.55)]
     exact = []
 
     def closed_form(known):
         ends = []
-        for n, mean in zip(known.tries[0], known.model.rewards[0], strict=True):
-            beta = (np.log(2 / 0.1) + np.log(n + 1) / 2 + np.log(2)) / max(n, 1)
+        for n, mean, share in zip(known.tries[0], known.model.rewards[0], (0.19, 0.2), strict=True):
+            beta = (np.log(1 / (share * 0.1)) + np.log(n + 1) / 2 + np.log(2)) / max(n, 1)
             inside = np.flatnonzero(divergence(mean, grid) <= beta)
             ends.append(grid[inside[[0, -1]]] if n else (0, 1))
         exact.append(ends)
 
     grid, options = np.linspace(0, 1, 20_001), {"margin": 0, "budget": 3_000, "seed": seed}
+    options["support"] = lambda *_: [(0, 0, 1, True)]
+    monkeypatch.setattr(routes, "savings", lambda *_: (0, 0))
     result = nogo.infer(
         TableEnv([arms]), [0], gamma=0.5, return_range=(0, 1), callback=closed_form, **options
     )
@@ -106,12 +129,80 @@ def test_a_runs_intervals_are_as_wide_as_the_proof_demands(seed):
     assert 0.99 * least <= width <= 1.25 * least
 
 
-@pytest.mark.parametrize(("shrink", "holds"), [(1, True), (3, False)])
-def test_the_radius_holds_at_all_times_and_a_third_of_it_does_not(shrink, holds):
-    n = np.arange(1, 5_001)
-    means = (np.random.default_rng(0).random((400, n.size)) < 0.3).cumsum(1) / n
-    crossed = (divergence(means, 0.3) > kl.radius(n, 1, 0.1) / shrink).any(1)
-    assert (crossed.mean() <= 0.1) == holds
+def log_mixture(hits, n, mean, has_ladder=True):
+    """ln M⁺ of the proof for tosses of 0 and 1 in the range (0, 1), with U by quadrature."""
+    angles = (np.arange(2_000) + 0.5) / 2_000 * np.pi / 2
+    chance = np.sin(angles) ** 2
+    terms = [hits * np.log(chance / mean) + (n - hits) * np.log((1 - chance) / (1 - mean))]
+    masses = [np.full(2_000, (0.07 if has_ladder else 1) / 2_000)]
+    if has_ladder:
+        nu = np.append(1, 1 + 2.5 ** np.arange(-4.0, 5))
+        terms.append(special.xlogy(hits, nu - 1) + (n - hits) * np.log(nu) - n * np.log(nu - mean))
+        masses.append(np.append(0.6, np.full(9, 0.33 / 9)))
+    return special.logsumexp(np.concatenate(terms), b=np.concatenate(masses))
+
+
+@pytest.mark.parametrize(("hits", "n"), [(0, 300), (3, 100), (400, 1_000), (9_000, 100_000)])
+def test_at_a_bound_the_proofs_mixture_has_just_passed_its_budget(hits, n):
+    share = np.array([1 - hits / n, hits / n])[: 1 + bool(hits)]
+    rows = np.array([0, share.size]), np.zeros(share.size, np.int32), np.arange(share.size) * 1.0
+    own = np.array([[n], [8.0], [kl.portfolio_regret(n)]])
+    data, value = kl.MoveSamples(*rows, 0 * share, share, *own, 0.9, 0.0, 1.0), np.zeros(1)
+    (bound,), *_ = kl.move_bounds(
+        data, Support.empty(1), np.array([True]), np.zeros(0), value, value, 1.0, np.empty(2)
+    )
+    assert 8 - 1e-9 <= log_mixture(hits, n, bound) - np.log(2) < 9.5
+
+
+def test_the_shares_of_delta_add_up_to_no_more_than_it(wall):
+    known = wall.infer(budget=2_000).run.known
+    counts, settings = known.counts, known.settings
+    moves = np.exp(-budgets.move_budgets(counts, settings))[counts.viable].sum()
+    joint = np.exp(-budgets.route_budgets(counts, settings)) @ counts.viable.sum(1)
+    assert (
+        0.95 * settings.delta < moves + joint + budgets.MAJORITY * settings.delta <= settings.delta
+    )
+
+
+@pytest.mark.parametrize("chance", [0.02, 0.5])
+def test_no_model_within_a_routes_budget_gains_more_than_the_joint_bound(chance, monkeypatch):
+    """A corridor of four tosses against a sure prize. The proof's product is written out here."""
+    table, seen = table_of(4, chance, [0.0]), []
+    savings = routes.savings
+
+    def noted(*given):
+        seen.append((given[2], saved := savings(*given), given[5]))
+        return saved
+
+    options = {"gamma": GAMMA, "return_range": (-1, 4), "margin": 0, "budget": 12_000}
+    known = nogo.infer(TableEnv(table), [0] * 5, **options).run.known
+    monkeypatch.setattr(routes, "savings", noted)
+    widest = replace(
+        known.bounds, lower=known.bounds.lower * 0 - 9, upper=known.bounds.upper * 0 + 9
+    )
+    certificate.tighten(widest, known.counts, known.settings, Support.empty(10))
+    (moves, (saved, _), errors), tosses = seen[0], [3, 4, 6, 8]
+    weights, saved = GAMMA ** np.arange(4), saved[moves == 3].item()
+    joint, outcomes = weights @ errors[0, tosses] - saved, known.counts.outcomes
+    assert saved > 0.15 * joint
+
+    def log_bets(move, error):
+        own = slice(*outcomes.indptr[move : move + 2])
+        onward = GAMMA * ~outcomes.terminated[own] * known.plug_in.value[outcomes.successor[own]]
+        y, hits = outcomes.reward[own] + onward, outcomes.hits[own]
+        nu = np.append(4, 4 + 5 * 2.5 ** np.arange(-4.0, 5))[:, None]
+        logs = np.log((nu - y) / (nu - hits @ y / hits.sum() - error)) @ hits
+        return special.logsumexp(logs, b=np.append(0.6, np.full(9, 0.33 / 9)))
+
+    def log_product(shares):
+        idle = np.log([0.05, 0.4, 0.4, 0.4])
+        own = [log_bets(*pair) for pair in zip(tosses, joint * shares / weights, strict=True)]
+        products = np.cumsum(np.logaddexp(idle, np.log1p(-np.exp(idle)) + own))
+        return special.logsumexp(products, b=[3 / ((k + 3) * (k + 4)) / 4 for k in range(4)])
+
+    least = optimize.minimize(lambda x: log_product(special.softmax(x)), np.zeros(4)).fun
+    budget = np.log(5 * 2 / (0.6 * 0.1 * 0.75))
+    assert budget <= least < budget + 4
 
 
 @pytest.mark.slow
@@ -241,6 +332,5 @@ def test_timed_and_growing_runs_are_right_unless_their_intervals_are_shrunk(
         return sum(run["verdict"] or run["interval"] for run in runs)
 
     assert not wrong()
-    radius = kl.radius
-    monkeypatch.setattr(kl, "radius", lambda *given: radius(*given) / 300)
+    shrink_budgets(monkeypatch)
     assert wrong() > 1

@@ -201,10 +201,12 @@ def select(
         if not binding:
             wide = (candidate.rule for candidate in ranked if candidate.share > 0.5)
             return found if found.rules else found._replace(loose=next(wide, None))
-        best = binding[0]
+        near = [c for c in binding if c.merit > binding[0].merit - settings.parameter_nats]
+        # A region that led runs outline need not bind, but of two as good, one that does is surer.
+        best = min(near, key=lambda c: bool(evidence.led) and c.slack >= settings.binding_slack)
         if not found.rules:
-            near = [c.rule for c in binding if c.merit > best.merit - settings.parameter_nats]
-            found = found._replace(rivals=[r for r in near if not {*best.rule.axes} <= {*r.axes}])
+            rivals = [c.rule for c in near if not {*best.rule.axes} <= {*c.rule.axes}]
+            found = found._replace(rivals=rivals)
         kept = [rows for rows in evidence.own if not best.rule.broken(rows).any()]
         rule = replace(best.rule, crossings=[len(evidence.own) - len(kept), len(evidence.own)])
         found.rules.append(best._replace(rule=rule))
@@ -215,6 +217,7 @@ def select(
         # A demonstration that keeps the first rule is not careless, so it keeps the others too.
         own = evidence.own if evidence.led else kept
         evidence = replace(evidence, own=own, bags=bags, credit=credit, is_further=not evidence.led)
-        if sum(not bag.explained for bag in bags) < settings.least_bags:
+        # Deviations are tested on as many again, which are held out.
+        if sum(not bag.explained for bag in bags) * (1 + bool(evidence.led)) < settings.least_bags:
             break
     return found

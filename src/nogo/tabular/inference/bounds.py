@@ -16,6 +16,7 @@ from nogo.tabular.inference.verdict import VerdictMasks, judge
 GAIN_SLACK = 1e-9
 TIE_SLACK = 1e-11
 _GENEROUS, _ROUNDING = 1e3, 1e-13  # times the largest return; error of a bound, as a share
+_SINGLE = 2.0**-22  # of the largest return: what rewards in single precision can move a gain by
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,5 +73,7 @@ def settle(bounds: Bounds, counts: Counts, settings: RunSettings) -> VerdictMask
     most = np.abs(counts.outcomes.reward).max(initial=0) / (1 - settings.effective_gamma)
     usable = min(span, _GENEROUS * most or span)
     slack = TIE_SLACK * usable - _ROUNDING * (span - usable)
-    lower, margin = bounds.lower - GAIN_SLACK * span, margin[:, None] + slack
+    # The rewards of a kind are known only in single precision, except a map's 0 and 1.
+    single = _SINGLE * most * (settings.kinds not in (None, "neighbours"))
+    lower, margin = bounds.lower - GAIN_SLACK * span - single, margin[:, None] + slack + single
     return judge(lower, bounds.upper, margin, counts.non_expert_moves)

@@ -10,7 +10,6 @@ from typing import Any
 
 import numpy as np
 
-from nogo import limits
 from nogo.errors import ContradictionError
 from nogo.mdp.arrays import Bools, Floats
 from nogo.mdp.chain import Chain
@@ -75,7 +74,7 @@ def _stochastic_bounds(
     old: Bounds, counts: Counts, settings: RunSettings, support: Support, pooled: Pooled | None
 ) -> Bounds:
     data, model, shape = _samples(counts, settings, pooled), counts.model(settings), old.lower.shape
-    low, scratch = data.low, np.empty(limits.OUTCOMES_OF_A_MOVE)
+    low, scratch = data.low, np.empty(np.diff(data.indptr).max())
     lower, upper = old.value_lower.copy(), np.where(counts.no_legal_move, low, old.value_upper)
     route = Chain.of(model, counts.expert)
     # In a state that only a log has met, the mask may yet take an expert move away.

@@ -65,8 +65,10 @@ class Kinds(NamedTuple):
         """
         labels, entries, rank = np.full(support.indptr.size - 1, -1), list[int](), list[int]()
         examples, numbers = dict[Hashable, tuple[str, int]](), dict[Hashable, int]()
-        listed = list(zip(*(part.tolist() for part in support[1:]), strict=True))
-        is_single = support.lowest.astype(np.float32) == support.highest.astype(np.float32)
+        paid = support.lowest.astype(np.float32)  # samples are told apart in single precision
+        parts = support.successor, paid, support.terminated
+        listed = list(zip(*(part.tolist() for part in parts), strict=True))
+        is_single = paid == support.highest.astype(np.float32)
         for move in range(labels.size):
             name = "state {}, action {}".format(*(pair := divmod(move, width)))
             if (kind := kind_of(*pair)) is None:

@@ -103,7 +103,7 @@ class Knowledge:
     @cached_property
     def pooled(self) -> Pooled | None:
         """The samples of the declared kinds of move, if there are any."""
-        return self.kinds and Pooled(self.counts, self.kinds, self.settings.delta)
+        return self.kinds and Pooled(self.counts, self.kinds, self.settings)
 
     @property
     def shared(self) -> Counts:

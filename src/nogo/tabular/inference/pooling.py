@@ -16,6 +16,7 @@ from nogo.mdp.horizon import gather_rows
 from nogo.tabular.inference import budgets
 from nogo.tabular.inference.counts import Counts, Outcomes
 from nogo.tabular.inference.kinds import Kinds
+from nogo.tabular.inference.settings import RunSettings
 
 FALSE_ALARM = 1e-3  # the chance that a true declaration is ever refused
 _REGIONS = 8  # each size of block of states that is tested is this many times the last
@@ -64,7 +65,7 @@ class Pooled:
 
     own: Counts
     kinds: Kinds
-    delta: float
+    settings: RunSettings
 
     @cached_property
     def _entry_hits(self) -> Floats:
@@ -88,7 +89,7 @@ class Pooled:
         starts = self.kinds.starts
         random = max(int((np.diff(starts) > 1).sum()), 1)
         regret = _log_likeliest(self.hits, starts) - log_mixture(self.hits, starts)
-        return np.asarray(np.log(random / (budgets.JOINT * self.delta)) + regret)
+        return np.asarray(np.log(random / (budgets.JOINT * self.settings.delta)) + regret)
 
     @cached_property
     def of_move(self) -> Ints:
@@ -143,10 +144,11 @@ class Pooled:
         return np.maximum(need, (chance > 0) / np.where(chance > 0, chance, 1))
 
     def _groupings(self) -> list[Ints]:
-        """Return ways to group the moves: alone, by action, and by blocks of states."""
+        """Return ways to group the moves: alone, by action, by step and by blocks of states."""
         moves, width = np.arange(self.of_move.size), self.own.viable.shape[1]
         sizes = width * _REGIONS ** np.arange(np.log(len(self.own.viable)) / np.log(_REGIONS))
-        return [moves, moves % width, *(moves // int(size) for size in sizes)]
+        steps = [moves // width % steps for steps in [self.settings.finite_horizon] if steps]
+        return [moves, moves % width, *steps, *(moves // int(size) for size in sizes)]
 
     def check(self) -> None:
         """Raise `ContradictionError` if some moves differ from the rest of their kind.
@@ -176,11 +178,14 @@ class Pooled:
         k = int(np.abs(own / own.sum() - rest / rest.sum()).argmax())
         entries = np.arange(*kinds.indptr[move : move + 2])
         at = entries[kinds.chance[entries] == kinds.starts[kinds.of_move[move]] + k][0]
+        timed = " If they depend on the step, pass share_steps=False." * bool(
+            self.settings.finite_horizon
+        )
         others = f", with {moves.size - 1:,} more moves," * (moves.size > 1)
         return ContradictionError(
             f"State {name(state)}, action {action}{others} differs from the rest of its kind. The "
             f"outcome that leads to state {name(int(kinds.successor[at]))} came in "
             f"{own[k] / own.sum():.0%} of {own.sum():,.0f} samples, and in "
             f"{rest[k] / rest.sum():.0%} of the others' {rest.sum():,.0f}. Give such moves a "
-            "kind of their own, check the order of their outcomes, or declare no kinds."
+            f"kind of their own, check the order of their outcomes, or declare no kinds.{timed}"
         )
