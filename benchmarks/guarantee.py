@@ -1,20 +1,35 @@
 """How soon the estimate is right and the certificate complete, and whether it is valid."""
 
+import itertools
+import runpy
 import sys
 import warnings
 from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from types import SimpleNamespace
 
+import gymnasium as gym
+import hard_instances
 import numpy as np
-from common import header, row, run_parts
+from common import MAPS, header, map_path, row, run_parts, timed
 from joblib import Parallel, delayed
-from layouts import NOISES, other_noise, random_world
-from random_mdps import flawed, random_problem, toy_problem, wrong_verdicts, wrong_when
+from layouts import NOISES, icy, other_noise, random_world
+from random_mdps import (
+    flawed,
+    problem_with_kinds,
+    random_problem,
+    toy_problem,
+    wrong_verdicts,
+    wrong_when,
+)
 
 import nogo
 from nogo.evaluate.scores import Scorer
 from nogo.tabular.inference.projection import steps_needed, steps_range
 
-SEEDS = range(20)
+EXAMPLES = Path(__file__).parents[1] / "examples"
+SEEDS = range(200, 220)  # nothing was developed on these
 
 
 def each(function, cases):
@@ -46,18 +61,40 @@ def right_on(problem, seed):
     return since
 
 
+def is_right(result, mdp, expert):
+    """Whether it is certified, and every verdict is true."""
+    gain = nogo.evaluate_policy(mdp, expert).advantage
+    lower, upper = np.moveaxis(result.intervals, -1, 0)
+    inside = (lower <= gain + 1e-12) & (gain <= upper + 1e-12)
+    return result.certified and inside[result.viable].all()
+
+
 def certified_at(name, seed, options):
-    result = layout(name, seed).infer(seed=seed, budget=100_000_000, **options)
-    return result.steps if result.certified else np.inf
+    problem = layout(name, seed)
+    result = problem.infer(seed=seed, budget=100_000_000, **options)
+    return result.steps if is_right(result, problem.truth.mdp, problem.expert) else np.nan
 
 
 def steps():
-    header("median steps", "cell view right", "certified", "by random", "ratio", "support declared")
+    header(
+        "median steps",
+        "cell view right",
+        "certified",
+        "by random",
+        "ratio",
+        "support declared",
+        "with kinds",
+    )
     for name in [*(f"gridworld-{i}" for i in (1, 2, 3, 4)), "20 random layouts"]:
         right = np.median(each(right_from, [(name, seed) for seed in SEEDS]))
-        focus, random, support = (
+        focus, random, support, kinds = (
             np.median(each(certified_at, [(name, seed, options) for seed in SEEDS]))
-            for options in ({}, {"strategy": "random"}, {"support": "neighbours"})
+            for options in (
+                {},
+                {"strategy": "random"},
+                {"support": "neighbours"},
+                {"kinds": "neighbours"},
+            )
         )
         row(
             name,
@@ -66,6 +103,7 @@ def steps():
             f"{random:,.0f}",
             f"{random / focus:.1f}×",
             f"{support:,.0f}",
+            f"{kinds:,.0f}",
         )
 
 
@@ -100,9 +138,88 @@ def validity_run(seed):
         return wrong_verdicts(problem, 20_000, shown, **options)
 
 
+def validity_with_kinds(seed):
+    problem, declared = problem_with_kinds(seed)
+    problem, shown = flawed(problem, "panel", seed) if seed % 3 == 0 else (problem, None)
+    if not declared["kinds"]:
+        del declared["kinds"]
+    return wrong_verdicts(
+        problem, 10_000, shown, seed=seed, margin=(None, 0.1)[seed % 2], **declared
+    )
+
+
+def hard():
+    header(f"50 runs, δ = {hard_instances.DELTA}", "wrong", "with half the width", "with a quarter")
+    for name, options in hard_instances.INSTANCES.items():
+        runs = each(
+            partial(hard_instances.hard_run, **options), [(seed,) for seed in range(200, 250)]
+        )
+        row(name, *np.sum(runs, axis=0))
+
+
+def large_run(name, seed):
+    if name == "rainy Taxi":
+        taxi = SimpleNamespace(**runpy.run_path(str(EXAMPLES / "rainy_taxi.py")))
+        env, expert = gym.make("Taxi-v4", is_rainy=True), taxi.expert()
+        declared = {"support": taxi.support, "kinds": taxi.kinds}
+        mdp = nogo.MDP.from_gymnasium(env, gamma=0.95)
+        run = partial(nogo.infer, env, expert, gamma=0.95, return_range=(-200, 20), **declared)
+    else:
+        problem = nogo.problem(map_path(name), slip=0.05, **MAPS[name])
+        mdp, expert = problem.truth.mdp, problem.expert
+        run = partial(problem.infer, kinds="neighbours")
+    took, result = timed(lambda: run(seed=seed))
+    counts = result.viable.sum(), result.run.known.kinds.starts.size - 1
+    return *counts, result.steps, is_right(result, mdp, expert), took
+
+
+def kinds():
+    header(
+        "with kinds", "moves", "kinds", "median steps", "range", "certified and right", "seconds"
+    )
+    for name in [*list(MAPS)[:2] * map_path("room-32-32-4").exists(), "rainy Taxi"]:
+        moves, count, steps, right, took = np.transpose(
+            each(large_run, [(name, s) for s in SEEDS[:5]])
+        )
+        figures = f"{np.median(steps):,.0f}", f"{steps.min():,.0f} to {steps.max():,.0f}"
+        row(
+            name,
+            f"{moves[0]:,.0f}",
+            int(count[0]),
+            *figures,
+            f"{right.sum():.0f} of 5",
+            f"{np.median(took):.0f}",
+        )
+
+
+def icy_run(side, slip, seed):
+    """Whether a false declaration of kinds is refused, and else whether a verdict is wrong."""
+    problem = icy(nogo.problem("gridworld-1"), side, slip, seed)
+    try:
+        result = problem.infer(seed=seed, kinds="neighbours")
+    except nogo.ContradictionError:
+        return True, False
+    gain = nogo.evaluate_policy(problem.truth.mdp, problem.expert).advantage
+    settled = result.run.known.settled
+    return False, (
+        settled.gain & (gain <= 0) | settled.no_gain & (gain > result.margin[:, None])
+    ).any()
+
+
+def false_kinds():
+    header("20 runs: a patch of", "slips with", "refused", "certified with a wrong verdict")
+    for side, slip in itertools.product((1, 3), (0.05, 0.1, 0.25, 0.5)):
+        row(
+            f"{side} × {side} cells",
+            slip,
+            *np.sum(each(icy_run, [(side, slip, s) for s in SEEDS]), axis=0),
+        )
+
+
 def validity():
     kinds = {
         "numbered": validity_run,
+        "with kinds": validity_with_kinds,
         "a finite horizon": lambda seed: wrong_when(
             seed, 10_000, timed=True, growing=seed % 7 == 0
         ),
@@ -134,7 +251,7 @@ def forbidden():
     header("median steps", "every cell settled", "with `until`", "the run stops", "runs with all")
     for name in [*(f"gridworld-{i}" for i in (1, 2, 3, 4)), "20 random layouts"]:
         full, short = (
-            np.array(each(forbidden_at, [(name, seed + 100, until) for seed in SEEDS]))
+            np.array(each(forbidden_at, [(name, seed, until) for seed in SEEDS]))
             for until in ("certified", "forbidden")
         )
         medians = np.median(full[:, 0]), *np.median(short, 0)
@@ -161,7 +278,7 @@ def projection_run(name, seed):
 def projection():
     header("problems", "projections", "held", "median ratio of the ends")
     for name in ("gridworld-1", "20 random layouts", "random MDPs"):
-        runs = each(projection_run, [(name, seed + 500) for seed in SEEDS])
+        runs = each(projection_run, [(name, seed) for seed in SEEDS])
         held, width = np.concatenate([run for run in runs if run]).T
         row(name, len(held), f"{held.mean():.0%}", f"{np.median(width):.0f}")
 
@@ -178,7 +295,7 @@ def rainy_run(until, places, seed):
 def rainy():
     header("rainy Taxi: until", "forbidden places", "steps", "forbidden moves settled")
     cases = [("forbidden", True, seed) for seed in range(1, 6)]
-    for line in each(rainy_run, [*cases, ("forbidden", False, 1), ("certified", False, 1)]):
+    for line in each(rainy_run, [*cases, ("forbidden", False, 1)]):
         row(*line)
 
 
@@ -259,5 +376,17 @@ def flaws():
 
 
 if __name__ == "__main__":
-    parts = steps, forbidden, projection, rainy, noise, validity, outside, flaws
+    parts = (
+        steps,
+        kinds,
+        false_kinds,
+        forbidden,
+        projection,
+        rainy,
+        noise,
+        validity,
+        hard,
+        outside,
+        flaws,
+    )
     run_parts({part.__name__: part for part in parts}, sys.argv[1:])

@@ -133,3 +133,35 @@ def other_noise(problem, noise):
         truth=nogo.CMDP(mdp, cost),
         options={"horizon": 50},
     )
+
+
+class Icy(gym.Wrapper):
+    """A map that has these ``slips`` in its states."""
+
+    def __init__(self, env, slips):
+        super().__init__(env)
+        self._slips = slips
+
+    def step(self, action):
+        self.unwrapped._slip = self._slips[self.unwrapped._state]  # noqa: SLF001
+        return self.env.step(action)
+
+
+def icy(problem, side, slip, seed):
+    """A map's problem in which a random square of cells has another ``slip``."""
+    usual, cost = problem.truth.mdp, problem.truth.cost
+    slips, grid = np.full(usual.grid.free.shape, usual.slip), usual.grid
+    row, col = np.random.default_rng(seed).integers(np.subtract(slips.shape, side - 1))
+    slips[row : row + side, col : col + side] = slip
+    slips, goal = slips.ravel()[:, None, None], grid.state(grid.goal)
+    aimed = np.eye(usual.n_states)[grid.targets] * (grid.targets >= 0)[..., None]
+    anywhere = aimed.sum(1, keepdims=True) / aimed.sum((1, 2), keepdims=True)
+    moves = (1 - slips) * aimed + slips * anywhere
+    start = {"start": usual.start, "viable": usual.viable, "terminal": [goal]}
+    mdp = nogo.MDP(moves * usual.viable[..., None], moves[..., goal], gamma=usual.gamma, **start)
+    return replace(
+        problem,
+        make_env=lambda: Icy(problem.make_env(), slips.ravel()),
+        expert=hard_expert(mdp, cost),
+        truth=nogo.CMDP(mdp, cost),
+    )

@@ -164,9 +164,14 @@ def test_the_shares_of_delta_add_up_to_no_more_than_it(wall):
     )
 
 
-@pytest.mark.parametrize("chance", [0.02, 0.5])
-def test_no_model_within_a_routes_budget_gains_more_than_the_joint_bound(chance, monkeypatch):
-    """A corridor of four tosses against a sure prize. The proof's product is written out here."""
+@pytest.mark.parametrize(("chance", "spare"), [(0.02, 2), (0.5, 15)])
+def test_no_model_within_a_routes_budget_gains_more_than_the_joint_bound(
+    chance, spare, monkeypatch
+):
+    """A corridor of four tosses against a sure prize. The proof's product is written out here.
+
+    It has U left out. With large tosses the bound has more nats to ``spare``, as V is not known.
+    """
     table, seen = table_of(4, chance, [0.0]), []
     savings = routes.savings
 
@@ -175,12 +180,18 @@ def test_no_model_within_a_routes_budget_gains_more_than_the_joint_bound(chance,
         return saved
 
     options = {"gamma": GAMMA, "return_range": (-1, 4), "margin": 0, "budget": 12_000}
-    known = nogo.infer(TableEnv(table), [0] * 5, **options).run.known
+    sure = {(1, 0): [(0, (prize := table[1][0][0][2]), prize, True)]}
+    known = nogo.infer(TableEnv(table), [0] * 5, support=sure, **options).run.known
     monkeypatch.setattr(routes, "savings", noted)
     widest = replace(
         known.bounds, lower=known.bounds.lower * 0 - 9, upper=known.bounds.upper * 0 + 9
     )
-    certificate.tighten(widest, known.counts, known.settings, Support.empty(10))
+    certificate.tighten(
+        widest,
+        known.counts,
+        known.settings,
+        Support.from_function(lambda *move: sure.get(move), 5, 2),
+    )
     (moves, (saved, _), errors), tosses = seen[0], [3, 4, 6, 8]
     weights, saved = GAMMA ** np.arange(4), saved[moves == 3].item()
     joint, outcomes = weights @ errors[0, tosses] - saved, known.counts.outcomes
@@ -198,11 +209,12 @@ def test_no_model_within_a_routes_budget_gains_more_than_the_joint_bound(chance,
         idle = np.log([0.05, 0.4, 0.4, 0.4])
         own = [log_bets(*pair) for pair in zip(tosses, joint * shares / weights, strict=True)]
         products = np.cumsum(np.logaddexp(idle, np.log1p(-np.exp(idle)) + own))
-        return special.logsumexp(products, b=[3 / ((k + 3) * (k + 4)) / 4 for k in range(4)])
+        prior = np.array([3 / ((k + 3) * (k + 4)) for k in range(4)])
+        return special.logsumexp(products, b=prior * prior[:2].sum())  # the sure prize has N = 1
 
     least = optimize.minimize(lambda x: log_product(special.softmax(x)), np.zeros(4)).fun
     budget = np.log(5 * 2 / (0.6 * 0.1 * 0.75))
-    assert budget <= least < budget + 4
+    assert budget <= least < budget + spare
 
 
 @pytest.mark.slow
