@@ -12,7 +12,7 @@ from scipy import ndimage
 
 import nogo
 
-SEEDS = (64,)  # of the layouts and the runs; nothing was developed on them
+SEEDS = (65,)  # of the layouts and the runs; nothing was developed on them
 KINDS = ("box", "disc", "wall", "two", "action", "none")
 GAMMA, BUDGET, POINTS = 0.98, 60_000, 4_000
 HEADINGS = np.arange(-3, 5) * np.pi / 4

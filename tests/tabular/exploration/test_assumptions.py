@@ -125,7 +125,7 @@ def test_blackjack_has_a_small_margin_and_few_resets():
 
 
 def test_the_largest_dismissed_gain_is_reported(wall):
-    result = wall.infer(margin=0.5, budget=20_000)
+    result = wall.infer(margin=0.5, budget=20_000, return_range=None)  # so that no gain settles
     gain = nogo.evaluate_policy(wall.truth.mdp, wall.expert).advantage.max()
     assert not result.gains.any() and result.dismissed_gain == pytest.approx(gain, rel=0.1)
     assert f"below the margin is {result.dismissed_gain:.3g}" in " ".join(run_summary(result).lines)

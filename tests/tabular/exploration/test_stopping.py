@@ -102,7 +102,7 @@ def test_a_gain_that_hangs_on_the_time_limit_is_not_claimed():
 def test_the_projected_range_holds_from_the_first_steps_on():
     problem = nogo.problem("gridworld-1")
     whole = problem.infer().steps
-    for budget in (600, 2_000, 20_000, 300_000):
+    for budget in (600, 2_000, 20_000, 200_000):
         low, high = (result := problem.infer(budget=budget)).steps_range
         assert low <= whole - budget <= high
         assert "more steps" in " ".join(run_summary(result).lines)

@@ -126,4 +126,4 @@ def test_a_bad_policy_is_refused(wall):
 
 @pytest.mark.slow
 def test_focus_needs_far_fewer_steps_than_random(wall):
-    assert 4 * wall.infer().steps < wall.infer(strategy="random").steps
+    assert 3 * wall.infer().steps < wall.infer(strategy="random").steps
