@@ -92,6 +92,7 @@ def test_the_local_costmap_counts_the_radius_once(site, folder):
     ("text", "options", "message"),
     [
         ("amcl: {ros__parameters: {}}", [], "no parameters of global_costmap"),
+        ("amcl:\n  ros__parameters:\n\talpha1: 0.2", [], "line 3 is indented with a tab"),
         (
             YOURS + "keepout_filter_mask_server: {ros__parameters: {yaml_filename: a.yaml}}",
             [],

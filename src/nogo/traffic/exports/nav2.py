@@ -2,6 +2,7 @@
 
 import io
 import math
+import re
 import shlex
 import xml.etree.ElementTree as xml
 from collections.abc import Iterator, Sequence
@@ -11,9 +12,11 @@ from typing import Any
 import numpy as np
 from ruamel.yaml import YAML
 
+from nogo import limits
 from nogo.errors import InputError
 from nogo.mdp.arrays import Array, Bools
 from nogo.readers.nav2 import Frame
+from nogo.readers.text import read_text
 from nogo.readers.yaml_files import reporting_yaml_errors, to_yaml, yaml_text
 from nogo.traffic.outlines import pixels_in
 from nogo.traffic.zone import Zone
@@ -98,7 +101,7 @@ def launch_file(step: float) -> str:
 def _filters(release: str | None) -> dict[str, dict[str, dict[str, Any]]]:
     """Return the filters of each costmap. With no release they suit all, as Humble ignores keys."""
     escape = {"override_lethal_cost": True, "lethal_override_cost": _ESCAPE_COST}
-    limits = {"speed_limit_topic": "speed_limit" if release in _WITH_SERVERS else "/speed_limit"}
+    topic = {"speed_limit_topic": "speed_limit" if release in _WITH_SERVERS else "/speed_limit"}
 
     def one(plugin: str, name: str, more: dict[str, Any]) -> dict[str, Any]:
         info = {"filter_info_topic": f"/{name}_costmap_filter_info"}
@@ -108,7 +111,7 @@ def _filters(release: str | None) -> dict[str, dict[str, dict[str, Any]]]:
     return {
         "global_costmap": {
             "keepout_filter": one("KeepoutFilter", "keepout", escape),
-            "speed_filter": one("SpeedFilter", "speed", limits),
+            "speed_filter": one("SpeedFilter", "speed", topic),
         },
         "local_costmap": {"keepout_filter": one("KeepoutFilter", "local_keepout", escape)},
     }
@@ -154,6 +157,9 @@ def _blocks(data: Any, node: str) -> Iterator[Any]:
 
 def merged_parameters(path: Path, release: str | None) -> str:
     """Return a user's parameters with the filters, and with all else as it was."""
+    for number, line in enumerate(read_text(path, limits.YAML_BYTES).splitlines(), 1):
+        if re.match(r" *\t\s*[^\s#]", line):  # a guess at its width could move a parameter
+            raise InputError(f"{path}, line {number} is indented with a tab. Use spaces.")
     yaml = YAML()
     yaml.preserve_quotes, yaml.width = True, 1 << 20
     yaml.indent(mapping=2, sequence=4, offset=2)
