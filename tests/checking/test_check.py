@@ -1,5 +1,6 @@
 """Logs against masks and results, with violations whose sizes are known."""
 
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
@@ -45,6 +46,44 @@ def test_noise_at_the_edge_and_a_wild_fix_accuse_nobody(mask, noise):
     log = lines([4.0] * 50, noise=noise).with_row_index()
     log = log.with_columns(y=pl.when(pl.col("index") == 25).then(3).otherwise("y")).drop("index")
     assert nogo.check(mask, log).violations == []
+
+
+@pytest.mark.parametrize("vehicle", ["r0", "another"])
+def test_a_fast_trip_in_a_sparse_log_is_no_jump(mask, vehicle):
+    slow = lines([5.5] * 6, speed=0.3, vehicles=1).gather_every(5)
+    fast = lines([3], speed=2).gather_every(5)
+    fast = fast.with_columns(trip=pl.col("trip") + 9, t=pl.col("t") + 900, vehicle=pl.lit(vehicle))
+    (one,) = nogo.check(mask, pl.concat([slow, fast])).violations
+    assert one.trip == "9" and one.size == pytest.approx(1, abs=0.11)
+
+
+def test_corners_are_no_jitter(mask):
+    way = [(1, 1), (2, 1), (3, 1), (3, 2), (3, 3), (3, 4), (3, 5), (4, 5), (5, 5), (5, 6)]
+    rng, (x, y) = np.random.default_rng(0), np.tile(way, (6, 1)).T
+    turning = {"trip": np.arange(60) // 10 + 1, "vehicle": "r0", "t": np.arange(60.0) + 50}
+    turning = pl.DataFrame(turning | {"x": rng.normal(x, 0.01), "y": rng.normal(y, 0.01)})
+    log = pl.concat([lines([3.6]).gather_every(5), turning], how="vertical_relaxed")
+    assert [one.trip for one in nogo.check(mask, log).violations] == ["0"]
+
+
+def test_a_parked_vehicle_and_a_mask_that_is_all_zone(tmp_path):
+    frame = replace(FRAME, shape=(20, 20))
+    write_mask(tmp_path / "all.yaml", np.ones(frame.shape, bool), frame, "By hand.")
+    (x, y), log = frame.metres(np.array([[9.5, 9.5]]))[0], lines([5, 5], vehicles=2)
+    log = log.with_columns(
+        x=pl.when(trip=1).then(x).otherwise("x"), y=pl.when(trip=1).then(y).otherwise("y")
+    )
+    (one,) = nogo.check(tmp_path / "all.yaml", log).violations
+    assert (one.vehicle, one.size) == ("r1", pytest.approx(1, abs=0.11))
+
+
+def test_an_empty_period_and_an_unapplied_review_exit_with_2(cli, tmp_path):
+    lines([1, 6]).write_csv("log.csv")
+    nogo.zones(None, "log.csv", radius=0.25, out="out")
+    assert "No trip lies" in cli("check", "out", "log.csv", "--since", "9999").err
+    (tmp_path / "out" / "review.yaml").write_text("zones: [{polygon: [[4, 0], [6, 0], [6, 2]]}]")
+    for command in (("check", "out", "log.csv"), ("nav2", "out", "a.yaml", "--out", "b.yaml")):
+        assert (outcome := cli(*command)).code == 2 and "not in force" in outcome.err
 
 
 def test_a_painted_line_is_not_stepped_over(tmp_path):

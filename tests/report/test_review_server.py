@@ -154,6 +154,20 @@ def test_two_tabs_lose_no_decision_and_no_note(server, out, visit):
     assert masked(out, BAY, CELL) == [False, False] and entries[1]["note"] == f"{NOTE}\nask Monday"
 
 
+def test_a_note_outlives_a_typo_in_the_file_and_a_covered_opening_says_so(server, out, visit):
+    tab, good = visit(server.url, "laptop"), (file := out / "review.yaml").read_text("utf-8")
+    press(tab, "Zone 1")
+    file.write_text(f"{good} bad: [", "utf-8")
+    tab.page.fill("#note", "pallets")
+    tab.page.wait_for_selector("#status:has-text('Not saved')")
+    file.write_text(good, "utf-8")
+    tab.page.wait_for_selector("#status:has-text('Saved, and')")
+    assert "pallets" in file.read_text("utf-8")
+    draw(tab, "keep-out", [[5, 0], [9, 0], [9, 2], [5, 2]])
+    draw(tab, "opening", [[6, 0.5], [8, 0.5], [8, 1.5]])
+    assert "still masked" in tab.text("#warning")
+
+
 def test_only_a_drag_in_the_editing_mode_reshapes_and_undo_takes_it_back(server, out, visit):
     tab, before = visit(server.url), (out / "review.yaml").read_bytes()
     press(tab, "Zone 1", "Zoom to zone")

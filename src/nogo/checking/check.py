@@ -12,6 +12,7 @@ from nogo.errors import InputError, number_in
 from nogo.loading import load
 from nogo.readers.nav2 import read_nav2
 from nogo.traffic.result import Zones
+from nogo.traffic.review.updates import require_applied
 
 _READING = ("topic", "frame", "map_id", "min_stop")  # options that a result's later logs share
 _LARGEST = 10.0  # metres of a radius; more is another unit
@@ -77,6 +78,8 @@ def check(
         result = (
             load(path) if (path := Path(result)).is_dir() or not path.suffix else _mask_in(path)
         )
+        if isinstance(result, Zones):
+            require_applied(result.review, path)
     if isinstance(result, Zones | Site):
         site, stored = (
             (result, {}) if isinstance(result, Site) else (_site_of(result), result.options)

@@ -22,6 +22,10 @@ from nogo.traffic.zone import Zone
 
 _NEAR = 0.5  # metres between a vehicle and a keep-out zone, within which it met the zone
 _SAMPLED = 100_000  # rows of each log, on which the jitter is measured
+_STRAIGHT, _LEAST_ROWS = (
+    0.1,
+    20,
+)  # the share of rows that are taken to be far from a corner; of how many
 _UNITS = {"keep-out": "m inside", "speed": "m/s over", "one-way": "m the wrong way"}
 
 
@@ -46,11 +50,20 @@ class _Rule(NamedTuple):
 
 
 def _jitter(logs: Sequence[Positions]) -> float:
-    """Return the standard deviation of a position. Third differences leave little of the motion."""
-    moving = [log.points[:_SAMPLED] for log in logs]
-    moving = [points[np.diff(points, axis=0, prepend=np.nan).any(1)] for points in moving]
-    thirds = np.concatenate([np.diff(points, 3, axis=0) for points in moving])
-    return float(np.median(np.abs(thirds))) / 0.6745 / 20**0.5 if thirds.size else 0.0
+    """Return the standard deviation of a position, or 0 if too few rows show it.
+
+    Third differences leave nothing of a smooth motion. Their lengths then have Rayleigh's law, of
+    which a low quantile is taken, since in a sparse log most rows are near a corner.
+    """
+    lengths = []
+    for log in logs:
+        points, trip = log.points[:_SAMPLED], log.trip[:_SAMPLED]
+        moves = np.diff(points, axis=0, prepend=np.nan).any(1)
+        thirds, trip = np.diff(points[moves], 3, axis=0), trip[moves]
+        lengths.append(np.hypot(*thirds[trip[3:] == trip[:-3]].T))
+    if (every := np.concatenate(lengths)).size < _LEAST_ROWS:
+        return 0.0
+    return float(np.quantile(every, _STRAIGHT) / np.sqrt(-2 * 20 * np.log1p(-_STRAIGHT)))
 
 
 def _allowed(site: Site, driven: Driven) -> float:
@@ -79,9 +92,8 @@ def _keep_outs(site: Site, driven: Driven) -> Iterator[_Rule]:
     pixel, (owner, named) = site.frame.resolution, _owners(site)
     outside, nearest = ndimage.distance_transform_edt(~site.mask, return_indices=True)
     # How far the body reaches in, to the edge of a pixel.
-    inside = np.where(
-        site.mask, distance_to(~site.mask).clip(0, max(site.frame.shape)) - 0.5, 0.5 - outside
-    )
+    within = distance_to(~np.pad(site.mask, 1))[1:-1, 1:-1]
+    inside = np.where(site.mask, within - 0.5, 0.5 - outside)
     depth: Floats = inside * pixel + site.radius
     is_deep = depth > _allowed(site, driven)
     # A painted line is nowhere deep, so there it is enough that the centre is on it.

@@ -92,7 +92,7 @@ def command(
         _finite(problem, world, settings, out, force, json)
 
 
-def _stored_settings(out: Path) -> dict[str, Any]:
+def _stored_settings(out: Path, given: dict[str, Any]) -> dict[str, Any]:
     from nogo.tabular.results.result import Result
 
     run = Result.load(out).run
@@ -101,6 +101,11 @@ def _stored_settings(out: Path) -> dict[str, Any]:
         kept["support"] = "neighbours"
     if run.known.settings.kinds == "neighbours":
         kept["kinds"] = "neighbours"
+    elif run.known.settings.kinds and "kinds" not in given:
+        raise InputError(
+            f"The run in {out} had kinds, which it cannot store as a function. Give --support and "
+            "--kinds again, or --kinds none to go on without them."
+        )
     return opt.drop_unset(**kept) | {"optimal": kept["optimal"]}
 
 
@@ -122,7 +127,9 @@ def _finite(
 
     with output.show_progress("Setting up", out) as update, lock_folder(out, ["result.png"]):
         if out is not None and settings.get("resume") and holds_files(out):
-            settings = _stored_settings(out) | settings
+            settings = _stored_settings(out, settings) | settings
+        if settings.get("kinds") == "none":
+            del settings["kinds"]
         shared = {
             key: settings[key] for key in ("gamma", "constraint", "horizon") if key in settings
         }

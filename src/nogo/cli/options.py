@@ -30,7 +30,8 @@ Support = Annotated[
     str | None, Option(help="Declare the possible outcomes: neighbours, or module:function.")
 ]
 Kinds = Annotated[
-    str | None, Option(help="Declare which moves behave alike: neighbours, or module:function.")
+    str | None,
+    Option(help="Declare which moves behave alike: neighbours, module:function or none."),
 ]
 Deterministic = Annotated[bool, Option("--deterministic", help="Declare one outcome for a move.")]
 Estimate = Annotated[str | None, Option(help="best, or plug-in for the paper's estimate.")]

@@ -49,8 +49,9 @@ def nav2(
     """Write a copy of your Nav2 parameters with the filters, and print the lines that launch it."""
     from nogo.storage.files import write_text
     from nogo.traffic.exports import nav2 as exports
+    from nogo.traffic.review.updates import require_applied
 
-    result = nogo.Zones.load(folder)
+    require_applied((result := nogo.Zones.load(folder)).review, folder)
     if not (folder / exports.LAUNCH).exists():
         raise InputError(
             f"{folder} has no {exports.LAUNCH}. Open it once with nogo review, which writes it."
@@ -102,7 +103,7 @@ def check(
     from nogo.report import checks
 
     with output.show_progress("Checking"):
-        result = nogo.load(rules) if rules.is_dir() else rules
+        result = nogo.load(rules) if features and rules.is_dir() else rules
         if features is not None and not isinstance(result, nogo.ContinuousResult):
             raise InputError("--features is for a continuous result. Leave it out.")
         if features is not None:

@@ -41,6 +41,8 @@ def _fared(rule: Compliance, noun: str) -> str:
         "one vehicle": f" One vehicle mostly breaks it{since}, and the others keep it.",
         "widely broken": f" Most break it{since}, so it may no longer hold.",
     }[rule["verdict"]]
+    if rule["verdict"] == "stray trips" and 2 * rule["broken_by"] >= rule["trips"]:
+        verdict = f" Too few {noun}s met it to tell strays from a rule that is gone."
     met = f"{rule['broken_by'] or 'none'} of {count(rule['trips'], noun)}"
     fared = f"broken by {met}.{verdict}" if rule["trips"] else "no trip came near."
     return f"{rule['rule'].removesuffix('.')}: {fared}"

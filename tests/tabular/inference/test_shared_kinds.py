@@ -55,6 +55,7 @@ def test_a_map_is_certified_and_right_in_a_fifth_of_the_steps(wall, tmp_path, cl
     assert not cli(*options, "--kinds", "neighbours", "--budget", "2000").json["certified"]
     assert cli(*options, "--resume", "--budget", "40000").json["certified"]
     assert nogo.load(tmp_path / "out").explain(14, 2).count("Its kind has") == 1
+    assert not cli(*options, "--resume", "--kinds", "none", "--budget", "2000").json["certified"]
 
 
 def test_kinds_are_added_to_a_run_and_taken_away_and_stop_early(wall, tmp_path):

@@ -13,7 +13,7 @@ from typing import Self
 import numpy as np
 from scipy import ndimage
 
-from nogo.mdp.arrays import Bools, Floats, Ints, kernel
+from nogo.mdp.arrays import Bools, Floats, Ints, kernel, offsets
 
 SPACING = 0.05  # metres between the points of a leg
 SHORTEST = 0.5  # metres
@@ -25,6 +25,7 @@ _JITTER, _MOVING = 0.1, 0.1  # metres that noise can make, and the share of step
 _SPIKE, _SPIKE_STEPS, _WINDOW = 0.4, 2.5, 7  # metres, and steps, off the median of so many points
 _JUMP, _GAP, _JUMP_STEPS = 0.8, 1.5, 3.5  # metres without and with a pause; two lost rows are less
 _GAP_TICKS, _LOST = 4, 3  # rows missing in a gap; metres between two jumps that are not believed
+_NEARBY = 5  # steps. Over so many, a jump adds too little to the mean to hide itself
 _ROWS_AT_ONCE, _APART = 200_000, 1e6  # for `stretches_of`; the latter is metres
 
 
@@ -76,11 +77,23 @@ def usual_step(track: Track) -> float:
     return _median(moving) if moving.size > _MOVING * track.steps.size else _JITTER
 
 
-def _without_spikes(track: Track) -> Track:
+def _nearby_step(track: Track) -> Floats:
+    """At each point, the usual step or the mean one about it, if that is more.
+
+    A vehicle that speeds has many long steps in one direction, and a jump is alone.
+    """
+    pauses = np.diff(track.times)
+    steps = np.diff(track.points, axis=0) * (pauses <= 2 * _median(pauses))[:, None]
+    mean = ndimage.uniform_filter1d(np.vstack([steps, steps[-1:]]), _NEARBY, axis=0)
+    return np.maximum(np.hypot(*mean.T), usual_step(track))
+
+
+def _without_spikes(track: Track, step: Floats | float, ends: Ints | None = None) -> Track:
+    """``ends`` are (2, N, 1), the first and last row of each point's recording, if they differ."""
     window = np.arange(len(track.points))[:, None] + np.arange(_WINDOW) - _WINDOW // 2
+    window = window if ends is None else window.clip(*ends)
     smooth = np.sort(track.points.T.take(window, axis=1, mode="clip"))[..., _WINDOW // 2].T
-    most = max(_SPIKE, _SPIKE_STEPS * usual_step(track))
-    kept = np.hypot(*(track.points - smooth).T) < most
+    kept = np.hypot(*(track.points - smooth).T) < np.maximum(_SPIKE, _SPIKE_STEPS * step)
     return track if kept.all() else track.part(kept)
 
 
@@ -98,11 +111,11 @@ def _standing(track: Track, stop: float) -> Bools:
     return np.asarray(np.cumsum(edges)[:n] > 0)
 
 
-def _unbroken(track: Track, stop: float) -> Iterator[Track]:
-    steps, pauses, step = track.steps, np.diff(track.times), usual_step(track)
+def _unbroken(track: Track, stop: float, step: Floats | float) -> Iterator[Track]:
+    steps, pauses = track.steps, np.diff(track.times)
     tick = _median(pauses)
-    jump = (steps > max(_JUMP, _JUMP_STEPS * step)) & (pauses <= 2 * tick)
-    gap = (steps > max(_GAP, _JUMP_STEPS * step)) | (pauses > max(stop, _GAP_TICKS * tick))
+    jump = (steps > np.maximum(_JUMP, _JUMP_STEPS * step)) & (pauses <= 2 * tick)
+    gap = (steps > np.maximum(_GAP, _JUMP_STEPS * step)) | (pauses > max(stop, _GAP_TICKS * tick))
     standing = _standing(track, stop)
     cuts = np.flatnonzero(jump | gap | standing[1:] | standing[:-1])
     jumped = np.concatenate([[False], jump, [False]])
@@ -151,8 +164,9 @@ def _peaks(values: Floats, least: float, reach: float) -> Ints:
 def legs_of(track: Track, stop: float) -> list[Track]:
     """The legs of one recording, evenly resampled. ``stop`` is the shortest stop, in seconds."""
     legs = []
-    if len(track.points) > 1 and len((track := _without_spikes(track)).points) > 1:
-        for piece in filter(None, map(_resampled, _unbroken(track, stop))):
+    track = _without_spikes(track, usual_step(track)) if len(track.points) > 1 else track
+    if len(track.points) > 1:
+        for piece in filter(None, map(_resampled, _unbroken(track, stop, usual_step(track)))):
             turns = _peaks(
                 _turns(piece.points, round(_TURN_WITHIN / SPACING)), _TURN_AROUND, SHORTEST
             )
@@ -168,8 +182,12 @@ def _stretches(tracks: Sequence[Track], stop: float) -> Iterator[Track]:
     spans = np.array([track.times[-1] - track.times[0] for track in tracks])
     begins = np.cumsum(spans + stop + _GAP_TICKS * spans.max() + 1) - spans
     times = np.concatenate([t.times - t.times[0] + b for t, b in zip(tracks, begins, strict=True)])
-    whole = _without_spikes(Track(np.vstack([track.points for track in tracks]), times, 0))
-    pieces = [piece.part(thinned(piece.points, _STILL)) for piece in _unbroken(whole, stop)]
+    whole = Track(np.vstack([track.points for track in tracks]), times, 0)
+    starts = offsets(sizes := np.array([len(track.times) for track in tracks]))
+    ends = np.repeat([starts[:-1], starts[1:] - 1], sizes, axis=1)[..., None]
+    whole = _without_spikes(whole, _nearby_step(whole), ends)
+    unbroken = _unbroken(whole, stop, _nearby_step(whole)[:-1])
+    pieces = [piece.part(thinned(piece.points, _STILL)) for piece in unbroken]
     if not (pieces := [piece for piece in pieces if piece.length >= SHORTEST]):
         return
     # So far apart that none bends the next.
@@ -183,12 +201,22 @@ def _stretches(tracks: Sequence[Track], stop: float) -> Iterator[Track]:
 
 
 def stretches_of(tracks: Sequence[Track], vehicles: Ints, stop: float) -> list[list[Track]]:
-    """For each track, its legs with no cut at turn-arounds. With many it is far quicker."""
+    """For each track, its legs with no cut at turn-arounds. With many it is far quicker.
+
+    A vehicle that only stands has one leg of no length, unless it is at the placeholder (0, 0).
+    """
     found: list[list[Track]] = [[] for _ in tracks]
+    if not tracks:
+        return found
     order = np.argsort(vehicles, kind="stable")
     batch = np.cumsum([len(tracks[k].times) for k in order]) // _ROWS_AT_ONCE
     for own in np.split(order, np.flatnonzero(np.diff(batch) | np.diff(vehicles[order])) + 1):
-        if sum(len(tracks[k].times) for k in own) > _WINDOW:
+        if sum(len(tracks[k].times) for k in own) > 1:
             for stretch in _stretches([tracks[k] for k in own], stop):
                 found[own[stretch.trip]].append(stretch)
+    for track, legs in zip(tracks, found, strict=True):
+        if not legs and track.times[-1] - track.times[0] >= stop:
+            place = np.median(track.points, axis=0)
+            if place.any() and _median(np.hypot(*(track.points - place).T)) < SHORTEST:
+                legs.append(Track(np.array([place, place]), track.times[[0, -1]], 0))
     return found

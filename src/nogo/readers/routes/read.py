@@ -191,7 +191,7 @@ def read_routes(
             f"No trip lies between since and until. The logs run from "
             f"{times.format_time(np.min(span))} to {times.format_time(np.max(span))}."
         )
-    if not routes.legs:
+    if not any(leg.length for leg in routes.legs):
         raise InputError(
             f"The logs hold no movement of half a metre, read in {routes.read[0]['units']}. Give "
             "positions in metres, and name the unit of time in the header, as in t (ms)."

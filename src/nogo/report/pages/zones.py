@@ -7,7 +7,6 @@ import numpy as np
 import shapely
 from PIL import Image
 
-from nogo.errors import InputError
 from nogo.identity import digest
 from nogo.mdp.arrays import Array, Bools
 from nogo.readers import times
@@ -15,10 +14,11 @@ from nogo.report import zone_sentences
 from nogo.report.pages.parts import Page, image_url, terms
 from nogo.storage.records import to_json
 from nogo.traffic.editing import Fields, entries_of, fields_of
+from nogo.traffic.outlines import pixels_in
 from nogo.traffic.result import IN_FORCE, Zones
 from nogo.traffic.review.decisions import Item, value_of
 from nogo.traffic.review.document import Entry
-from nogo.traffic.review.updates import read_review
+from nogo.traffic.review.updates import is_behind
 
 _PIXELS = 2_400  # along the longer side of the floor's picture: more than a screen has
 _POINTS = 100_000  # of the routes, and of the detours: each about 1.3 MB
@@ -43,6 +43,12 @@ def _layer(pixels: Array) -> str:
     image = Image.fromarray(pixels)
     image.thumbnail((_PIXELS, _PIXELS), Image.Resampling.BOX)
     return image_url(image.quantize(dither=Image.Dither.NONE))
+
+
+_COVERED = (
+    "Part of this floor is still masked, since an opening does not cut a zone that you drew, "
+    "reshaped or accepted, or a painted mask. Edit that outline instead."
+)
 
 
 def _tint(mask: Bools | None, colour: tuple[int, ...], *, striped: bool = False) -> str | None:
@@ -84,6 +90,10 @@ def _item(result: Zones, item: Item, entry: Entry) -> dict[str, Any]:
     warnings = list(map(zone_sentences.cut_off_sentence, own))
     if item.state == "rejected" and found and zone_sentences.still_blocked(result, found):
         warnings.append(zone_sentences.BLOCKED)
+    if item.state == "opening" and item.decision is not None and item.kind == "keep-out":
+        floor = item.decision.shape.buffer(-result.drawing.frame.resolution)
+        if floor.area and result.mask[pixels_in(floor, result.drawing.frame)].any():
+            warnings.append(_COVERED)
     middle = shapely.centroid(shapely.MultiPoint(rings[0]).convex_hull)
     return {
         "id": item.id,
@@ -114,15 +124,6 @@ def state_of(result: Zones) -> dict[str, Any]:
     }
 
 
-def _is_behind(result: Zones, folder: Path | None) -> bool:
-    """Whether the review in the folder says something that is not in force."""
-    try:
-        review = read_review(folder, None)
-    except InputError:
-        return True
-    return review.text is not None and review.meaning != result.review.meaning
-
-
 def zones(result: Zones, folder: Path | None) -> Page:
     """Return the page. It shows the result, whatever the review in ``folder`` has come to say."""
     drawing, state = result.drawing, state_of(result)
@@ -139,7 +140,7 @@ def zones(result: Zones, folder: Path | None) -> Page:
             "compared": _tint(compared, _COMPARED, striped=True),
         },
         "routes": list(zip(_lines(list(lines)), broke, strict=True)),
-        "is_behind": _is_behind(result, folder),
+        "is_behind": is_behind(result.review, folder),
         "floor": {
             "extent": drawing.frame.extent,
             "state": state,

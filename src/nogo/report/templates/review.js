@@ -1,18 +1,23 @@
 // The controls with which a person decides on a zone, draws one, and undoes either.
 const PAUSE = 600; // milliseconds without typing, after which a note is saved
+const RETRY = 2000; // milliseconds after which one that was refused is sent again
 const FIRST_LIMIT = 0.5; // m/s of a slow zone that was just drawn
 const UNITS = { speed: "Limit, in m/s", "one-way": "Direction, in degrees from +x" };
 // The note that is being typed: whose it is, what it began from, and the timer that will save it.
 let typed = null;
 
-function saveNote() {
-  if (!typed?.timer) return;
-  const [own, { id, was, note }] = [typed, typed];
+function saveNote(own = typed) {
+  if (!own?.timer) return;
+  const { id, was, note } = own;
   clearTimeout(own.timer);
   Object.assign(own, { timer: null, was: note });
   saving.change({ id, to: { note }, was: { note: was } }, ({ error }) => {
     const theirs = itemOf(id)?.fields.note ?? was;
-    if (typed === own && own.note === note) typed = null;
+    // While the file cannot be read, the note stays in its box and is sent again.
+    if (error && theirs === was && itemOf(id) && own.note === note) {
+      own.was = was;
+      own.timer = setTimeout(() => saveNote(own), RETRY);
+    } else if (typed === own && own.note === note) typed = null;
     // Another tab wrote one meanwhile, and both are kept.
     if (error && theirs !== was) saving.change({ id, to: { note: `${theirs}\n${note}`.trim() }, was: { note: theirs } });
     refresh();
@@ -70,7 +75,7 @@ byId("note").addEventListener("input", ({ target }) => {
   clearTimeout(typed.timer);
   Object.assign(typed, { note: target.value.toWellFormed(), timer: setTimeout(saveNote, PAUSE) });
 });
-byId("note").addEventListener("blur", saveNote);
+byId("note").addEventListener("blur", () => saveNote());
 onClick("restore", () => set(chosen().found));
 onClick("delete", () => saving.change({ id: chosenId, delete: true }));
 onClick("edit", () => {
@@ -91,8 +96,9 @@ document.addEventListener("keydown", (event) => {
   event.preventDefault();
   undo();
 });
-document.addEventListener("visibilitychange", saveNote);
+document.addEventListener("visibilitychange", () => saveNote());
 window.addEventListener("beforeunload", (event) => {
   document.activeElement.blur();
+  saveNote();
   if (saving.isBusy() || outlines.drawn().length) event.preventDefault();
 });

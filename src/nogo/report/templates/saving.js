@@ -3,7 +3,8 @@ const saving = (() => {
   const AGAIN = 2000; // milliseconds before a new try, and between two looks at what other tabs did
   const token = new URLSearchParams(location.search).get("token");
   const [waiting, inverses] = [[], []];
-  let isSending = false;
+  // The last two: whether the last look at the folder failed, and whether the last change did.
+  let [isSending, isFailing, isRefused] = [false, false, false];
 
   function say(text, isFailure = false) {
     Object.assign(byId("status"), { textContent: text, className: isFailure ? "small failed" : "small" });
@@ -29,8 +30,11 @@ const saving = (() => {
     if (isNew || change) show(answer.state ?? state);
     const inverse = change && !answer.error && !isUndo && inverseOf(before, itemOf(answer.id));
     if (inverse) inverses.push(inverse);
-    if (answer.error) say(`${change ? "Not saved. " : ""}${answer.error}`, true);
-    else if (change || isNew || byId("status").textContent.startsWith("No answer")) say(waiting.length ? "Saving…" : "Saved, and in the masks.");
+    if (change) isRefused = Boolean(answer.error);
+    if (answer.error) say(`${isRefused ? "Not saved. " : ""}${answer.error}`, true);
+    else if (isFailing && isRefused) say("Your last change was not saved. Make it again.", true);
+    else if (change || isNew || isFailing) say(waiting.length ? "Saving…" : "Saved, and in the masks.");
+    isFailing = Boolean(answer.error) && !change;
     done?.(answer);
   }
 
@@ -48,6 +52,7 @@ const saving = (() => {
       if (!(error instanceof TypeError || error instanceof SyntaxError)) throw error;
       const lost = waiting.length ? `${waiting.length} change${waiting.length > 1 ? "s are" : " is"} NOT saved.` : "All that you decided is saved.";
       say(`No answer from nogo review. ${lost} Start it again, and use its new link.`, true);
+      isFailing = true;
       refresh();
     } finally {
       isSending = false;

@@ -1,5 +1,6 @@
 """A review from one run to the next: read before it, and brought up to date after it."""
 
+import shlex
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -159,3 +160,21 @@ def review_text(home: Path, found: Findings, review: Review) -> str | None:
     text = document.text()
     is_current = there is not None and text == before.text == opened(home / NAME).text()
     return None if is_current else text
+
+
+def is_behind(in_force: Review, folder: Path | None) -> bool:
+    """Whether the review in the folder says something that is not in force."""
+    try:
+        review = read_review(folder, None)
+    except InputError:
+        return True
+    return review.text is not None and review.meaning != in_force.meaning
+
+
+def require_applied(in_force: Review, folder: Path) -> None:
+    """Refuse to act on zones that the review in the folder no longer agrees with."""
+    if is_behind(in_force, folder):
+        raise InputError(
+            f"{folder / NAME} has changes that are not in force. To apply them, run: nogo zones "
+            f"--resume --out {shlex.quote(str(folder))}"
+        )
