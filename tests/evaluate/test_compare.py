@@ -44,7 +44,7 @@ def own(tmp_path, monkeypatch):
     return name
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_one_worker_two_and_a_cluster_agree_though_a_worker_is_killed(own):
     distributed = pytest.importorskip("distributed")
     options = SMALL | {"strategies": ["focus", "bear", f"{own}:Dies"]}
@@ -131,7 +131,7 @@ def test_names_stay_text_in_the_csv(wall, tmp_path):
     assert set(pl.read_csv(tmp_path / "results.csv")["problem"]) == {"'=1+1"}
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_reproduce_draws_the_gridworld_figures(cli):
     outcome = cli(
         "reproduce",

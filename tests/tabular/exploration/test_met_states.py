@@ -2,6 +2,7 @@ import gymnasium as gym
 import numpy as np
 import pytest
 from gymnasium import spaces
+from random_mdps import wrong_when
 
 import nogo
 from nogo import Verdict
@@ -141,3 +142,8 @@ def test_a_finite_horizon_on_states_as_met():
 def test_a_table_needs_numbers():
     with pytest.raises(nogo.InputError, match="a table as the expert"):
         nogo.infer(Walk(*CODES["dict"][:2]), [0] * 25, gamma=0.9)
+
+
+def test_a_state_that_only_a_probe_for_hidden_resets_has_met():
+    found = wrong_when(214, 200, timed=False, growing=True)
+    assert not (found["verdict"] or found["interval"])

@@ -54,6 +54,8 @@ def _reset(env: Adapter) -> tuple[int, Any]:
 
 def _run_python_env(env: Adapter, walker: Walker) -> tuple[Walker, Floats]:
     """The hot loop for Python environments, with everything it needs bound to a local."""
+    if env.states.size > len(walker.visited):  # a probe has numbered further states
+        walker = walking.grow_walker(walker, env.states.size)
     choices, visited = env.choices, walker.visited.data
     plain = env.observations.size if env.observations.is_plain and not env.steps else 0
     rewards: list[Any] = []
