@@ -44,6 +44,7 @@ def test_a_speed_limit_is_found_through_the_public_interface(strategy, tmp_path)
     assert result.history[-1]["epsilon"] < result.history[0]["epsilon"]
 
 
+@pytest.mark.long
 def test_box_actions_and_a_run_that_is_stopped_and_resumed(tmp_path):
     def stop(so_far):
         if len(so_far.history) == 5:

@@ -108,6 +108,7 @@ def test_challengers_that_the_clock_cuts_short_count_for_nothing():
     assert "not trained in time" in result.notes[0] and "more minutes" in result.notes[1]
 
 
+@pytest.mark.long
 def test_something_beats_a_poor_expert_and_no_rule_explains_it():
     task = Rower()
     result = nogo.learn_continuous(task, task.episodes("expert", 20, 0), 20_000, workers=1)
@@ -184,6 +185,7 @@ def test_a_rule_on_the_pendulum_parts_legal_episodes_from_those_that_go_left():
     assert sum(result.forbids(episode[0]).any() for episode in balancing(0, range(30, 40))) <= 1
 
 
+@pytest.mark.long
 def test_one_command_goes_from_demonstrations_to_a_scored_policy(cli):
     legal = [episode for episode in balancing(-0.004, range(30)) if not episode[3].any()]
     seen, taken, paid, _ = map(np.array, zip(*legal, strict=True))

@@ -123,7 +123,7 @@ def test_a_kernel_runs_where_nothing_can_be_cached():
     assert kernel(scope["double"])(2) == 4
 
 
-@pytest.mark.slow
+@pytest.mark.long
 @pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")
 def test_workers_end_with_a_killed_comparison(tmp_path):
     def alive():

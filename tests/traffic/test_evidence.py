@@ -40,6 +40,7 @@ def along_the_edges(floor, count):
     return [drivers.drive([1, a], [11, b]) for a, b in sides]
 
 
+@pytest.mark.long
 def test_each_detour_is_named_with_what_the_geometry_says_it_lost(yard):
     path, floor, block = yard
     trips = across(floor, block, 40)
@@ -84,6 +85,7 @@ def test_a_lawn_is_masked_so_far_back_that_driving_behind_it_does_not_pay(tmp_pa
     )
 
 
+@pytest.mark.long
 def test_drivers_who_avoid_nothing_hardly_ever_give_a_zone(tmp_path):
     path = rooms(tmp_path)
     logs = [as_log(Drivers(read_nav2(path), seed=6, style=style).trips(100)) for style in STYLES]

@@ -69,6 +69,7 @@ def test_the_cross_validated_share_foretells_that_of_new_trips(site):
     assert "Cross-validation on 90 trips" in " ".join(zones_sentences(result))
 
 
+@pytest.mark.long
 def test_a_short_log_leaves_an_undriven_aisle_to_the_user(tmp_path):
     racks = [shapely.box(x, 3, x + 1.5, 8) for x in (6, 9.5, 13)]
     path, hidden = drawn(tmp_path / "store.yaml", (20, 11), 0.1, hidden=racks)

@@ -43,7 +43,7 @@ def test_the_benchmarks_demonstrations(data, cli, tmp_path, number, length):
     assert cli("learn", "blank.txt", log, "--json").json["forbidden_cells"] == cells
 
 
-@pytest.mark.slow
+@pytest.mark.long
 @pytest.mark.parametrize(("seed", "slip"), [(100, 0), (101, 0), (102, 0.05)])
 def test_noisy_demonstrations_between_many_starts_and_goals(seed, slip):
     world = random_world(seed, 15, slip, (3, 5))
@@ -91,7 +91,7 @@ def test_one_rule_breaker_does_not_lift_a_wall():
     assert sum(item.violations for item in result.evidence) >= 1
 
 
-@pytest.mark.slow
+@pytest.mark.long
 @pytest.mark.parametrize("name", ["CliffWalking-v1", "FrozenLake-v1", "Taxi-v4"])
 def test_the_expert_is_optimal_under_what_is_learned_from_a_gymnasium_table(name):
     problem = toy_problem(name)

@@ -109,7 +109,7 @@ def test_each_half_of_pcses_program_binds_under_some_setting(wall):
     assert width(1, -0.5) < width(1, 0) < width(1, 1) > 1.001 * width(1e-9, 1)
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_the_two_timescale_solver_runs_end_to_end(wall):
     result = wall.infer(strategy=nogo.PCSE("two-timescale", iterations=15), budget=3000)
     assert result.forbidden_cells == WALL
