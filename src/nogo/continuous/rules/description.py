@@ -176,7 +176,8 @@ class _Candidates:
         gaps = self._gaps(edge, breaking, inside) * (1 / (depth + edge - limit) + 1 / free)
         slack = np.sqrt(np.prod(gaps + settings.least_slack, axis=0))
         parted = (stay > share / 2) & (self.begun - edge < settings.least_slack * depth)
-        parted &= form.is_limit & (slack > settings.tight_slack)
+        # Only an observation has a start to set out from.
+        parted &= form.is_limit & (form.axes[0] < evidence.size) & (slack > settings.tight_slack)
         slack = np.where(parted, settings.tight_slack, slack)
 
         counted = np.clip(self.count * expected - form.freedom, 0, settings.binding_episodes)
