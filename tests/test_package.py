@@ -34,7 +34,7 @@ def test_every_public_name_loads_and_none_needs_an_extra():
     assert all(callable(getattr(nogo, name)) for name in nogo.__all__ if name != "paper")
 
 
-@pytest.mark.long
+@pytest.mark.slow
 def test_it_runs_outside_the_checkout_from_a_wheel_and_from_a_git_url(tmp_path):
     source, pip = (
         tmp_path / "source",

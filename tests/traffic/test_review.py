@@ -73,7 +73,6 @@ def test_a_note_stays_legible_in_the_encoding_of_its_editor(site, folder, note, 
     assert after != text and f"note: {note}\n" in after
 
 
-@pytest.mark.long
 def test_an_edited_polygon_takes_the_place_of_its_zone(site, folder):
     zone, other = sorted(site[2].zones, key=lambda zone: zone.centre)
     edit(folder, (outline(zone), "[[2.6, 2.6], [3.2, 2.6], [3.2, 5], [2.6, 5]]"))
@@ -91,7 +90,6 @@ def test_a_polygon_that_is_not_kept_is_cut_out(site, folder):
     assert overlap(rerun(site, folder).mask, site[2].mask & ~box(2, 5, 2, 4.6)) > 0.97
 
 
-@pytest.mark.long
 def test_saving_again_and_another_review_keep_the_decisions(site, folder, tmp_path):
     text = edit(folder, ("keep: true\n", "keep: false\n"))
     with pytest.warns(nogo.NogoWarning, match="made with other decisions"):

@@ -73,7 +73,6 @@ def test_the_command_writes_everything_in_the_right_place(cli):
     assert cli("zones", MAP, ROUTES, "--radius", 0.25, "--out", "out").code == 2
 
 
-@pytest.mark.long
 def test_a_rejection_outlives_reruns(tmp_path):
     first = zones(LOG, out=tmp_path)
     review = tmp_path / "review.yaml"
@@ -118,7 +117,6 @@ def test_rule_breakers_are_counted_and_do_not_lift_a_zone():
     assert 3 <= sum(zone.trips_crossed for zone in result.zones) <= 8
 
 
-@pytest.mark.long
 def test_messy_routes_give_the_same_zones():
     rng, drivers = np.random.default_rng(0), Drivers(FLOOR)
     spiked = [
