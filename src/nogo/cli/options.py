@@ -33,6 +33,19 @@ Kinds = Annotated[
     str | None,
     Option(help="Declare which moves behave alike: neighbours, module:function or none."),
 ]
+Topic = Annotated[
+    str | None, Option(metavar="NAME", help="Where a bag's poses are. By default the best.")
+]
+Frame = Annotated[
+    str | None, Option(metavar="NAME", help="Declare that this frame of the logs is the map's.")
+]
+MapId = Annotated[
+    str | None, Option(metavar="NAME", help="The floor or map to use, if the logs have several.")
+]
+Since = Annotated[
+    str | None, Option(metavar="TIME", help="Ignore earlier rows: seconds or an ISO date.")
+]
+Until = Annotated[str | None, Option(metavar="TIME", help="Ignore later rows.")]
 Deterministic = Annotated[bool, Option("--deterministic", help="Declare one outcome for a move.")]
 Estimate = Annotated[str | None, Option(help="best, or plug-in for the paper's estimate.")]
 Horizon = Annotated[int | None, Option(help="The most steps in an episode.")]

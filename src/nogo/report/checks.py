@@ -16,6 +16,7 @@ from nogo.report.plots import escape_text
 from nogo.report.sentences import reading_sentence
 from nogo.report.words import count
 from nogo.traffic.exports.overlay import BELOW, STYLES, ZONE, draw_zones, floor_axes
+from nogo.traffic.result import IN_FORCE
 
 _MARKS = {"m inside": "X", "m/s over": "^", "m the wrong way": "s"}
 _DRAWN, _NAMED, _EPISODES = 500, 12, 40  # the most legs, names on a floor and rows in a picture
@@ -89,11 +90,7 @@ def _on_floor(check: Check, picture: Picture) -> Figure:
     key: list[Any] = [Patch(facecolor=ZONE + "80", label="keep-out")] * bool(
         picture.forbidden.any()
     )
-    for kind, name in (
-        ("keep-out", "zones"),
-        ("speed", "speed_zones"),
-        ("one-way", "one_way_zones"),
-    ):
+    for kind, name in IN_FORCE.items():
         zones = [zone for zone in picture.zones if zone.kind == kind]
         draw_zones(
             axes, zones, STYLES[name] | ({"fill": False, "hatch": None} if name == "zones" else {})

@@ -41,10 +41,12 @@ def describe_problem(env: Any, adapter: Adapter, name: str | None) -> Metadata:
     return Metadata(str(name or own), None if spec is None else own, origin=origin_of(env))
 
 
-def declared_support(support: Any, grid: Grid | None, states: States, width: int) -> Support:
-    """Turn any form of the argument ``support`` into a `Support`."""
-    if support is None:
-        return Support.empty(states.size * width)
+def _by_move(given: Any) -> Any:
+    """A dict by (state, action) as a function of the two."""
+    return (lambda *move: given.get(move)) if isinstance(given, Mapping) else given
+
+
+def _listed_support(support: Any, grid: Grid | None, n: int, width: int) -> Support:
     if isinstance(support, str):
         if support != "neighbours" or grid is None:
             raise InputError(
@@ -52,28 +54,19 @@ def declared_support(support: Any, grid: Grid | None, states: States, width: int
                 "otherwise give a function of (state, action)."
             )
         return Support.neighbours(grid, width)
-    listing = (lambda *move: support.get(move)) if isinstance(support, Mapping) else support
-    if not callable(listing):
+    if not callable(listing := _by_move(support)):
         raise InputError(
             "support must be a function of (state, action), or a dict by that pair, that lists "
             "(successor, lowest reward, highest reward, terminated)."
         )
-    listed = Support.from_function(listing, states.observations.size, width)
-    return listed.unroll(width, states.steps) if states.steps else listed
+    return Support.from_function(listing, n, width)
 
 
-def declared_kinds(
-    kinds: Any, support: Any, grid: Grid | None, states: States, width: int, *, share_steps: bool
-) -> Kinds | None:
-    """Turn any form of the argument ``kinds`` into `Kinds`."""
-    if kinds is None:
-        return None
-    kind_of = (lambda *move: kinds.get(move)) if isinstance(kinds, Mapping) else kinds
+def _check_kinds(kinds: Any, support: Any, grid: Grid | None, width: int) -> None:
     if isinstance(kinds, str) and kinds == "neighbours" and grid and width == len(STEPS):
         if support != "neighbours":
             raise InputError("kinds 'neighbours' declares the support too. Leave yours out.")
-        found = Kinds.neighbours(grid)
-    elif not callable(kind_of):
+    elif not callable(_by_move(kinds)):
         raise InputError(
             f"kinds is {kinds!r}. Give a function of (state, action), or a dict by that pair, that "
             "names each move's kind. 'neighbours' is for nogo's maps, with their eight actions and "
@@ -84,10 +77,25 @@ def declared_kinds(
             "kinds needs a support, since moves of one kind have the same chance of their i-th "
             "listed outcome. Declare that too."
         )
-    else:
-        listed = declared_support(support, grid, States(states.observations, None), width)
-        found = Kinds.from_function(kind_of, listed, width)
-    return found.unroll(width, states.steps, is_shared=share_steps) if states.steps else found
+
+
+def declarations(
+    support: Any, kinds: Any, grid: Grid | None, states: States, width: int, *, share_steps: bool
+) -> tuple[Support, Kinds | None]:
+    """Turn any form of the arguments ``support`` and ``kinds`` into their tables."""
+    if kinds is not None:
+        _check_kinds(kinds, support, grid, width)
+    if support is None:
+        return Support.empty(states.size * width), None
+    listed, alike = _listed_support(support, grid, states.observations.size, width), None
+    if grid is not None and isinstance(kinds, str):
+        alike = Kinds.neighbours(grid)
+    elif kinds is not None:
+        alike = Kinds.from_function(_by_move(kinds), listed, width)
+    if steps := states.steps:
+        listed = listed.unroll(width, steps)
+        alike = alike and alike.unroll(width, steps, is_shared=share_steps)
+    return listed, alike
 
 
 def place_function(places: Any, env: Adapter) -> Callable[[int], Hashable] | None:

@@ -159,11 +159,10 @@ def infer(
         adapter.observations = numbering if old is None else stored_numbering(old, numbering, out)
         about = arguments.describe_problem(env, adapter, name)
         growing = isinstance(numbering, DiscoveredStates)
-        alike = arguments.declared_kinds(
-            kinds, support, about.grid, adapter.states, width, share_steps=share_steps
+        declared, alike = arguments.declarations(
+            support, kinds, about.grid, adapter.states, width, share_steps=share_steps
         )
         alike = None if deterministic else alike  # one sample of each move is then enough
-        declared = arguments.declared_support(support, about.grid, adapter.states, width)
         if budget is None:
             moves = 0 if growing else adapter.states.size * width
             budget = arguments.default_budget(moves, return_range is not None)

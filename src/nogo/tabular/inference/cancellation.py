@@ -26,6 +26,7 @@ def policy_average(policy: Floats, table: Floats) -> Floats:
 def cancel_shared_errors(
     bounds: Bounds,
     counts: Counts,
+    model: MDP,
     settings: RunSettings,
     policy: Floats,
     regret: Floats,
@@ -41,7 +42,7 @@ def cancel_shared_errors(
     which = settle(bounds, counts, settings).undecided & (own < bounds.upper - bounds.lower)
     if not (judged := np.flatnonzero(which)).size:
         return
-    chain, known = policy_chain(counts, model := counts.model(settings), policy)
+    chain, known = policy_chain(counts, model, policy)
     known &= regret < np.inf
     regret, states = np.where(known, np.maximum(regret, 0), 0), np.flatnonzero(known & which.any(1))
     lead = np.arange(len(policy)) * policy.shape[1] + policy.argmax(1)

@@ -100,7 +100,7 @@ def _stochastic_bounds(
         bounds.narrow(slice(None), a[1], a[0])
     rivals = np.where((counts.expert > 0) & (policy == 0), most, -np.inf).max(1)
     regret = rivals - np.maximum(policy_average(policy, least), low)
-    cancel_shared_errors(bounds, counts, settings, policy, regret, np.array([up, down]))
+    cancel_shared_errors(bounds, counts, model, settings, policy, regret, np.array([up, down]))
     return bounds
 
 
